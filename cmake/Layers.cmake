@@ -1,0 +1,36 @@
+# Compiler settings for everything that this project builds.
+function(motoric_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
+                                           -Wno-missing-field-initializers)
+  set_target_properties(
+    ${target}
+    PROPERTIES CXX_EXTENSIONS OFF
+               CXX_VISIBILITY_PRESET hidden
+               VISIBILITY_INLINES_HIDDEN ON
+               POSITION_INDEPENDENT_CODE ON)
+  if(MOTORIC_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${MOTORIC_SANITIZE}
+                                             -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PRIVATE -fsanitize=${MOTORIC_SANITIZE})
+  endif()
+endfunction()
+
+# Lets `target`, and whatever links it, include the current folder's headers as "<name>/file.h".
+# src/ itself is on no include path, so including a layer that is not linked fails to compile.
+function(motoric_expose_headers target name)
+  set(root ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${root})
+endfunction()
+
+# motoric_layer(<name> SOURCES <file>... [PUBLIC <target>...] [PRIVATE <target>...])
+# Defines the static library motoric_<name> from the current folder.
+function(motoric_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(motoric_${name} STATIC ${layer_SOURCES})
+  motoric_configure(motoric_${name})
+  motoric_expose_headers(motoric_${name} ${name})
+  target_link_libraries(motoric_${name} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
+endfunction()

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "motoric/policy.h"
+
+namespace motoric {
+
+/// How a call on a runner ended. Unless it is `ok`, no action was written and the state is as
+/// before.
+enum class [[nodiscard]] Status {
+  ok,
+  wrong_size,         ///< a buffer, size, row or snapshot does not fit this runner
+  unknown_name,       ///< the policy has no axis of that name
+  missing_input,      ///< the entry needs an input that it was never given
+  non_finite_input,   ///< an input holds NaN or infinity
+  non_finite_output,  ///< the network overflowed on these inputs
+};
+
+/// A phrase for a log, in static storage.
+MOTORIC_API const char* describe(Status status) noexcept;
+
+struct RunnerOptions {
+  /// The largest size of each named axis, such as {{"batch", 256}}; 1 for those left out.
+  std::map<std::string, std::size_t> max_sizes;
+  /// Threads that share each step, the caller's included. Results do not depend on their number.
+  std::size_t threads = 1;
+  /// Draws the noise inputs at each step, so that actions are sampled and not the mean.
+  bool sample = false;
+  std::uint64_t seed = 0;
+};
+
+/// A runner's recurrent state, and its place in the noise sequence.
+class Snapshot {
+ private:
+  friend class Runner;
+  std::vector<float> state_;
+  std::uint64_t seed_ = 0;
+  std::uint64_t draws_ = 0;
+};
+
+/// Steps a policy. It owns the scratch memory, the recurrent state and the noise source, so each
+/// thread needs its own. Calls marked noexcept never allocate or lock, and never call the system
+/// unless `threads` is above 1.
+class MOTORIC_API Runner {
+ public:
+  /// Keeps the policy alive. Throws Error if the options do not fit it.
+  explicit Runner(const Policy& policy, const RunnerOptions& options = {});
+  Runner(Runner&&) noexcept;
+  Runner& operator=(Runner&&) noexcept;
+  ~Runner();
+
+  /// Gives `observation` to the first input, steps, and copies the first output to `action`.
+  Status step(std::span<const float> observation, std::span<float> action) noexcept;
+
+  /// For entries with more inputs or outputs: fill `input`s, `step`, and read `output`s. A buffer
+  /// stays in place for the runner's life, and an input keeps its values until they are written.
+  /// Both throw Error for an unknown name, and allocate nothing otherwise.
+  std::span<float> input(std::string_view name);
+  std::span<const float> output(std::string_view name) const;
+  Status step() noexcept;
+
+  /// Sets the size of a named axis, from 1 to its maximum, at which it starts. Spans from `input`
+  /// and `output` have the length that held when they were taken.
+  Status resize(std::string_view axis, std::size_t size) noexcept;
+
+  /// Starts an episode: zeroes the recurrent state, of all rows or of one. The noise goes on.
+  void reset() noexcept;
+  Status reset(std::size_t row) noexcept;
+
+  Snapshot snapshot() const;
+  /// Overwrites a snapshot that this runner, or one like it, made earlier.
+  Status snapshot(Snapshot& into) const noexcept;
+  Status restore(const Snapshot& snapshot) noexcept;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace motoric

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/array.h"
+#include "core/error.h"
+#include "core/tree.h"
+
+namespace motoric {
+
+/// One saved tree, in any layout that Orbax or Flax has written. Opening reads the description of
+/// the tree; an array is read only when asked for. Nothing is ever written, and threads may share
+/// it.
+class Checkpoint {
+ public:
+  /// Takes a run, step or item folder, or a msgpack file. `notes` hears which step or item was
+  /// chosen where there were several, and of anything odd that was tolerated.
+  static Checkpoint open(const std::filesystem::path& path, const Notes& notes);
+
+  /// The tree directory or msgpack file that the path led to: the path as typed, with the chosen
+  /// step and item appended.
+  const std::filesystem::path& location() const;
+
+  /// In the order in which the tree was saved, with the entries of a sequence in numeric order.
+  const std::vector<Leaf>& leaves() const;
+
+  /// Throws unless all the bytes of these leaves are there, and lists every file that is absent or
+  /// cut short. It reads none of them.
+  void check_present(std::span<const Leaf* const> leaves) const;
+
+  /// The elements, as stored, of one of `leaves()` that is an array.
+  Array read(const Leaf& leaf) const;
+
+ private:
+  struct Impl;
+  explicit Checkpoint(std::shared_ptr<const Impl> impl);
+  std::shared_ptr<const Impl> impl_;
+};
+
+}  // namespace motoric

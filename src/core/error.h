@@ -1,0 +1,24 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <string_view>
+
+#include "motoric/error.h"
+
+namespace motoric {
+
+/// Throws Error. A message reads "where: what was found, and what was expected; what to do".
+template <class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
+  throw Error(fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// Hears of what is no error but must not pass in silence: a step chosen, a default assumed.
+using Notes = std::function<void(std::string_view)>;
+
+/// Writes "note: ..." to standard error.
+void print_note(std::string_view note);
+
+}  // namespace motoric
