@@ -1,0 +1,57 @@
+"""What every test of the command line shares."""
+
+import dataclasses
+import json
+import os
+import pathlib
+import subprocess
+
+import hypothesis
+import pytest
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+
+# The same examples on every run, and no clock: JAX compiles inside an example.
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@dataclasses.dataclass(frozen=True)
+class Motoric:
+    """The built command. Arguments may be paths or numbers."""
+
+    path: pathlib.Path
+
+    def __call__(self, *arguments, status=0, **options) -> subprocess.CompletedProcess[str]:
+        """Runs the command and asserts its exit status. `options` go to `subprocess.run`."""
+        words = [str(word) for word in (self.path, *arguments)]
+        done = subprocess.run(words, capture_output=True, text=True, timeout=600, **options)
+        assert done.returncode == status, f"{' '.join(words)}\n{done.stdout}{done.stderr}"
+        return done
+
+    def json(self, *arguments, **options) -> dict:
+        """What the command prints with `--json`."""
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def error(self, *arguments, **options) -> str:
+        """The message of a command that must fail with status 1."""
+        return self(*arguments, status=1, **options).stderr
+
+
+@pytest.fixture(scope="session")
+def motoric() -> Motoric:
+    path = pathlib.Path(os.environ.get("MOTORIC", ROOT / "build/motoric")).resolve()
+    if not path.is_file():
+        pytest.exit(f"{path} does not exist; run `make`, or set MOTORIC to the command", 1)
+    return Motoric(path)
+
+
+@pytest.fixture(scope="session")
+def examples() -> pathlib.Path:
+    return ROOT / "examples"
