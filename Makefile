@@ -1,0 +1,76 @@
+# Each target first installs what it lacks (tools/setup.sh). CMake does the building.
+
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/motoric
+JUDGES := "$(CACHE)/venv-judges/bin/python"
+CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
+
+# So that a clone in another folder finds this one's objects in ccache.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := true
+
+# The presets `release` and `test` share build/, which keeps its tests once it has had them.
+PRESET = $(if $(shell grep -si '^MOTORIC_BUILD_TESTS:.*=\(true\|on\)' build/CMakeCache.txt),test,release)
+configure = cmake --preset $(1) >/dev/null
+sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+
+.PHONY: build demo test lint format sanitize bench install cartpole-policy help
+.NOTPARALLEL:
+
+build: ## Build build/motoric (the default)
+	@tools/setup.sh build
+	@$(call configure,$(PRESET))
+	ninja -C build -j$(JOBS) motoric
+
+demo: build ## Run the cart-pole's policy in MuJoCo, and film it
+	build/motoric sim examples/cartpole/policy --task examples/cartpole/robot.yaml --video build/cartpole.gif
+
+test: ## Run the C++ and Python tests
+	@tools/setup.sh build test
+	@$(call configure,test)
+	ninja -C build -j$(JOBS)
+	$(CTEST) build
+	$(JUDGES) -m pytest
+
+lint: ## Check format, clang-tidy, ruff and mypy
+	@tools/setup.sh build test lint
+	@$(call configure,test)
+	@clang-format-19 --dry-run --Werror $(call sources,'*.cc' '*.h')
+	$(JUDGES) -m ruff format --check
+	$(JUDGES) -m ruff check
+	$(JUDGES) -m mypy --cache-dir "$(CACHE)/mypy"
+	@$(JUDGES) tools/tidy.py --jobs $(JOBS) --cache "$(CACHE)/tidy" $(call sources,'*.cc')
+
+format: ## Format the C++ and the Python
+	@tools/setup.sh test lint
+	@clang-format-19 -i $(call sources,'*.cc' '*.h')
+	$(JUDGES) -m ruff check --select I --fix
+	$(JUDGES) -m ruff format
+
+sanitize: ## Run the C++ tests under the address, undefined-behaviour and thread sanitizers
+	@tools/setup.sh build test sanitize
+	@$(call configure,asan)
+	ninja -C build/asan -j$(JOBS) tests
+	$(CTEST) build/asan
+	@$(call configure,tsan)
+	ninja -C build/tsan -j$(JOBS) threaded_tests
+	$(CTEST) build/tsan --label-regex threaded
+
+bench: ## Time motoric beside JAX, ONNX Runtime and the machine's limit; see ARGS=--help
+	@tools/setup.sh build test bench
+	@$(call configure,test)
+	@ninja -C build -j$(JOBS) motoric limits >&2
+	@PYTHONPATH=tests $(JUDGES) benchmarks/compare.py --cache "$(CACHE)/bench" $(ARGS)
+
+install: build ## Install the command, the library and its CMake package under PREFIX
+	ninja -C build -j$(JOBS)
+	cmake --install build --prefix $(PREFIX)
+
+cartpole-policy: ## Train the cart-pole's policy again with Brax, into build/cartpole
+	@tools/setup.sh brax
+	"$(CACHE)/venv-brax/bin/python" examples/cartpole/train_brax.py build/cartpole
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile

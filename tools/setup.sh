@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# Installs what is missing for each job named: build, test, lint, sanitize, bench or brax.
+#
+# System packages come from apt. MuJoCo and the Python environments go to ~/.cache/motoric.
+# Each is marked as done only once it is whole, so an interrupted run can simply be repeated.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/motoric
+python=${PYTHON:-python3}
+mujoco_version=3.12.0
+
+say() { printf 'setup: %s\n' "$*" >&2; }
+die() { say "$@" && exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+install_packages() {
+  if ! have apt-get; then
+    say "this system has no apt; make sure that it has what Debian 12 calls: $*"
+    return
+  fi
+  local installed package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  installed=$(dpkg-query --show --showformat='${Package}=${db:Status-Status} ')
+  for package; do
+    [[ " $installed" == *" $package=installed "* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    have sudo || die "there is no sudo; run this as root, then try again:" \
+      "apt-get update && apt-get install ${missing[*]}"
+    as_root=(sudo "${as_root[@]}")
+  fi
+  say "installing ${missing[*]}"
+  local apt=("${as_root[@]}" apt-get --quiet --yes --option DPkg::Lock::Timeout=300)
+  "${apt[@]}" update || say "some package lists could not be updated; trying with the others"
+  "${as_root[@]}" dpkg --configure --pending || "${apt[@]}" install --fix-broken
+  "${apt[@]}" install --no-install-recommends "${missing[@]}" ||
+    die "apt could not install ${missing[*]} (these are Debian 12's names); see its message above"
+}
+
+make_venv() {
+  "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    die "'$python' is not Python 3.11 or later; set PYTHON to one that is"
+  "$python" -m venv --clear "$1"
+}
+
+pip_in() { "$1/bin/python" -m pip --disable-pip-version-check --quiet "${@:2}"; }
+
+# Debian's MuJoCo is too old. Its makers' wheel holds the C library and the headers.
+install_mujoco() {
+  local target=$cache/mujoco-$mujoco_version
+  [[ ! -d $target ]] || return 0
+  say "installing MuJoCo $mujoco_version in $target"
+  local draft=$target.partial
+  make_venv "$draft"
+  pip_in "$draft" install --no-deps --target "$draft/wheel" "mujoco==$mujoco_version"
+  mv "$draft/wheel" "$target"
+  rm -rf "$draft"
+}
+
+install_venv() {
+  local venv=$cache/venv-$1 pins=$root/requirements/$1.txt
+  if [[ -x $venv/bin/python ]] && cmp -s "$pins" "$venv/installed.txt"; then return; fi
+  say "installing requirements/$1.txt in $venv"
+  pip_in "$venv" --version &>/dev/null || make_venv "$venv"
+  rm -f "$venv/installed.txt"
+  pip_in "$venv" install --requirement "$pins"
+  cp "$pins" "$venv/installed.txt"
+}
+
+(($#)) || die "name a job: build, test, lint, sanitize, bench or brax"
+mkdir -p "$cache"
+exec 9>"$cache/setup.lock"
+if have flock; then flock 9; fi
+
+for job; do
+  case $job in
+    build)
+      install_packages g++ cmake ninja-build ccache pkg-config python3-venv libhwy-dev libzstd-dev \
+        zlib1g-dev nlohmann-json3-dev libyaml-cpp-dev libmsgpack-cxx-dev libzip-dev libssl-dev \
+        libcli11-dev libfmt-dev libgif-dev libosmesa6
+      install_mujoco
+      ;;
+    test)
+      install_packages libgtest-dev ffmpeg python3-venv
+      install_venv judges
+      ;;
+    lint) install_packages clang-19 clang-tidy-19 clang-format-19 ;;
+    sanitize) install_packages clang-19 libclang-rt-19-dev llvm-19 ;;
+    bench) install_packages time ;;
+    brax)
+      install_packages python3-venv
+      install_venv brax
+      ;;
+    *) die "there is no job '$job'" ;;
+  esac
+done
