@@ -61,7 +61,7 @@ def set_flags(settings: Mapping[str, object]) -> list[str]:
 
 
 def entry_function(model: Model, entry: str) -> Callable[[Tree, Arrays], Outputs]:
-    def call(weights: Tree, inputs: Arrays) -> Any:
+    def call(weights: Tree, inputs: dict[str, Any]) -> Any:
         return model.apply(weights, **inputs, method=entry)
 
     return call

@@ -1,0 +1,68 @@
+"""Times motoric beside JAX, ONNX Runtime and the machine's limit. Run it with `make bench`.
+
+Ends with status 1 if a target is missed. Close other programs first.
+"""
+
+import argparse
+import importlib.metadata
+import itertools
+import pathlib
+import sys
+import tempfile
+
+from cold_start import measure_cold_start
+from latency import measure_latency
+from machine import pinned, processor_name, usable_cpus
+from ours import Ours
+from report import report
+from rows import COLD_START, ROWS
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("filter", nargs="*", help="run only the rows whose names hold one of these words")
+    add("--threads", type=int, action="append", help="may be repeated (default: 1 and 2)")
+    add("--rounds", type=int, default=5, help="turns that each contender gets (default: 5)")
+    add("--seconds", type=float, default=0.5, help="length of a turn (default: 0.5)")
+    add("--markdown", action="store_true", help="print the tables in Markdown")
+    add("--cache", type=pathlib.Path, required=True, help="keeps the full-size checkpoints")
+    args = parser.parse_args()
+
+    cpus = len(usable_cpus())
+    args.threads = args.threads or [1, 2][:cpus]
+    if not all(1 <= threads <= cpus for threads in args.threads):
+        parser.error(f"--threads must be from 1 to {cpus}, the number of CPUs at hand")
+    if args.rounds < 1 or not args.seconds > 0:
+        parser.error("--rounds and --seconds must be above zero")
+    rows = [*ROWS, COLD_START]
+    args.rows = [row for row in rows if any(word in row.name for word in args.filter or [""])]
+    if not args.rows:
+        parser.error(f"no row matches; the rows are: {'; '.join(row.name for row in rows)}")
+    return args
+
+
+def main() -> int:
+    args = parse_arguments()
+    latencies, cold_starts = [], []
+    for row, threads in itertools.product(args.rows, args.threads):
+        print(f"timing {row.name} on {threads} thread(s)", file=sys.stderr)
+        with tempfile.TemporaryDirectory() as folder:
+            scratch = pathlib.Path(folder)
+            ours = Ours(row, threads, args.cache, scratch)
+            with pinned(threads):
+                if row is COLD_START:
+                    cold_starts.append(measure_cold_start(row, ours, threads, args.rounds, scratch))
+                else:
+                    latencies.append(measure_latency(row, ours, threads, args.rounds, args.seconds))
+
+    versions = (f"{name} {importlib.metadata.version(name)}" for name in ("jax", "onnxruntime"))
+    print(f"{processor_name()}; {', '.join(versions)}. Each figure is the median of")
+    print(f"{args.rounds} interleaved rounds of {args.seconds:g} s. All outputs agreed.\n")
+    print(report(latencies, cold_starts, args.markdown))
+    verdicts = [r.verdict for r in latencies] + [r.verdict for r in cold_starts]
+    return int("MISSED" in verdicts)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

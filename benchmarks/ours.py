@@ -1,0 +1,62 @@
+"""Calls motoric on a row's checkpoint and inputs."""
+
+import json
+import pathlib
+import subprocess
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from reference.model import set_flags
+from rows import Row
+
+BUILD = pathlib.Path(__file__).resolve().parents[1] / "build"
+
+Command = Sequence[str | pathlib.Path]
+
+
+def output_of(command: Command) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise SystemExit(f"{command[0]} ended with status {done.returncode}:\n{done.stderr}")
+    return done.stdout
+
+
+def limits(threads: int, weight_bytes: int) -> Any:
+    flags = ["--threads", str(threads), "--bytes", str(weight_bytes)]
+    return json.loads(output_of([BUILD / "benchmarks/limits", *flags]))
+
+
+class Ours:
+    def __init__(self, row: Row, threads: int, cache: pathlib.Path, scratch: pathlib.Path) -> None:
+        self.checkpoint = row.checkpoint(cache)
+        self._name = row.name
+        self._output = scratch / "out.npz"
+        np.savez(scratch / "in.npz", allow_pickle=False, **row.inputs())
+        self._arguments: Command = [
+            self.checkpoint,
+            *("--entry", row.entry, "--input", scratch / "in.npz", "--threads", str(threads)),
+            *set_flags(row.model.unsaved_settings()),
+        ]
+        self.run_command: Command = [
+            *(BUILD / "motoric", "run", *self._arguments),
+            *("--output", self._output),
+        ]
+
+    def bench(self, seconds: float) -> Any:
+        flags = ["--seconds", str(seconds), "--json"]
+        return json.loads(output_of([BUILD / "motoric", "bench", *self._arguments, *flags]))
+
+    def require_agreement(self, peer: str, outputs: Sequence[np.ndarray]) -> None:
+        """Compares a peer's outputs, in the order of their names, with our last run's."""
+        with np.load(self._output) as ours:
+            for name, theirs in zip(sorted(ours), outputs, strict=True):
+                np.testing.assert_allclose(
+                    ours[name],
+                    theirs,
+                    rtol=1e-5,
+                    atol=5e-5,
+                    strict=True,
+                    err_msg=f"{self._name}: motoric and {peer} disagree on {name}",
+                )

@@ -1,0 +1,137 @@
+"""JAX and ONNX Runtime, each called in every way that might be its fastest."""
+
+import contextlib
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import onnxruntime
+
+from onnx_graph import to_onnx
+from reference.model import Arrays, Model, Tree, entry_function
+
+
+class Job(NamedTuple):
+    model: Model
+    entry: str
+    weights: Tree
+    inputs: Arrays
+    threads: int
+
+
+class Way(NamedTuple):
+    """`call` takes NumPy arrays, and returns them in the order of the outputs' sorted names."""
+
+    name: str
+    call: Callable[[], list[np.ndarray]]
+
+
+class Timing(NamedTuple):
+    """In seconds."""
+
+    median: float
+    p99: float
+
+
+def jax_ways(job: Job) -> list[Way]:
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    function = entry_function(job.model, job.entry)
+    # Flat arguments and results are the cheapest to dispatch.
+    weights, weight_tree = jax.tree.flatten(jax.device_put(job.weights))
+    inputs, input_tree = jax.tree.flatten(job.inputs)
+
+    def flat(weights: list[jax.Array], *inputs: jax.Array) -> list[jax.Array]:
+        outputs = function(
+            jax.tree.unflatten(weight_tree, weights), jax.tree.unflatten(input_tree, inputs)
+        )
+        return jax.tree.leaves(outputs)
+
+    given, baked = jax.jit(flat), jax.jit(lambda *inputs: flat(weights, *inputs))
+    return [
+        Way("weights as arguments", lambda: [np.asarray(y) for y in given(weights, *inputs)]),
+        Way("weights as constants", lambda: [np.asarray(y) for y in baked(*inputs)]),
+    ]
+
+
+def onnx_runtime_ways(job: Job) -> list[Way]:
+    function = entry_function(job.model, job.entry)
+    graph = to_onnx(lambda inputs: function(job.weights, inputs), job.inputs)
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3  # errors only
+    options.intra_op_num_threads = job.threads
+    session = onnxruntime.InferenceSession(
+        graph.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+    names = sorted(output.name for output in session.get_outputs())
+
+    outputs = [np.zeros_like(array) for array in session.run(names, job.inputs)]
+    binding = session.io_binding()
+    for name, array in job.inputs.items():
+        binding.bind_cpu_input(name, array)
+    for name, array in zip(names, outputs, strict=True):
+        binding.bind_output(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
+
+    def run_bound() -> list[np.ndarray]:
+        session.run_with_iobinding(binding)
+        return outputs
+
+    return [Way("run", lambda: session.run(names, job.inputs)), Way("IO binding", run_bound)]
+
+
+PEERS = {"JAX": jax_ways, "ONNX Runtime": onnx_runtime_ways}
+
+
+def time_calls(call: Callable[[], object], seconds: float) -> Timing:
+    """Back-to-back calls, at least five."""
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end or len(times) < 5:
+        call()
+        times.append(time.perf_counter() - start)
+    return Timing(*np.percentile(times, [50, 99], method="inverted_cdf").tolist())
+
+
+def serve(name: str, parent: Connection) -> None:
+    ways = PEERS[name](parent.recv())
+    parent.send({way.name: way.call() for way in ways})
+    while True:
+        seconds = parent.recv()
+        timings = {}
+        for way in ways:
+            time_calls(way.call, seconds / 10)  # warms the caches
+            timings[way.name] = time_calls(way.call, seconds)
+        parent.send(timings)
+
+
+class Peer:
+    """A peer in a process of its own, whose thread pools sleep while the others are timed."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.outputs: dict[str, list[np.ndarray]] = connection.recv()
+
+    def time(self, seconds: float) -> dict[str, Timing]:
+        self._connection.send(seconds)
+        timings: dict[str, Timing] = self._connection.recv()
+        time.sleep(0.1)  # Idle workers spin for a while before they sleep.
+        return timings
+
+
+@contextlib.contextmanager
+def start_peer(name: str, job: Job) -> Iterator[Peer]:
+    """The process inherits the caller's CPU affinity, from which JAX sizes its pool."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=serve, args=(name, theirs))
+    process.start()
+    theirs.close()
+    try:
+        ours.send(job)
+        yield Peer(ours)
+    finally:
+        process.kill()
+        process.join()

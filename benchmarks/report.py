@@ -1,0 +1,95 @@
+"""The results as tables, for a terminal or in Markdown."""
+
+from cold_start import ColdStart, Cost
+from latency import NEAR_LIMIT, Latency
+from peers import PEERS, Timing
+from rows import COLD_START_MIB
+
+Cells = dict[str, str]  # by heading
+
+LATENCY_NOTE = f"""\
+Times are the median, and in brackets the 99th percentile, of back-to-back calls in float32.
+A target is the best peer's median over ours, on one thread. A call also meets it by running at
+{NEAR_LIMIT:.0%} of the machine's limit, and no slower than any peer."""
+LIMIT_NOTE = """\
+The limit is the longer of the least known arithmetic at the FMA peak, and of reading the weights
+once at the bandwidth measured for their size. Each peer is shown at its fastest."""
+COLD_START_NOTE = """\
+From a new process to the first action, with the files in the page cache: the median wall time and
+the peak resident memory. JAX restores only the leaves that it needs."""
+
+
+def scaled(value: float, unit: str) -> str:
+    """Three digits and an SI prefix."""
+    value = float(f"{value:.3g}")
+    prefixes = {"T": 1e12, "G": 1e9, "M": 1e6, "k": 1e3, "": 1, "m": 1e-3}
+    prefix, factor = next(((p, f) for p, f in prefixes.items() if value >= f), ("µ", 1e-6))
+    return f"{value / factor:.3g} {prefix}{unit}"
+
+
+def timing_text(timing: Timing) -> str:
+    return f"{scaled(timing.median, 's')} ({scaled(timing.p99, 's')})"
+
+
+def cost_text(cost: Cost) -> str:
+    return f"{scaled(cost.seconds, 's')}, {cost.peak_mib:.0f} MiB"
+
+
+def verdict_cells(result: Latency | ColdStart, target: str) -> Cells:
+    return {
+        "speed-up": f"{result.speedup:.2f}×",
+        "target": target if result.threads == 1 else "-",
+        "verdict": result.verdict,
+    }
+
+
+def latency_cells(result: Latency) -> Cells:
+    return {
+        "motoric": timing_text(result.ours),
+        **{name: timing_text(result.peers[name][1]) for name in PEERS},
+        "limit": scaled(result.limit, "s"),
+        "of limit": f"{result.limit / result.ours.median:.0%}",
+        **verdict_cells(result, f"{result.row.target:g}×"),
+    }
+
+
+def limit_cells(result: Latency) -> Cells:
+    return {
+        "arithmetic": scaled(result.work.flops, "FLOP"),
+        "FMA peak": scaled(result.flops_per_second, "FLOP/s"),
+        "weights": scaled(result.work.weight_bytes, "B"),
+        "bandwidth": scaled(result.bytes_per_second, "B/s"),
+        **{name: result.peers[name][0] for name in PEERS},
+    }
+
+
+def cold_start_cells(result: ColdStart) -> Cells:
+    return {
+        "checkpoint": f"{result.checkpoint_bytes / 2**20:.0f} MiB",
+        "motoric": cost_text(result.ours),
+        "JAX": cost_text(result.jax),
+        **verdict_cells(result, f"{result.row.target:g}×, {COLD_START_MIB} MiB"),
+    }
+
+
+def table(rows: list[Cells], markdown: bool) -> str:
+    widths = {key: max(len(key), *(len(row[key]) for row in rows)) for key in rows[0]}
+    head = [{key: key for key in widths}, {key: "-" * width for key, width in widths.items()}]
+    lines = [[row[key].ljust(width) for key, width in widths.items()] for row in head + rows]
+    if markdown:
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def report(latencies: list[Latency], cold_starts: list[ColdStart], markdown: bool) -> str:
+    def named(result: Latency | ColdStart, cells: Cells) -> Cells:
+        return {"call": result.row.name, "threads": str(result.threads), **cells}
+
+    sections = {
+        LATENCY_NOTE: [named(result, latency_cells(result)) for result in latencies],
+        LIMIT_NOTE: [named(result, limit_cells(result)) for result in latencies],
+        COLD_START_NOTE: [named(result, cold_start_cells(result)) for result in cold_starts],
+    }
+    return "\n\n".join(
+        f"{note}\n\n{table(rows, markdown)}" for note, rows in sections.items() if rows
+    )
