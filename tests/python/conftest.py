@@ -5,9 +5,14 @@ import json
 import os
 import pathlib
 import subprocess
+import tempfile
 
 import hypothesis
+import numpy as np
 import pytest
+
+from reference.mlp_ppo import MlpPPO
+from reference.model import Model, Tree, random_weights
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 
@@ -43,6 +48,22 @@ class Motoric:
         """The message of a command that must fail with status 1."""
         return self(*arguments, status=1, **options).stderr
 
+    def run(self, checkpoint, inputs, *flags, save=np.savez) -> dict[str, np.ndarray]:
+        """The outputs of `motoric run`."""
+        with tempfile.TemporaryDirectory() as folder:
+            source, target = f"{folder}/in.npz", f"{folder}/out.npz"
+            save(source, **inputs)
+            self("run", checkpoint, "--input", source, "--output", target, *flags)
+            with np.load(target) as outputs:
+                return dict(outputs)
+
+
+@dataclasses.dataclass(frozen=True)
+class Saved:
+    model: Model
+    weights: Tree
+    path: pathlib.Path
+
 
 @pytest.fixture(scope="session")
 def motoric() -> Motoric:
@@ -55,3 +76,17 @@ def motoric() -> Motoric:
 @pytest.fixture(scope="session")
 def examples() -> pathlib.Path:
     return ROOT / "examples"
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory) -> Saved:
+    """A checkpoint that tests share, and so must not change."""
+    model = MlpPPO(
+        observation_size=7,
+        action_size=3,
+        actor_widths=(40, 24),
+        critic_widths=(16,),
+        activation="elu",
+    )
+    weights = random_weights(model)
+    return Saved(model, weights, model.save(weights, tmp_path_factory.mktemp("small")))
