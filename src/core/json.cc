@@ -47,14 +47,73 @@ std::string to_strict_json(std::string_view text, std::string_view source) {
   return strict;
 }
 
-}  // namespace
+class Scanner final : public Json::json_sax_t {
+ public:
+  explicit Scanner(const JsonVisitor& visit) : visit_(visit) {}
 
-Json parse_json(std::string_view text, std::string_view source) {
+  bool null() override { return value(nullptr); }
+  bool boolean(bool flag) override { return value(flag); }
+  bool number_integer(std::int64_t number) override { return value(number); }
+  bool number_unsigned(std::uint64_t number) override { return value(number); }
+  bool number_float(double number, const std::string& /*text*/) override { return value(number); }
+  bool string(std::string& text) override { return value(text); }
+  bool binary(Json::binary_t& /*bytes*/) override { return false; }  // JSON text has none
+  bool start_object(std::size_t /*size*/) override { return enter(Json::value_t::object); }
+  bool start_array(std::size_t /*size*/) override { return enter(Json::value_t::array); }
+  bool end_object() override { return leave(); }
+  bool end_array() override { return leave(); }
+  bool key(std::string& name) override {
+    path_.back() = name;
+    return true;
+  }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    throw error;
+  }
+
+ private:
+  struct Level {
+    Json::value_t type;
+    std::size_t members = 0;
+  };
+
+  void count_member() {
+    if (levels_.empty()) return;
+    Level& parent = levels_.back();
+    if (parent.type == Json::value_t::array) path_.back() = std::to_string(parent.members);
+    ++parent.members;
+  }
+  bool value(const Json& scalar) {
+    count_member();
+    visit_(path_, scalar);
+    return true;
+  }
+  bool enter(Json::value_t type) {
+    count_member();
+    levels_.push_back({type});
+    path_.emplace_back();
+    return true;
+  }
+  bool leave() {
+    path_.pop_back();
+    if (levels_.back().members == 0) visit_(path_, Json(levels_.back().type));
+    levels_.pop_back();
+    return true;
+  }
+
+  const JsonVisitor& visit_;
+  std::vector<std::string> path_;
+  std::vector<Level> levels_;
+};
+
+/// Runs `parse` on the strict form of `text`, and explains its failure.
+template <class Parse>
+auto parse_strictly(std::string_view text, std::string_view source, const Parse& parse) {
   if (trim(text).starts_with('<')) {
     fail("{}: is an HTML page, not JSON, so its download failed; download it again", source);
   }
   try {
-    return Json::parse(to_strict_json(text, source));
+    return parse(to_strict_json(text, source));
   } catch (const Json::exception& error) {
     std::string_view reason = error.what();
     reason.remove_prefix(reason.find("] ") + 2);  // the library's own code for the error
@@ -62,6 +121,19 @@ Json parse_json(std::string_view text, std::string_view source) {
     fail("{}: is not valid JSON ({}); mend it, or copy it again if it was cut short", source,
          reason.substr(0, longest_reason));
   }
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text, std::string_view source) {
+  return parse_strictly(text, source,
+                        [](const std::string& strict) { return Json::parse(strict); });
+}
+
+void scan_json(std::string_view text, std::string_view source, const JsonVisitor& visit) {
+  Scanner scanner(visit);
+  parse_strictly(text, source,
+                 [&](const std::string& strict) { Json::sax_parse(strict, &scanner); });
 }
 
 Json read_json_file(const std::filesystem::path& path) {
