@@ -1,0 +1,44 @@
+find_package(PkgConfig REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
+# msgpack-cxx is only headers. Its CMake package asks for Boost, which is not used here.
+find_path(MSGPACK_INCLUDE_DIR msgpack/unpack.hpp REQUIRED)
+
+motoric_layer(
+  checkpoint
+  SOURCES bytes/byte_reader.cc
+          bytes/crc32c.cc
+          bytes/decompress.cc
+          bytes/layout.cc
+          checkpoint.cc
+          io/diagnosis.cc
+          io/extent.cc
+          io/input_file.cc
+          io/presence_check.cc
+          msgpack/document.cc
+          msgpack/file.cc
+          msgpack/index.cc
+          npz.cc
+          numpy/npy.cc
+          numpy/typestr.cc
+          ocdbt/database.cc
+          ocdbt/envelope.cc
+          ocdbt/manifest.cc
+          ocdbt/node.cc
+          ocdbt/tables.cc
+          orbax/array_catalog.cc
+          orbax/folder.cc
+          orbax/locate.cc
+          orbax/side_files.cc
+          orbax/tree_metadata.cc
+          orbax/tree_reader.cc
+          store/directory_store.cc
+          store/store.cc
+          zarr/chunk.cc
+          zarr/fill_value.cc
+          zarr/metadata.cc
+          zarr/stored_array.cc
+  PUBLIC motoric_core
+  PRIVATE PkgConfig::libzip PkgConfig::libzstd ZLIB::ZLIB)
+target_include_directories(motoric_checkpoint SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR})

@@ -1,0 +1,64 @@
+#include "checkpoint/orbax/folder.h"
+
+#include <algorithm>
+
+#include "checkpoint/io/diagnosis.h"
+#include "checkpoint/ocdbt/database.h"
+#include "core/text.h"
+
+namespace motoric::orbax {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_stray(std::string_view name) {
+  return name.starts_with('.') || name == "__MACOSX" || name == "Thumbs.db" ||
+         name.ends_with(".__lock") || name.ends_with("Zone.Identifier");
+}
+
+}  // namespace
+
+std::vector<std::string> list_folder(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (std::string name = entry->path().filename(); !is_stray(name)) {
+      names.push_back(std::move(name));
+    }
+  }
+  std::ranges::sort(names, natural_less);
+  return names;
+}
+
+bool is_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+bool is_unfinished(std::string_view name) {
+  return name.find(".orbax-checkpoint-tmp") != std::string_view::npos ||
+         name.ends_with(".partial_save") || name == "checkpoint_tmp";
+}
+
+bool may_be_msgpack(const fs::path& file) {
+  std::error_code ignored;
+  if (!fs::exists(file, ignored)) return entry_exists(file);  // a dangling link
+  const Signature signature = signature_of_file(file);
+  return signature == Signature::msgpack_tree || signature == Signature::empty ||
+         signature == Signature::pickle || explain_stand_in(signature);
+}
+
+bool describes_tree(const fs::path& folder) {
+  // TensorFlow has a text file called "checkpoint", and an item or an array may have that name.
+  return entry_exists(folder / tree_metadata_name) || may_be_msgpack(folder / msgpack_name);
+}
+
+bool is_tree_directory(const fs::path& folder) {
+  const std::initializer_list<std::string_view> parts{
+      ocdbt::manifest_name, "ocdbt.process_0", "_sharding", strings_name, array_metadata_folder};
+  return describes_tree(folder) ||
+         std::ranges::any_of(parts, [&](auto name) { return entry_exists(folder / name); });
+}
+
+}  // namespace motoric::orbax

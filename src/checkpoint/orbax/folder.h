@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// The names that Orbax gives its files, and what they tell about a folder.
+namespace motoric::orbax {
+
+constexpr std::string_view tree_metadata_name = "_METADATA";
+constexpr std::string_view step_metadata_name = "_CHECKPOINT_METADATA";
+constexpr std::string_view msgpack_name = "checkpoint";
+constexpr std::string_view strings_name = "_strings.json";
+constexpr std::string_view array_metadata_folder = "array_metadatas";
+constexpr std::string_view process_folder_prefix = "ocdbt.process_";
+
+/// The names in a folder, in natural order, without what file managers and copying tools leave
+/// there. Empty if the folder cannot be listed.
+std::vector<std::string> list_folder(const std::filesystem::path& folder);
+
+bool is_folder(const std::filesystem::path& path);
+
+/// Whether the name is that of a save that was never committed.
+bool is_unfinished(std::string_view name);
+
+/// Whether a file is msgpack, or is what a failed copy of one leaves.
+bool may_be_msgpack(const std::filesystem::path& file);
+
+/// Whether the folder has one of the two files that describe a tree.
+bool describes_tree(const std::filesystem::path& folder);
+
+/// Whether the folder has that or any other file of a tree directory. A damaged tree counts, so
+/// that another is never taken in its place.
+bool is_tree_directory(const std::filesystem::path& folder);
+
+}  // namespace motoric::orbax

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/error.h"
+
+namespace motoric::orbax {
+
+struct Location {
+  /// A tree directory, or a file.
+  std::filesystem::path path;
+  /// If the newest of several steps was chosen, the one before it.
+  std::filesystem::path older_step;
+
+  /// Throws `error` again, and points to the older step if there is one. It is never opened in the
+  /// newest one's place.
+  [[noreturn]] void rethrow(const Error& error) const;
+};
+
+/// Goes down from a run, step or item folder to one tree. Paths are joined as text, so links stay
+/// as they are.
+Location locate(const std::filesystem::path& path, const Notes& notes);
+
+}  // namespace motoric::orbax

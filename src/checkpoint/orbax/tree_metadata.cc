@@ -1,0 +1,157 @@
+#include "checkpoint/orbax/tree_metadata.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "checkpoint/bytes/faults.h"
+#include "checkpoint/limits.h"
+#include "core/json.h"
+#include "core/text.h"
+
+namespace motoric::orbax {
+namespace {
+
+using Entry = TreeMetadata::Entry;
+using JsonPath = std::span<const std::string>;
+
+/// Gathers the entries of
+///   {"tree_metadata": {<label>: {"key_metadata": [{"key", "key_type"}, ...],
+///                                "value_metadata": {"value_type", "skip_deserialize"}}, ...}, ...}
+/// A label is Python's print of the path, and serves only to tell entries apart.
+class Collector {
+ public:
+  void visit(JsonPath path, const Json& value) {
+    if (path.empty()) return;
+    const bool is_true = value.is_boolean() && value.get<bool>();
+    if (path[0] == "use_ocdbt") metadata_.use_ocdbt = is_true;
+    if (path[0] == "store_array_data_equal_to_fill_value") metadata_.stores_every_chunk = is_true;
+    if (path[0] != "tree_metadata") return;
+    has_tree_ = path.size() > 1 || value.is_object();
+    if (path.size() == 1) return;
+
+    if (label_ != path[1]) start_entry(path[1]);
+    if (path.size() > 2 && path[2] == "key_metadata") has_keys_ = true;
+    if (path.size() == 5 && path[2] == "key_metadata") visit_key(path[3], path[4], value);
+    if (path.size() == 4 && path[2] == "value_metadata") {
+      Entry& entry = metadata_.entries.back();
+      if (path[3] == "value_type" && value.is_string()) value.get_to(entry.value_type);
+      if (path[3] == "skip_deserialize") entry.skip_deserialize = is_true;
+    }
+  }
+
+  TreeMetadata finish() && {
+    if (!has_tree_) malformed("it has no 'tree_metadata'");
+    check_entry();
+    return std::move(metadata_);
+  }
+
+ private:
+  void start_entry(const std::string& label) {
+    check_entry();
+    if (metadata_.entries.size() == limits::leaves) {
+      unsupported("it has more leaves than the limit of {}", format_count(limits::leaves));
+    }
+    metadata_.entries.emplace_back();
+    label_ = label;
+    has_keys_ = false;
+    names_ = types_ = 0;
+  }
+
+  void visit_key(const std::string& position, const std::string& field, const Json& value) {
+    Path& keys = metadata_.entries.back().path;
+    const std::uint64_t index = parse_digits(position).value_or(limits::tree_depth);
+    if (index >= limits::tree_depth) {
+      unsupported("it nests deeper than the limit of {} levels", limits::tree_depth);
+    }
+    if (index >= keys.size()) keys.resize(index + 1);
+    if (field == "key" && (value.is_string() || value.is_number_integer())) {
+      keys[index].name = value.is_string() ? value.get<std::string>() : value.dump();
+      ++names_;
+    } else if (field == "key_type" && value.is_number_integer()) {
+      const auto type = value.get<std::int64_t>();
+      if (type != 1 && type != 2) unsupported("the key type {} is not supported", type);
+      keys[index].is_index = type == 1;
+      ++types_;
+    }
+  }
+
+  void check_entry() const {
+    if (!label_) return;
+    const Entry& entry = metadata_.entries.back();
+    const std::size_t depth = entry.path.size();
+    if (!has_keys_ || names_ != depth || types_ != depth || entry.value_type.empty()) {
+      malformed("the entry {} lacks a key, a key's type or a value type", printable(*label_));
+    }
+  }
+
+  TreeMetadata metadata_;
+  bool has_tree_ = false;
+  // Of the last entry:
+  std::optional<std::string> label_;
+  bool has_keys_ = false;
+  std::size_t names_ = 0;
+  std::size_t types_ = 0;
+};
+
+using Group = std::vector<Entry*>;
+
+/// Splits entries by their key at `depth`, in the order in which the children should be listed.
+std::vector<Group> group_by_child(const Group& entries, std::size_t depth) {
+  const Path& first = entries.front()->path;
+  const auto parent = [&] { return printable(join_path({first.begin(), first.begin() + depth})); };
+  std::vector<Group> children;
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (Entry* entry : entries) {
+    const Key& key = entry->path[depth];
+    if (key.is_index != first[depth].is_index) {
+      malformed("the node '{}' is both a dict and a sequence", parent());
+    }
+    const auto [place, is_new] = places.try_emplace(key.name, children.size());
+    if (is_new) children.emplace_back();
+    children[place->second].push_back(entry);
+  }
+  if (!first[depth].is_index) return children;
+
+  std::vector<Group> by_index(children.size());
+  for (std::size_t index = 0; index < by_index.size(); ++index) {
+    const auto place = places.find(std::to_string(index));
+    if (place == places.end()) malformed("the sequence '{}' lacks its entry {}", parent(), index);
+    by_index[index] = std::move(children[place->second]);
+  }
+  return by_index;
+}
+
+/// Appends, depth first, entries that agree in their first `depth` keys.
+void arrange(Group entries, std::size_t depth, std::vector<Entry>& result) {
+  const auto ends_here = [&](const Entry* entry) { return entry->path.size() == depth; };
+  if (std::ranges::all_of(entries, ends_here)) {
+    if (entries.size() > 1) {
+      malformed("it lists the leaf '{}' twice", printable(join_path(entries.front()->path)));
+    }
+    if (!entries.empty()) result.push_back(std::move(*entries.front()));
+    return;
+  }
+  std::erase_if(entries, ends_here);  // as in Orbax, a node with children is no leaf
+  for (Group& child : group_by_child(entries, depth)) arrange(std::move(child), depth + 1, result);
+}
+
+}  // namespace
+
+TreeMetadata decode_tree_metadata(std::string_view text, std::string_view source) {
+  Collector collector;
+  scan_json(text, source, [&](JsonPath path, const Json& value) { collector.visit(path, value); });
+  TreeMetadata metadata = std::move(collector).finish();
+
+  std::vector<Entry> listed = std::exchange(metadata.entries, {});
+  Group all(listed.size());
+  std::ranges::transform(listed, all.begin(), [](Entry& entry) { return &entry; });
+  metadata.entries.reserve(all.size());
+  arrange(std::move(all), 0, metadata.entries);
+  return metadata;
+}
+
+}  // namespace motoric::orbax

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "checkpoint/tree_index.h"
+#include "core/error.h"
+
+namespace motoric::orbax {
+
+/// Indexes a tree directory of any age, or a lone msgpack file.
+TreeIndex open_tree(const std::filesystem::path& location, const Notes& notes);
+
+}  // namespace motoric::orbax

@@ -1,0 +1,187 @@
+#include "checkpoint/zarr/chunk.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <numeric>
+
+#include "checkpoint/bytes/crc32c.h"
+#include "checkpoint/bytes/faults.h"
+#include "checkpoint/limits.h"
+
+namespace motoric::zarr {
+namespace {
+
+constexpr std::size_t checksum_bytes = 4;
+
+Compression compression_of(ByteCodec codec) {
+  return codec == ByteCodec::zstd ? Compression::zstd : Compression::deflate;
+}
+
+/// Undoes the codecs, last first, through memory. No stage may give more than `max_bytes`.
+Extent undo(std::span<const ByteCodec> codecs, Extent bytes, std::size_t max_bytes) {
+  for (std::size_t i = codecs.size(); i-- > 0;) {
+    std::string data = bytes.read(max_bytes);
+    if (codecs[i] == ByteCodec::crc32c) {
+      data.resize(strip_crc32c(data).size());
+    } else {
+      data = decompress(compression_of(codecs[i]), data, max_bytes);
+    }
+    bytes = Extent::in_memory(bytes.file(), std::move(data));
+  }
+  return bytes;
+}
+
+/// More than any encoder makes of so many bytes.
+std::size_t encoded_bound(std::size_t bytes) { return 2 * bytes + limits::mebibyte; }
+
+void check_stored_size(const Chunk& chunk, DType dtype) {
+  const std::size_t decoded = element_count(chunk.box.shape) * item_size(dtype);
+  std::size_t least = decoded;
+  bool exact = true;
+  for (const ByteCodec codec : chunk.codecs->byte_codecs) {
+    exact = exact && codec == ByteCodec::crc32c;
+    least = codec == ByteCodec::crc32c ? least + checksum_bytes
+                                       : least / greatest_ratio(compression_of(codec));
+  }
+  const std::uint64_t stored = chunk.bytes->size();
+  if (stored < least || (exact && stored != least)) {
+    malformed("a chunk {} {} bytes, but {} {} needs {}{}",
+              stored < least ? "is cut short at" : "has", stored, dtype_name(dtype),
+              format_shape(chunk.box.shape), exact ? "" : "at least ", least);
+  }
+}
+
+void decode_elements(const Chunk& chunk, DType dtype, std::span<std::byte> output) {
+  // A compressor that was applied first can write straight into the output.
+  const std::span<const ByteCodec> codecs = chunk.codecs->byte_codecs;
+  const bool streamed = !codecs.empty() && codecs.front() != ByteCodec::crc32c;
+  const Extent bytes =
+      undo(codecs.subspan(streamed ? 1 : 0), *chunk.bytes, encoded_bound(output.size()));
+  if (streamed) {
+    bytes.decompress_into(compression_of(codecs.front()), output);
+  } else if (bytes.size() == output.size()) {
+    bytes.read_into(output);
+  } else {
+    malformed("a chunk decodes to {} bytes, but {} are expected", bytes.size(), output.size());
+  }
+  if (chunk.codecs->big_endian) swap_byte_order(dtype, output);
+}
+
+/// Whether the stored elements are one unbroken run of the array.
+bool is_contiguous(const Box& box, DType dtype) {
+  const Strides stored = c_order_strides(box.shape, item_size(dtype));
+  for (std::size_t axis = 0; axis < stored.size(); ++axis) {
+    if (box.shape[axis] > 1 && box.strides[axis] != stored[axis]) return false;
+  }
+  return box.kept == box.shape;
+}
+
+Array read_shard_index(const Extent& shard, const Sharding& sharding, const Shape& index_shape) {
+  const std::size_t size = checked_byte_size(DType::uint64, index_shape) +
+                           checksum_bytes * sharding.index.byte_codecs.size();
+  if (size > shard.size()) {
+    malformed("a shard is cut short at {} bytes, and its index needs {}", shard.size(), size);
+  }
+  if (size > limits::metadata_bytes) unsupported("a shard has too many inner chunks");
+  Array index = allocate_array(DType::uint64, index_shape);
+  unpack(shard.slice(sharding.index_at_start ? 0 : shard.size() - size, size), sharding.index,
+         DType::uint64, Box::whole(index_shape, DType::uint64),
+         [&](const Chunk& chunk) { decode_chunk(chunk, index); });
+  return index;
+}
+
+void unpack_shard(const Extent& bytes, const Codecs& codecs, DType dtype, const Box& box,
+                  const std::function<void(Chunk)>& visit) {
+  const Sharding& sharding = *codecs.sharding;
+  Shape index_shape;
+  for (std::size_t axis = 0; axis < box.shape.size(); ++axis) {
+    index_shape.push_back(box.shape[axis] / sharding.inner_shape[axis]);
+  }
+  index_shape.push_back(2);
+  const std::size_t plain_bytes =
+      checked_byte_size(dtype, box.shape) + checked_byte_size(DType::uint64, index_shape);
+  const Extent shard = undo(codecs.byte_codecs, bytes, encoded_bound(plain_bytes));
+  const Array index = read_shard_index(shard, sharding, index_shape);
+  const Strides strides = c_order_strides(index_shape, sizeof(std::uint64_t));
+
+  box.for_each_tile(sharding.inner_shape, [&](const Shape& position, Box tile) {
+    struct {
+      std::uint64_t offset, length;
+    } entry{};
+    const std::size_t at =
+        std::inner_product(position.begin(), position.end(), strides.begin(), std::size_t{0});
+    std::memcpy(&entry, index.bytes().data() + at, sizeof entry);
+    constexpr std::uint64_t absent = std::numeric_limits<std::uint64_t>::max();
+    if (entry.offset == absent && entry.length == absent) {
+      visit({.box = std::move(tile)});
+    } else {
+      unpack(shard.slice(entry.offset, entry.length), sharding.inner, dtype, tile, visit);
+    }
+  });
+}
+
+}  // namespace
+
+Box Box::whole(const Shape& shape, DType dtype) {
+  return {shape, shape, c_order_strides(shape, item_size(dtype))};
+}
+
+Box Box::transposed(const std::vector<std::size_t>& order) const {
+  return {permuted(shape, order), permuted(kept, order), permuted(strides, order), offset};
+}
+
+void Box::for_each_tile(const Shape& tile_shape,
+                        const std::function<void(const Shape&, Box)>& visit) const {
+  if (element_count(kept) == 0) return;
+  Shape grid(kept.size());
+  for (std::size_t axis = 0; axis < grid.size(); ++axis) {
+    grid[axis] = (kept[axis] - 1) / tile_shape[axis] + 1;
+  }
+  const std::size_t count = element_count(grid);
+  check_chunk_count(count);
+  Shape position(grid.size());
+  for (std::size_t index = 0; index < count; ++index) {
+    Box tile{tile_shape, tile_shape, strides, offset};
+    for (std::size_t axis = grid.size(), rest = index; axis-- > 0; rest /= grid[axis]) {
+      position[axis] = rest % grid[axis];
+      const std::size_t start = position[axis] * tile_shape[axis];
+      tile.kept[axis] = std::min(tile_shape[axis], kept[axis] - start);
+      tile.offset += start * strides[axis];
+    }
+    visit(position, std::move(tile));
+  }
+}
+
+void check_chunk_count(std::size_t count) {
+  if (count > limits::chunks_per_array) {
+    unsupported("an array has more chunks than the limit of {}", limits::chunks_per_array);
+  }
+}
+
+void unpack(const Extent& bytes, const Codecs& codecs, DType dtype, const Box& box,
+            const std::function<void(Chunk)>& visit) {
+  if (codecs.sharding) {
+    unpack_shard(bytes, codecs, dtype, box.transposed(codecs.order), visit);
+    return;
+  }
+  Chunk chunk{box.transposed(codecs.order), &codecs, bytes};
+  check_stored_size(chunk, dtype);
+  visit(std::move(chunk));
+}
+
+void decode_chunk(const Chunk& chunk, Array& array) {
+  const Box& box = chunk.box;
+  const DType dtype = array.dtype();
+  const std::span<std::byte> target = array.bytes().subspan(box.offset);
+  if (is_contiguous(box, dtype)) {
+    decode_elements(chunk, dtype, target.first(element_count(box.shape) * item_size(dtype)));
+    return;
+  }
+  Array stored = allocate_array(dtype, box.shape);
+  decode_elements(chunk, dtype, stored.bytes());
+  copy_box(box.kept, item_size(dtype), stored.bytes().data(),
+           c_order_strides(box.shape, item_size(dtype)), target.data(), box.strides);
+}
+
+}  // namespace motoric::zarr
