@@ -1,0 +1,91 @@
+#include "robot/control_loop.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace motoric::robot {
+namespace {
+
+/// Adds `value` to its trail, writes the history as it stood `lag` steps ago, and returns the end
+/// of what it wrote. Until `lag` steps have passed, the first value stands in for older ones.
+template <class T>
+T* stack(Trail& trail, std::span<const double> value, std::size_t lag, const History& history,
+         bool is_first_step, T* out) {
+  if (is_first_step) {
+    trail.clear();
+    trail.push(value, lag + (history.starts_with_zeros ? 0 : history.length - 1));
+  }
+  trail.push(value);
+  for (std::size_t i = 0; i < history.length; ++i) {
+    const std::size_t age = history.newest_first ? i : history.length - 1 - i;
+    for (const double element : trail.ago(lag + age)) *out++ = static_cast<T>(element);
+  }
+  return out;
+}
+
+}  // namespace
+
+ControlLoop::ControlLoop(Robot robot)
+    : robot_(std::move(robot)),
+      memory_{.command = robot_.command,
+              .action = Values(robot_.action.size()),
+              .previous_action = Values(robot_.action.size()),
+              .target = robot_.resting_targets(),
+              .gait_phase = robot_.gait.phases},
+      frame_(robot_.frame_size()),
+      frame_trail_(frame_.size(), robot_.observation_history.length),
+      observation_(robot_.observation_size()) {
+  for (const ObservationTerm& term : robot_.observation) {
+    term_trails_.emplace_back(term.signal.size(), term.lag + term.history.length);
+  }
+  reset();
+}
+
+void ControlLoop::reset() noexcept {
+  std::ranges::fill(memory_.action, 0.0);
+  std::ranges::fill(memory_.previous_action, 0.0);
+  std::ranges::copy(robot_.gait.phases, memory_.gait_phase.begin());
+  for (std::size_t i = 0; i < robot_.action.size(); ++i) {
+    memory_.target[robot_.action.joints[i]] = robot_.action.initial[i];
+  }
+  is_first_step_ = true;
+}
+
+std::span<const float> ControlLoop::observe(const Readings& readings, Random* noise) noexcept {
+  double* out = frame_.data();
+  for (std::size_t i = 0; i < term_trails_.size(); ++i) {
+    ObservationTerm& term = robot_.observation[i];
+    out = stack(term_trails_[i], term.signal.read(readings, memory_, noise), term.lag, term.history,
+                is_first_step_, out);
+  }
+  stack(frame_trail_, frame_, 0, robot_.observation_history, is_first_step_, observation_.data());
+  is_first_step_ = false;
+  return observation_;
+}
+
+std::span<const double> ControlLoop::act(std::span<const float> action) noexcept {
+  const Action& rule = robot_.action;
+  for (std::size_t i = 0; i < rule.size(); ++i) {
+    memory_.previous_action[i] = memory_.action[i];
+    memory_.action[i] = action[i];
+    double& target = memory_.target[rule.joints[i]];
+    const double origin = rule.type == Action::Type::increment ? target : rule.offset[i];
+    target = rule.limits.clamp(i, origin + rule.scale[i] * rule.clip.clamp(i, action[i]));
+  }
+  advance_gait();
+  return memory_.target;
+}
+
+void ControlLoop::advance_gait() noexcept {
+  const Gait& gait = robot_.gait;
+  const Values& command = memory_.command;
+  const double norm =
+      std::sqrt(std::inner_product(command.begin(), command.end(), command.begin(), 0.0));
+  const bool stands = gait.standing && norm <= gait.standing->below;
+  for (double& phase : memory_.gait_phase) {
+    phase = stands ? gait.standing->phase
+                   : std::fmod(phase + gait.frequency * robot_.control_period, 1.0);
+  }
+}
+
+}  // namespace motoric::robot

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "robot/robot.h"
+#include "robot/trail.h"
+
+namespace motoric::robot {
+
+/// The two halves of a control step, on either side of the policy: readings become the observation,
+/// and the action becomes joint targets. Call `observe` and `act` in turn. No call allocates.
+class ControlLoop {
+ public:
+  explicit ControlLoop(Robot robot);
+
+  /// Starts an episode: forgets actions and histories, and rewinds the gait clock.
+  void reset() noexcept;
+
+  /// `readings` must hold every listed joint and every sensor of the inventory. Sensor noise is
+  /// drawn from `noise`, if it is given. The result is valid until the next `observe`.
+  std::span<const float> observe(const Readings& readings, Random* noise = nullptr) noexcept;
+
+  /// `action` must have the robot's action size. Gives a target for every joint; those that the
+  /// action leaves out rest.
+  std::span<const double> act(std::span<const float> action) noexcept;
+
+  /// May be written between steps. It starts as the file's.
+  std::span<double> command() noexcept { return memory_.command; }
+
+  const Robot& robot() const { return robot_; }
+  const Memory& memory() const { return memory_; }
+
+ private:
+  void advance_gait() noexcept;
+
+  Robot robot_;
+  Memory memory_;
+  std::vector<Trail> term_trails_;
+  Values frame_;
+  Trail frame_trail_;
+  std::vector<float> observation_;
+  bool is_first_step_ = true;
+};
+
+}  // namespace motoric::robot

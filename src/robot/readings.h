@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace motoric::robot {
+
+/// What a robot, real or simulated, has to offer. A robot file's names are checked against it.
+struct Inventory {
+  struct Sensor {
+    std::string name;
+    std::size_t offset;  ///< into Readings::sensors
+    std::size_t size;
+  };
+
+  std::vector<std::string> joints;  ///< each with one degree of freedom
+  std::vector<Sensor> sensors;
+  bool has_base = false;
+};
+
+/// The frame that moves with the robot's trunk: x forward, y left, z up.
+struct BaseState {
+  std::array<double, 3> position{};               ///< in the world, m
+  std::array<double, 4> orientation{1, 0, 0, 0};  ///< base to world, as a unit w, x, y, z
+  std::array<double, 3> linear_velocity{};        ///< in the base's frame, m/s
+  std::array<double, 3> angular_velocity{};       ///< in the base's frame, rad/s
+};
+
+/// What is measured at one step. Joints are in the robot file's order, in SI units.
+struct Readings {
+  std::vector<double> joint_position;
+  std::vector<double> joint_velocity;
+  std::vector<double> joint_torque;
+  std::vector<double> sensors;
+  BaseState base;
+};
+
+/// What a control loop carries from step to step.
+struct Memory {
+  std::vector<double> command;
+  std::vector<double> action;  ///< the latest, as the policy gave it
+  std::vector<double> previous_action;
+  std::vector<double> target;      ///< for each joint
+  std::vector<double> gait_phase;  ///< in cycles
+};
+
+}  // namespace motoric::robot

@@ -1,0 +1,51 @@
+#include "robot/robot_file.h"
+
+#include <algorithm>
+
+#include "core/file.h"
+#include "core/text.h"
+
+namespace motoric::robot {
+namespace {
+
+constexpr std::size_t max_file_bytes = 1 << 20;
+
+/// Comes before the check of the keys, which another version may have changed.
+void check_version(const Field& version) {
+  if (version.number() != 1) {
+    version.refuse(
+        fmt::format("this motoric reads version 1, not {}; use a newer motoric", version.text()));
+  }
+}
+
+}  // namespace
+
+const Names& RobotFile::keys() {
+  static const Names names{
+      // What the policy sees and does, anywhere.
+      "version", "control_period", "joints", "action", "command", "gait", "observation",
+      "observation_history", "noise_level", "fall", "success", "reward",
+      // What only a simulation reads.
+      "scene", "physics_step", "keyframe", "base", "camera", "episode_steps", "delay", "push"};
+  return names;
+}
+
+RobotFile::RobotFile(const std::filesystem::path& path, const Overrides& overrides)
+    : path_(path.string()), root_(parse_yaml(read_text_file(path, max_file_bytes), path_)) {
+  if (!root().is_map()) {
+    root().refuse("this is no robot file, which holds YAML keys and begins with `version: 1`");
+  }
+  for (const auto& [name, value] : overrides) {
+    if (std::ranges::find(keys(), lower_case(split(name, '.').front())) != keys().end()) {
+      override_value(root_, name, value);
+    } else {
+      other_overrides_.emplace(name, value);
+    }
+  }
+  const std::optional<Field> version = root().find("version");
+  if (version) check_version(*version);
+  root().allow_keys(keys());
+  if (!version) root().refuse("the key 'version' is missing; begin the file with `version: 1`");
+}
+
+}  // namespace motoric::robot

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <algorithm>
+
+#include "core/random.h"
+#include "robot/terms.h"
+
+namespace motoric::robot {
+
+/// A lower and an upper bound for each element.
+struct Bounds {
+  Values low;
+  Values high;
+
+  double clamp(std::size_t i, double value) const { return std::clamp(value, low[i], high[i]); }
+};
+
+/// Reads a key that holds `c` for ±c, or `[low, high]`, each a number or a list. If the key is
+/// absent, the bounds are infinite.
+Bounds read_bounds(const Field& section, std::string_view key, std::size_t size);
+
+/// One term of the file: clip(scale · apply(x + noise − offset)), for the chosen elements x of its
+/// source. It holds scratch memory, so each thread needs its own copy.
+class Signal {
+ public:
+  /// `other_keys` are those that the caller reads from the same term. Noise is added only if they
+  /// include "noise".
+  Signal(const TermContext& context, Names other_keys);
+
+  const std::string& name() const { return name_; }
+  std::size_t size() const { return scale_.size(); }
+
+  /// The result is valid until the next call. With no `noise` source, none is added.
+  std::span<const double> read(const Readings& readings, const Memory& memory,
+                               Random* noise = nullptr) noexcept;
+
+ private:
+  enum class Function { none, sin, cos, any };
+
+  std::string name_;
+  Source source_;
+  std::vector<std::size_t> chosen_;
+  Values noise_;  ///< half-widths of uniform draws
+  Values offset_;
+  Function function_ = Function::none;
+  Values scale_;
+  Bounds clip_;
+  Values raw_;
+  Values values_;
+};
+
+}  // namespace motoric::robot

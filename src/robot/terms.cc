@@ -1,0 +1,195 @@
+#include "robot/terms.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "core/error.h"
+#include "robot/robot.h"
+
+namespace motoric::robot {
+namespace {
+
+using Out = std::span<double>;
+
+Source constant_source(Values values) {
+  const std::size_t size = values.size();
+  return {size, [values = std::move(values)](const Readings&, const Memory&, Out out) {
+            std::ranges::copy(values, out.begin());
+          }};
+}
+
+Source remembered(Values Memory::* member, std::size_t size) {
+  return {size, [member](const Readings&, const Memory& memory, Out out) {
+            std::ranges::copy(memory.*member, out.begin());
+          }};
+}
+
+void subtract(const Values& a, const Values& b, Out out) {
+  std::ranges::transform(a, b, out.begin(), std::minus{});
+}
+
+// Joints
+
+template <Values Readings::* Member>
+Source joint_reading(const TermContext& context) {
+  return {context.robot.joints.size(), [](const Readings& readings, const Memory&, Out out) {
+            std::ranges::copy(readings.*Member, out.begin());
+          }};
+}
+
+Source joint_from_default(const TermContext& context) {
+  const Joints& joints = context.robot.joints;
+  if (joints.default_pose.empty()) context.term.refuse("this term needs joints.default; add it");
+  return {joints.size(),
+          [pose = joints.default_pose](const Readings& readings, const Memory&, Out out) {
+            subtract(readings.joint_position, pose, out);
+          }};
+}
+
+Source joint_from_target(const TermContext& context) {
+  if (!context.robot.action.sets_positions()) {
+    context.term.refuse("this term needs an action of type position or increment");
+  }
+  return {context.robot.joints.size(), [](const Readings& readings, const Memory& memory, Out out) {
+            subtract(readings.joint_position, memory.target, out);
+          }};
+}
+
+Source joint_target(const TermContext& context) {
+  return remembered(&Memory::target, context.robot.joints.size());
+}
+
+// Sensors
+
+Source sensor(const TermContext& context) {
+  const std::vector<Inventory::Sensor>& all = context.inventory.sensors;
+  Names names(all.size());
+  std::ranges::transform(all, names.begin(), &Inventory::Sensor::name);
+  std::vector<std::size_t> places;
+  for (const std::size_t chosen : context.term.at("name").names(names, "sensor")) {
+    for (std::size_t i = 0; i < all[chosen].size; ++i) places.push_back(all[chosen].offset + i);
+  }
+  return {places.size(), [places](const Readings& readings, const Memory&, Out out) {
+            for (std::size_t i = 0; i < out.size(); ++i) out[i] = readings.sensors[places[i]];
+          }};
+}
+
+// The base
+
+void require_base(const TermContext& context) {
+  if (!context.inventory.has_base) {
+    context.term.refuse(
+        "the robot has no floating base; name a site or a body with the key 'base'");
+  }
+}
+
+template <auto Member>
+Source base_reading(const TermContext& context) {
+  require_base(context);
+  return {(BaseState{}.*Member).size(), [](const Readings& readings, const Memory&, Out out) {
+            std::ranges::copy(readings.base.*Member, out.begin());
+          }};
+}
+
+// Rᵀ·(0, 0, −1): minus the last row of the base's rotation matrix.
+Source projected_gravity(const TermContext& context) {
+  require_base(context);
+  return {3, [](const Readings& readings, const Memory&, Out out) {
+            const auto [w, x, y, z] = readings.base.orientation;
+            out[0] = 2 * (w * y - x * z);
+            out[1] = -2 * (w * x + y * z);
+            out[2] = 2 * (x * x + y * y) - 1;
+          }};
+}
+
+// The command
+
+Source command(const TermContext& context) {
+  if (context.robot.command.empty()) {
+    context.term.refuse("this term needs the key 'command'; add one such as `command: [0, 0, 0]`");
+  }
+  return remembered(&Memory::command, context.robot.command.size());
+}
+
+Source velocity_error(const TermContext& context) {
+  require_base(context);
+  if (context.robot.command.size() < 3) {
+    context.term.refuse("this term needs a command that begins [forward, leftward, yaw rate]");
+  }
+  return {3, [](const Readings& readings, const Memory& memory, Out out) {
+            out[0] = readings.base.linear_velocity[0] - memory.command[0];
+            out[1] = readings.base.linear_velocity[1] - memory.command[1];
+            out[2] = readings.base.angular_velocity[2] - memory.command[2];
+          }};
+}
+
+// Actions
+
+Source action(const TermContext& context) {
+  return remembered(&Memory::action, context.robot.action.size());
+}
+
+Source action_rate(const TermContext& context) {
+  return {context.robot.action.size(), [](const Readings&, const Memory& memory, Out out) {
+            subtract(memory.action, memory.previous_action, out);
+          }};
+}
+
+// The gait clock
+
+const Gait& require_gait(const TermContext& context) {
+  if (context.robot.gait.phases.empty()) {
+    context.term.refuse("this term needs a clock, such as `gait: {frequency: 2, phases: [0]}`");
+  }
+  return context.robot.gait;
+}
+
+Source gait_phase(const TermContext& context) {
+  return {require_gait(context).phases.size(), [](const Readings&, const Memory& memory, Out out) {
+            std::ranges::transform(memory.gait_phase, out.begin(),
+                                   [](double cycles) { return 2 * std::numbers::pi * cycles; });
+          }};
+}
+
+Source gait_frequency(const TermContext& context) {
+  return constant_source({require_gait(context).frequency});
+}
+
+// Constants
+
+Source constant(const TermContext& context) {
+  const Field value = context.term.at("value");
+  return constant_source(value.is_list() ? value.numbers() : Values{value.number()});
+}
+
+Source alive(const TermContext& /*context*/) { return constant_source({1}); }
+
+}  // namespace
+
+const std::vector<TermKind>& term_kinds() {
+  static const std::vector<TermKind> kinds{
+      {"joint_position", {"joints"}, joint_reading<&Readings::joint_position>},
+      {"joint_velocity", {"joints"}, joint_reading<&Readings::joint_velocity>},
+      {"joint_torque", {"joints"}, joint_reading<&Readings::joint_torque>},
+      {"joint_from_default", {"joints"}, joint_from_default},
+      {"joint_from_target", {"joints"}, joint_from_target},
+      {"joint_target", {"joints"}, joint_target},
+      {"sensor", {"select"}, sensor},
+      {"base_position", {"select"}, base_reading<&BaseState::position>},
+      {"base_orientation", {"select"}, base_reading<&BaseState::orientation>},
+      {"base_linear_velocity", {"select"}, base_reading<&BaseState::linear_velocity>},
+      {"base_angular_velocity", {"select"}, base_reading<&BaseState::angular_velocity>},
+      {"projected_gravity", {"select"}, projected_gravity},
+      {"command", {"select"}, command},
+      {"velocity_error", {"select"}, velocity_error},
+      {"action", {"select"}, action},
+      {"action_rate", {"select"}, action_rate},
+      {"gait_phase", {"select"}, gait_phase},
+      {"gait_frequency", {}, gait_frequency},
+      {"constant", {"value"}, constant},
+      {"alive", {}, alive},
+  };
+  return kinds;
+}
+
+}  // namespace motoric::robot

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "robot/field.h"
+#include "robot/readings.h"
+
+namespace motoric::robot {
+
+struct Robot;
+
+/// The raw numbers of a term. `read` keeps no state, and never allocates or throws.
+struct Source {
+  std::size_t size = 0;
+  std::function<void(const Readings&, const Memory&, std::span<double>)> read;
+};
+
+/// A term of the file, with what it may refer to. Of `robot`, only the terms are still unread.
+struct TermContext {
+  const Field& term;
+  const Robot& robot;
+  const Inventory& inventory;
+};
+
+struct TermKind {
+  std::string name;
+  /// Its own keys. A term with `joints` has an element for each joint, and that key picks by name.
+  Names keys;
+  Source (*make)(const TermContext&);
+};
+
+/// The one table of terms, from which observations, rewards, falls and success all draw.
+const std::vector<TermKind>& term_kinds();
+
+}  // namespace motoric::robot
