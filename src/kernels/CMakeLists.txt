@@ -1,0 +1,12 @@
+find_package(hwy 1.0.3 REQUIRED)
+find_package(Threads REQUIRED)
+
+motoric_layer(
+  kernels
+  SOURCES formula.cc isa.cc matmul.cc memory.cc strided.cc team.cc
+  PUBLIC motoric_core
+  PRIVATE Threads::Threads)
+
+# Highway's headers alone: its library calibrates a timer when loaded, which takes milliseconds.
+target_include_directories(motoric_kernels SYSTEM
+                           PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)

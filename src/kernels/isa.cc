@@ -1,0 +1,99 @@
+// Compiles simd/ once for each instruction set, and finds those that the processor has.
+
+#include "kernels/isa.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+// Highway's own test for NEON also asks for AES, which a Raspberry Pi 4 lacks and no kernel uses.
+// Every AArch64 processor has NEON, so there it is the one target, and nothing is tested.
+#ifndef __x86_64__
+#define HWY_COMPILE_ONLY_STATIC
+#endif
+#define HWY_DISABLE_PCLMUL_AES
+#define HWY_DISABLED_TARGETS \
+  (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#define HWY_IS_DEBUG_BUILD 0  // its assertions would need the library
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/isa.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace motoric::kernels::HWY_NAMESPACE {
+namespace {
+
+// Each of these uses those above it, and is included once for each target.
+#include "kernels/simd/vector.inc"
+
+#include "kernels/simd/math.inc"
+
+#include "kernels/simd/elementwise.inc"
+#include "kernels/simd/rows.inc"
+#include "kernels/simd/tile.inc"
+
+constexpr std::string_view target_name = HWY_TARGET == HWY_AVX3   ? "avx512"
+                                         : HWY_TARGET == HWY_AVX2 ? "avx2"
+                                         : HWY_TARGET == HWY_SSE4 ? "sse4"
+                                         : HWY_TARGET == HWY_NEON ? "neon"
+                                                                  : "portable";
+
+constexpr Isa isa{
+    .name = target_name,
+    .lanes = lanes,
+    .panel_vectors = panel_vectors,
+    .row_panels = row_panels,
+    .tiles = tile_table(std::make_index_sequence<max_tile_rows>()),
+    .row_tiles = row_tile_table(std::make_index_sequence<row_panels>()),
+    .map = map_table(std::make_index_sequence<op_count>()),
+    .activate = activate_table(std::make_index_sequence<unary_op_count>()),
+    .layer_norm = layer_norm,
+    .sum = sum,
+};
+
+}  // namespace
+}  // namespace motoric::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace motoric::kernels {
+namespace {
+
+std::vector<Isa> detect() {
+  std::vector<Isa> found;
+#if HWY_ARCH_X86
+  __builtin_cpu_init();  // in case a static initialiser opens a policy
+  [[maybe_unused]] const bool sse4 = __builtin_cpu_supports("sse4.2");
+  [[maybe_unused]] const bool avx2 =
+      sse4 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+      __builtin_cpu_supports("f16c");
+  [[maybe_unused]] const bool avx512 =
+      avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+#endif
+#if HWY_TARGETS & HWY_AVX3 & ~HWY_STATIC_TARGET
+  if (avx512) found.push_back(N_AVX3::isa);
+#endif
+#if HWY_TARGETS & HWY_AVX2 & ~HWY_STATIC_TARGET
+  if (avx2) found.push_back(N_AVX2::isa);
+#endif
+#if HWY_TARGETS & HWY_SSE4 & ~HWY_STATIC_TARGET
+  if (sse4) found.push_back(N_SSE4::isa);
+#endif
+  found.push_back(HWY_STATIC_DISPATCH(isa));
+  return found;
+}
+
+}  // namespace
+
+std::span<const Isa> supported_isas() {
+  static const std::vector<Isa> isas = detect();
+  return isas;
+}
+
+}  // namespace motoric::kernels
+#endif

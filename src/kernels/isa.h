@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "kernels/op.h"
+
+namespace motoric::kernels {
+
+/// Rows of floats, `stride` apart. A stride of 0 repeats one row.
+template <class Float>
+struct RowsOf {
+  Float* data = nullptr;
+  std::size_t stride = 0;
+
+  /// The same rows from this row and column on. Absent rows stay absent.
+  RowsOf from(std::size_t row, std::size_t column = 0) const {
+    return {data == nullptr ? nullptr : data + row * stride + column, stride};
+  }
+};
+using Rows = RowsOf<float>;
+using ConstRows = RowsOf<const float>;
+
+constexpr std::size_t max_tile_rows = 6;
+constexpr std::size_t max_tile_vectors = 4;
+constexpr std::size_t max_tile_panels = 6;
+
+/// As much of a matrix product as fits in registers: out = start + x·weights + addend.
+struct Tile {
+  std::array<const float*, max_tile_rows> x;
+  std::size_t depth;
+  std::size_t columns;
+  const float* weights;  ///< one panel, or several `panel_stride` apart
+  std::size_t panel_stride;
+  ConstRows start;   ///< zero if absent
+  ConstRows addend;  ///< likewise
+  Rows out;
+  /// Weights that a later tile needs: each step of `depth` fetches `prefetch_step` bytes further.
+  const float* prefetch;
+  std::size_t prefetch_step;
+};
+
+/// The vector code, as compiled for one instruction set. No function reads or writes past the sizes
+/// that it is given, or needs aligned operands.
+struct Isa {
+  using TileKernel = void (*)(const Tile&);
+
+  std::string_view name;
+  std::size_t lanes;          ///< floats in a vector
+  std::size_t panel_vectors;  ///< vectors across a whole panel of packed weights
+  std::size_t row_panels;     ///< panels that a single row can take at once
+
+  /// [r − 1][v − 1] takes r rows through one panel of v vectors.
+  std::array<std::array<TileKernel, max_tile_vectors>, max_tile_rows> tiles;
+  /// [p − 1] takes one row through p whole panels.
+  std::array<TileKernel, max_tile_panels> row_tiles;
+
+  /// out[i] = op(operands[0][i], …), by Op.
+  std::array<void (*)(const float* const* operands, float* out, std::size_t count), op_count> map;
+  /// The unary ones again, in place on a block.
+  std::array<void (*)(Rows block, std::size_t rows, std::size_t columns), unary_op_count> activate;
+
+  /// out = (x − mean) / √(variance + epsilon) · scale + bias, row by row.
+  void (*layer_norm)(ConstRows x, std::size_t rows, std::size_t columns, const float* scale,
+                     const float* bias, float epsilon, Rows out);
+  float (*sum)(const float* values, std::size_t count);
+
+  std::size_t panel_width() const { return lanes * panel_vectors; }
+  void activate_with(std::optional<Op> op, Rows block, std::size_t rows,
+                     std::size_t columns) const {
+    if (op) activate[static_cast<std::size_t>(*op)](block, rows, columns);
+  }
+};
+
+/// Those that this processor runs, the fastest first.
+std::span<const Isa> supported_isas();
+
+}  // namespace motoric::kernels

@@ -1,0 +1,132 @@
+#include "kernels/matmul.h"
+
+#include <algorithm>
+
+#include "kernels/memory.h"
+#include "kernels/split.h"
+
+namespace motoric::kernels {
+namespace {
+
+// A panel is taken this deep at a time, so that it stays in L2 while all the rows pass over it.
+constexpr std::size_t block_depth = 768;
+// More rows than this are taken in several blocks, so that a block of x stays in L2 or L3.
+constexpr std::size_t block_rows = 48 * max_tile_rows;
+// Fewer multiplications take less time than it takes to hand some of them to another core.
+constexpr std::size_t least_shared_work = 1 << 15;
+
+/// The columns of these panels.
+Range columns_of(const Packing& packing, Range panels) {
+  const std::size_t width = packing.isa->panel_width();
+  const std::size_t first = panels.begin * width;
+  return {first, std::min(panels.size * width, packing.columns - first)};
+}
+
+/// Takes the only row through several whole panels at once, or through the narrow last one.
+void multiply_row(const Packing& packing, const Product& product, Range panels) {
+  const Isa& isa = *packing.isa;
+  const Range columns = columns_of(packing, panels);
+  const Tile tile{.x = {product.x.data},
+                  .depth = packing.depth,
+                  .columns = columns.size,
+                  .weights = product.weights + panels.begin * packing.panel_stride(),
+                  .panel_stride = packing.panel_stride(),
+                  .start = ConstRows{product.bias}.from(0, columns.begin),
+                  .addend = product.addend.from(0, columns.begin),
+                  .out = product.out.from(0, columns.begin)};
+  if (panels.size > 1) {
+    isa.row_tiles[panels.size - 1](tile);
+  } else {
+    isa.tiles[0][divide_up(columns.size, isa.lanes) - 1](tile);
+  }
+  isa.activate_with(product.activation, tile.out, 1, tile.columns);
+}
+
+/// Takes a block of rows through one panel, and meanwhile fetches the weights that come next.
+void multiply_block(const Packing& packing, const Product& product, Range rows, std::size_t panel) {
+  const Isa& isa = *packing.isa;
+  const Range columns = columns_of(packing, {panel, 1});
+  const std::size_t vectors = divide_up(columns.size, isa.lanes);
+  const std::size_t width = vectors * isa.lanes;
+  const Split depths = Split::into_runs_of(block_depth, packing.depth);
+  const Split tiles = Split::into_runs_of(max_tile_rows, rows.size);
+
+  for (std::size_t d = 0; d < depths.count(); ++d) {
+    const Range depth = depths[d];
+    const bool last = d + 1 == depths.count();
+    Tile tile{
+        .depth = depth.size,
+        .columns = columns.size,
+        .weights = product.weights + panel * packing.panel_stride() + depth.begin * width,
+        .prefetch_step = std::min(cache_line_bytes, width * sizeof(float) / tiles.count() + 1)};
+    tile.prefetch = tile.weights + depth.size * width;
+
+    for (std::size_t t = 0; t < tiles.count(); ++t) {
+      const std::size_t row = rows.begin + tiles[t].begin;
+      const std::size_t height = tiles[t].size;
+      for (std::size_t r = 0; r < height; ++r)
+        tile.x[r] = product.x.from(row + r, depth.begin).data;
+      tile.out = product.out.from(row, columns.begin);
+      tile.start = d == 0 ? ConstRows{product.bias}.from(0, columns.begin)
+                          : ConstRows{tile.out.data, tile.out.stride};
+      if (last) tile.addend = product.addend.from(row, columns.begin);
+      isa.tiles[height - 1][vectors - 1](tile);
+      if (last) isa.activate_with(product.activation, tile.out, height, tile.columns);
+      tile.prefetch += depth.size * tile.prefetch_step / sizeof(float);
+    }
+  }
+}
+
+}  // namespace
+
+std::size_t Packing::panel_count() const { return divide_up(columns, isa->panel_width()); }
+
+// The spare line keeps panels that are read side by side out of the same cache sets.
+std::size_t Packing::panel_stride() const { return depth * isa->panel_width() + cache_line_floats; }
+
+std::size_t Packing::size() const {
+  return depth * round_up(columns, isa->lanes) + panel_count() * cache_line_floats;
+}
+
+void Packing::pack(const float* matrix, float* packed) const {
+  // A few rows at a time, so that both the reads and the writes run through whole pages.
+  const Split bands = Split::into_runs_of(16, depth);
+  for (std::size_t band = 0; band < bands.count(); ++band) {
+    for (std::size_t panel = 0; panel < panel_count(); ++panel) {
+      const Range taken = columns_of(*this, {panel, 1});
+      const std::size_t width = round_up(taken.size, isa->lanes);
+      for (std::size_t k = bands[band].begin; k < bands[band].end(); ++k) {
+        float* const row = packed + panel * panel_stride() + k * width;
+        std::fill(std::copy_n(matrix + k * columns + taken.begin, taken.size, row), row + width,
+                  0.0F);
+      }
+    }
+  }
+}
+
+void matmul(const Packing& packing, const Product& product, Team& team) noexcept {
+  const bool worth_sharing = product.rows * packing.depth * packing.columns >= least_shared_work;
+  Team& workers = worth_sharing ? team : Team::solo();
+  const std::size_t panels = packing.panel_count();
+
+  if (product.rows == 1) {
+    const std::size_t whole = packing.columns / packing.isa->panel_width();
+    const std::size_t fewest_groups = divide_up(whole, packing.isa->row_panels);
+    const Split groups(whole, std::min(whole, round_up(fewest_groups, workers.size())));
+    workers.for_each(groups.count() + panels - whole, [&](std::size_t task, std::size_t) {
+      multiply_row(packing, product, task < groups.count() ? groups[task] : Range{whole, 1});
+    });
+    return;
+  }
+
+  // Where the panels are too few to keep the team busy, the rows are cut finer.
+  const std::size_t wanted = workers.size() == 1 ? 1 : divide_up(2 * workers.size(), panels);
+  const Split blocks(product.rows,
+                     std::max(divide_up(product.rows, block_rows),
+                              std::min(wanted, divide_up(product.rows, max_tile_rows))));
+  workers.for_each(blocks.count() * panels, [&](std::size_t task, std::size_t) {
+    multiply_block(packing, product, blocks[task / panels], task % panels);
+  });
+}
+
+}  // namespace motoric::kernels

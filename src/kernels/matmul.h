@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "kernels/isa.h"
+#include "kernels/team.h"
+
+namespace motoric::kernels {
+
+/// How a [depth, columns] matrix of weights is laid out for an instruction set: in panels of a few
+/// vectors' worth of columns, each of which a tile reads from front to back. The last panel may be
+/// narrower, and is padded with zeros to whole vectors.
+struct Packing {
+  const Isa* isa;
+  std::size_t depth;
+  std::size_t columns;
+
+  std::size_t panel_count() const;
+  std::size_t panel_stride() const;
+  std::size_t size() const;  ///< in floats
+  void pack(const float* matrix, float* packed) const;
+};
+
+/// out = activation(x·weights + bias + addend); the last three may be absent.
+struct Product {
+  std::size_t rows;
+  ConstRows x;
+  const float* weights;  ///< packed
+  const float* bias = nullptr;
+  ConstRows addend;
+  std::optional<Op> activation;
+  Rows out;
+};
+
+/// A row's result is the same, bit for bit, whatever the other rows and the team.
+void matmul(const Packing& packing, const Product& product, Team& team) noexcept;
+
+}  // namespace motoric::kernels

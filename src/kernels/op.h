@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+
+namespace motoric::kernels {
+
+/// Elementwise operations. Every one passes a NaN operand on, so that a fault shows in the output.
+enum class Op {
+  // Of one operand.
+  abs,
+  sqrt,
+  exp,
+  tanh,
+  sigmoid,
+  relu,
+  leaky_relu,
+  elu,
+  selu,
+  gelu,
+  silu,
+  softplus,
+  mish,
+  // Of two.
+  add,
+  subtract,
+  multiply,
+  divide,
+  // Of three: the second where the first is not zero, else the third.
+  select,
+};
+
+constexpr std::size_t unary_op_count = static_cast<std::size_t>(Op::add);
+constexpr std::size_t op_count = static_cast<std::size_t>(Op::select) + 1;
+
+constexpr std::size_t arity(Op op) { return op < Op::add ? 1 : op < Op::select ? 2 : 3; }
+
+}  // namespace motoric::kernels

@@ -1,0 +1,64 @@
+// Each Op on vectors, and over arrays.
+
+template <Op op>
+HWY_INLINE Vector apply(Vector x) {
+  if constexpr (op == Op::abs) return hn::Abs(x);
+  if constexpr (op == Op::sqrt) return hn::Sqrt(x);
+  if constexpr (op == Op::exp) return exp(x);
+  if constexpr (op == Op::tanh) return tanh(x);
+  if constexpr (op == Op::sigmoid) return times_sigmoid(splat(1), x);
+  if constexpr (op == Op::relu) return at_least(x, 0);
+  if constexpr (op == Op::leaky_relu) return hn::IfThenElse(x < splat(0), splat(0.01F) * x, x);
+  if constexpr (op == Op::elu) return elu(x, 1);
+  if constexpr (op == Op::selu) return splat(1.05070099F) * elu(x, 1.67326324F);
+  if constexpr (op == Op::gelu) return gelu(x);
+  if constexpr (op == Op::silu) return times_sigmoid(x, x);
+  if constexpr (op == Op::softplus) return softplus(x);
+  if constexpr (op == Op::mish) return x * tanh(softplus(x));
+}
+
+template <Op op>
+HWY_INLINE Vector apply(Vector x, Vector y) {
+  if constexpr (op == Op::add) return x + y;
+  if constexpr (op == Op::subtract) return x - y;
+  if constexpr (op == Op::multiply) return x * y;
+  if constexpr (op == Op::divide) return x / y;
+}
+
+template <Op op>
+HWY_INLINE Vector apply(Vector condition, Vector x, Vector y) {
+  static_assert(op == Op::select);
+  return hn::IfThenElse(hn::IsNaN(condition), condition,
+                        hn::IfThenElse(condition == splat(0), y, x));
+}
+
+template <Op op, class... Operands>
+HWY_INLINE void map_over(float* out, std::size_t count, Operands... operands) {
+  for_each_vector(count, [&](std::size_t i, std::size_t n)
+                             HWY_ATTR { store(apply<op>(load(operands + i, n)...), out + i, n); });
+}
+
+template <Op op>
+HWY_FLATTEN void map(const float* const* operands, float* out, std::size_t count) {
+  if constexpr (arity(op) == 1) map_over<op>(out, count, operands[0]);
+  if constexpr (arity(op) == 2) map_over<op>(out, count, operands[0], operands[1]);
+  if constexpr (arity(op) == 3) map_over<op>(out, count, operands[0], operands[1], operands[2]);
+}
+
+template <Op op>
+HWY_FLATTEN void activate(Rows block, std::size_t rows, std::size_t columns) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    float* const values = block.data + row * block.stride;
+    map_over<op>(values, columns, values);
+  }
+}
+
+template <std::size_t... ops>
+constexpr decltype(Isa::map) map_table(std::index_sequence<ops...>) {
+  return {map<static_cast<Op>(ops)>...};
+}
+
+template <std::size_t... ops>
+constexpr decltype(Isa::activate) activate_table(std::index_sequence<ops...>) {
+  return {activate<static_cast<Op>(ops)>...};
+}

@@ -1,0 +1,87 @@
+// Functions of vectors, good to a few units in the last place. All give NaN for NaN.
+
+// x86's maximum and minimum give their second operand if either is NaN; the others' drop the NaN.
+constexpr bool extremes_keep_nan = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3;
+
+HWY_INLINE Vector at_least(Vector x, float low) {
+  if constexpr (extremes_keep_nan) return hn::Max(splat(low), x);
+  return hn::IfThenElse(x < splat(low), splat(low), x);
+}
+
+HWY_INLINE Vector at_most(Vector x, float high) {
+  if constexpr (extremes_keep_nan) return hn::Min(splat(high), x);
+  return hn::IfThenElse(x > splat(high), splat(high), x);
+}
+
+/// c₀ + c₁x + c₂x² + …
+template <class... Floats>
+HWY_INLINE Vector polynomial(Vector x, float first, Floats... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat(first);
+  } else {
+    return hn::MulAdd(polynomial(x, rest...), x, splat(first));
+  }
+}
+
+/// eˣ = 2ⁿ·(1 + r·slope), where x = n·ln 2 + r and |r| ≤ ½ ln 2.
+struct Exponential {
+  Vector power;
+  Vector r;
+  Vector slope;
+};
+
+/// For −88 ≤ x ≤ 89, at which ends 2ⁿ is zero and infinity.
+HWY_INLINE Exponential split_exponential(Vector x) {
+  // Adding 1.5·2²³ rounds to a whole number and leaves it in the low bits, with the exponent's
+  // bias.
+  const Vector shift = splat(0x1.8p23F + 127);
+  const Vector shifted = hn::MulAdd(x, splat(1.44269504F), shift);
+  const Vector n = shifted - shift;
+  // ln 2 comes in two parts, the first so short that n times it is exact.
+  const Vector r = hn::MulAdd(n, splat(2.12194440e-4F), hn::NegMulAdd(n, splat(0.693359375F), x));
+  const hn::RebindToUnsigned<decltype(tag)> bits;
+  return {hn::BitCast(tag, hn::ShiftLeft<23>(hn::BitCast(bits, shifted))), r,
+          // A Chebyshev fit to (eʳ − 1) / r.
+          polynomial(r, 1.0F, 0.5F, 0.166665763F, 0.0416664667F, 0.00836317521F, 0.00139336439F)};
+}
+
+HWY_INLINE Vector exp(Vector x) {
+  const Exponential e = split_exponential(at_most(at_least(x, -88), 89));
+  return e.power * hn::MulAdd(e.r, e.slope, splat(1));
+}
+
+/// eˣ − 1, accurate near zero, for x ≤ 88.
+HWY_INLINE Vector expm1(Vector x) {
+  const Exponential e = split_exponential(at_least(x, -88));
+  return hn::MulAdd(e.power, e.r * e.slope, e.power - splat(1));
+}
+
+HWY_INLINE Vector tanh(Vector x) {
+  const Vector t = expm1(at_most(hn::Abs(x + x), 20));
+  return hn::CopySign(t / (t + splat(2)), x);
+}
+
+/// numerator · σ(x)
+HWY_INLINE Vector times_sigmoid(Vector numerator, Vector x) {
+  return numerator / (splat(1) + exp(hn::Neg(x)));
+}
+
+/// max(x, 0) + ln(1 + t) with t = e^−|x|, and ln(1 + t) = 2 artanh s with s = t / (2 + t) ≤ ⅓.
+HWY_INLINE Vector softplus(Vector x) {
+  const Vector t = exp(hn::Neg(hn::Abs(x)));
+  const Vector s = t / (splat(2) + t);
+  const Vector series = polynomial(s * s, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11,
+                                   2.0F / 13, 2.0F / 15);
+  return hn::MulAdd(s, series, at_least(x, 0));
+}
+
+/// x if x > 0, else alpha·(eˣ − 1)
+HWY_INLINE Vector elu(Vector x, float alpha) {
+  return hn::IfThenElse(x > splat(0), x, splat(alpha) * expm1(at_most(x, 0)));
+}
+
+/// ½x(1 + tanh u) = x·σ(2u), with u = √(2/π)·(x + 0.044715x³)
+HWY_INLINE Vector gelu(Vector x) {
+  constexpr float twice_root = 1.59576912F;
+  return x / (splat(1) + exp(x * polynomial(x * x, -twice_root, -twice_root * 0.044715F)));
+}

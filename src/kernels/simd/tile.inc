@@ -1,0 +1,74 @@
+// The innermost loop of every matrix product.
+
+// Six rows of sums, a row of weights and one x must fit in the registers, of which there are 32
+// or 16.
+constexpr bool has_32_registers = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON;
+constexpr std::size_t panel_vectors = has_32_registers ? 4 : 2;
+// A single row is bound by memory, which gives more to several streams than to one.
+constexpr std::size_t row_panels = has_32_registers ? 4 : 6;
+
+#define MOTORIC_UNROLLED _Pragma("GCC unroll 32")
+
+/// Each sum takes its terms in order of depth, so a result does not depend on the tile that it is
+/// in.
+template <std::size_t rows, std::size_t vectors, std::size_t panels>
+void multiply(const Tile& tile) {
+  constexpr std::size_t width = vectors * panels;
+  const std::size_t last_lanes = tile.columns - (width - 1) * lanes;
+
+  Vector sums[rows][width];
+  const ConstRows start = tile.start;
+  MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
+    MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
+      sums[r][v] = start.data == nullptr ? splat(0)
+                                         : load(start.data + r * start.stride + v * lanes,
+                                                v + 1 < width ? lanes : last_lanes);
+    }
+  }
+
+  const std::array<const float*, max_tile_rows> x = tile.x;
+  const float* weights = tile.weights;
+  const char* ahead = reinterpret_cast<const char*>(tile.prefetch);
+  for (std::size_t k = 0; k < tile.depth; ++k, weights += vectors * lanes) {
+    if constexpr (rows > 1) {
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += tile.prefetch_step;
+    }
+    Vector w[width];
+    MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
+      w[v] = load(weights + v / vectors * tile.panel_stride + v % vectors * lanes);
+    }
+    MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
+      const Vector factor = splat(x[r][k]);
+      MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
+        sums[r][v] = hn::MulAdd(factor, w[v], sums[r][v]);
+      }
+    }
+  }
+
+  const ConstRows addend = tile.addend;
+  const Rows out = tile.out;
+  MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
+    MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
+      const std::size_t n = v + 1 < width ? lanes : last_lanes;
+      if (addend.data != nullptr)
+        sums[r][v] += load(addend.data + r * addend.stride + v * lanes, n);
+      store(sums[r][v], out.data + r * out.stride + v * lanes, n);
+    }
+  }
+}
+
+template <std::size_t rows, std::size_t... vectors>
+constexpr std::array<Isa::TileKernel, max_tile_vectors> tiles_of(std::index_sequence<vectors...>) {
+  return {multiply<rows, vectors + 1, 1>...};
+}
+
+template <std::size_t... rows>
+constexpr decltype(Isa::tiles) tile_table(std::index_sequence<rows...>) {
+  return {tiles_of<rows + 1>(std::make_index_sequence<panel_vectors>())...};
+}
+
+template <std::size_t... panels>
+constexpr decltype(Isa::row_tiles) row_tile_table(std::index_sequence<panels...>) {
+  return {multiply<1, panel_vectors, panels + 1>...};
+}
