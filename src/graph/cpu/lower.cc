@@ -1,0 +1,132 @@
+#include "graph/cpu/lower.h"
+
+#include "core/error.h"
+#include "graph/primitives/loop.h"
+#include "graph/primitives/matmul.h"
+#include "graph/primitives/rearrange.h"
+#include "graph/primitives/reduce.h"
+
+namespace motoric::graph::cpu {
+namespace {
+
+void lower_view(const NodePointer& node, Lowering& lowering) {
+  const View& view = *node->as<View>();
+  Operand input = lowering.strided(node->inputs[0]);
+  if (!view.view(input.layout)) input = lowering.dense(node->inputs[0]);
+  lowering.alias({node}, {input.buffer, view.view(input.layout).value()});
+}
+
+void lower_node(const NodePointer& node, Lowering& lowering) {
+  if (node->as<Concatenate>()) return lower_concatenate(node, lowering);
+  if (node->as<Fused>()) return lower_fused(node, lowering);
+  if (node->as<LayerNorm>()) return lower_layer_norm(node, lowering);
+  if (node->as<MatMul>()) return lower_matmul(node, lowering);
+  if (node->as<Scan>()) return lower_scan(node, lowering);
+  if (node->as<Sum>()) return lower_sum(node, lowering);
+  if (node->as<View>()) return lower_view(node, lowering);
+  fail("{} has no kernel for the CPU", node->primitive->name());
+}
+
+}  // namespace
+
+Program lower(const Function& function, WeightStore& store) {
+  Lowering lowering(function, store);
+  for (const NodePointer& node : runtime_nodes(function)) lower_node(node, lowering);
+  return std::move(lowering).finish();
+}
+
+Lowering::Lowering(const Function& function, WeightStore& store)
+    : function_(function), store_(store) {
+  for (const Value& x : function.parameters) {
+    places_[x] = {add_buffer({Buffer::Kind::given, x.shape()}), Layout::dense(x.shape())};
+  }
+  for (Value y : function.results) {
+    const std::size_t buffer = add_buffer({Buffer::Kind::given, y.shape()});
+    while (y.node->as<Reshape>() != nullptr) y = Value(y.node->inputs[0]);
+    result_buffers_.try_emplace(y, buffer);
+  }
+}
+
+std::size_t Lowering::add_buffer(Buffer buffer) {
+  buffer.first_step = buffer.last_step = program_.steps.size();
+  program_.buffers.push_back(std::move(buffer));
+  return program_.buffers.size() - 1;
+}
+
+Operand Lowering::strided(const Value& x) {
+  if (!places_.contains(x)) {
+    if (!x.node->is_constant)
+      fail("a result depends on a parameter that its function does not have");
+    places_[x] = {add_buffer({Buffer::Kind::constant, x.shape(), store_.place_dense(x)}),
+                  Layout::dense(x.shape())};
+  }
+  in_use_.push_back(places_[x].buffer);
+  return places_[x];
+}
+
+Operand Lowering::dense(const Value& x) {
+  if (const Operand place = strided(x); !place.layout.is_dense()) {
+    places_[x] = {temporary(x.shape()), Layout::dense(x.shape())};
+    copy(place, places_[x].buffer);
+  }
+  return strided(x);
+}
+
+RowsOperand Lowering::rows(const Value& x) {
+  const Dims shape{product(without_axis(x.shape(), -1)), x.dim(-1)};
+  const Operand place = strided(x);
+  const std::optional<Layout> matrix = place.layout.reshaped(shape);
+  if (matrix && (matrix->strides[1] == 1 || shape[1] == 1))
+    return {place, shape[0], matrix->strides[0]};
+  return {dense(x), shape[0], shape[1]};
+}
+
+std::size_t Lowering::packed(const Value& matrix) {
+  if (!matrix.node->is_constant) {
+    fail("matmul by {}: the matrix must be known when the model loads",
+         format_dims(matrix.shape()));
+  }
+  return add_buffer({Buffer::Kind::constant, matrix.shape(), store_.place_packed(matrix)});
+}
+
+std::size_t Lowering::output(const Value& y) {
+  const auto result = result_buffers_.find(y);
+  const std::size_t buffer =
+      result != result_buffers_.end() ? result->second : temporary(y.shape());
+  places_[y] = {buffer, Layout::dense(y.shape())};
+  return buffer;
+}
+
+std::size_t Lowering::temporary(const Dims& shape) {
+  in_use_.push_back(add_buffer({Buffer::Kind::temporary, shape}));
+  return in_use_.back();
+}
+
+void Lowering::emit(Step step) {
+  for (const std::size_t buffer : in_use_)
+    program_.buffers[buffer].last_step = program_.steps.size();
+  in_use_.clear();
+  program_.steps.push_back(std::move(step));
+}
+
+void Lowering::alias(const Value& y, Operand place) {
+  places_[y] = std::move(place);
+  in_use_.clear();
+}
+
+// It comes before the step that is being lowered, and so leaves that step's buffers in use.
+void Lowering::copy(const Operand& from, std::size_t to) {
+  program_.buffers[from.buffer].last_step = program_.steps.size();
+  program_.steps.push_back(formula_step("copy", {1}, {from}, to, store_.isa()));
+}
+
+Program Lowering::finish() && {
+  std::size_t buffer = function_.parameters.size();
+  for (const Value& y : function_.results) {
+    if (const Operand place = strided(y); place.buffer != buffer) copy(place, buffer);
+    ++buffer;
+  }
+  return std::move(program_);
+}
+
+}  // namespace motoric::graph::cpu

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "graph/cpu/program.h"
+#include "graph/cpu/weight_store.h"
+#include "kernels/formula.h"
+
+namespace motoric::graph::cpu {
+
+/// Turns an optimised function into steps.
+Program lower(const Function& function, WeightStore& store);
+
+/// What the rule for a primitive works with. A rule asks for its inputs in the forms that its
+/// kernel takes, which costs a copy only where a value is not in that form already; then for its
+/// outputs; and emits one step.
+class Lowering {
+ public:
+  Lowering(const Function& function, WeightStore& store);
+
+  WeightStore& store() const { return store_; }
+
+  Operand strided(const Value& x);
+  Operand dense(const Value& x);
+  RowsOperand rows(const Value& x);
+  /// The buffer of a constant matrix.
+  std::size_t packed(const Value& matrix);
+
+  /// The buffer, dense, in which the step is to leave `y`.
+  std::size_t output(const Value& y);
+  /// A buffer for the step's own use.
+  std::size_t temporary(const Dims& shape);
+  void emit(Step step);
+
+  /// Gives a value that needs no step its place.
+  void alias(const Value& y, Operand place);
+
+  /// Copies the results that no step has left in their buffers.
+  Program finish() &&;
+
+ private:
+  std::size_t add_buffer(Buffer buffer);
+  void copy(const Operand& from, std::size_t to);
+
+  const Function& function_;
+  WeightStore& store_;
+  Program program_;
+  ValueMap<Operand> places_;
+  ValueMap<std::size_t> result_buffers_;  ///< for values that are a result, perhaps reshaped
+  std::vector<std::size_t> in_use_;       ///< by the step that is being lowered
+};
+
+using NodePointer = std::shared_ptr<const Node>;
+
+// The rules.
+void lower_concatenate(const NodePointer& node, Lowering& lowering);
+void lower_fused(const NodePointer& node, Lowering& lowering);
+void lower_layer_norm(const NodePointer& node, Lowering& lowering);
+void lower_matmul(const NodePointer& node, Lowering& lowering);
+void lower_scan(const NodePointer& node, Lowering& lowering);
+void lower_sum(const NodePointer& node, Lowering& lowering);
+
+/// out = formula(operands), which all have the same shape.
+Step formula_step(std::string name, const kernels::Formula& formula, std::vector<Operand> operands,
+                  std::size_t out, const kernels::Isa& isa);
+
+}  // namespace motoric::graph::cpu

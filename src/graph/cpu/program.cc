@@ -1,0 +1,20 @@
+#include "graph/cpu/program.h"
+
+#include "graph/cpu/lower.h"
+#include "graph/passes/passes.h"
+
+namespace motoric::graph::cpu {
+
+void Program::run(Frame& frame, const Sizes& sizes, kernels::Team& team) const noexcept {
+  for (Context context{frame, sizes, team}; context.step < steps.size(); ++context.step) {
+    steps[context.step].run(context);
+  }
+}
+
+Executable compile(const Function& function, const kernels::Isa& isa) {
+  WeightStore store(isa);
+  Program program = lower(optimise(function), store);
+  return {std::move(program), store.load(), function.parameters.size(), &isa};
+}
+
+}  // namespace motoric::graph::cpu

@@ -1,0 +1,109 @@
+#pragma once
+
+// A graph is immutable nodes, each of which applies a primitive to values that exist already. All
+// values are float32 arrays. What no output depends on is not part of the graph.
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/dim.h"
+
+namespace motoric::graph {
+
+struct Node;
+
+/// One output of a node.
+struct Value {
+  std::shared_ptr<const Node> node;
+  std::size_t index = 0;
+
+  const Dims& shape() const;
+  const Dim& dim(int axis) const { return shape()[resolve_axis(axis, shape())]; }
+
+  explicit operator bool() const { return node != nullptr; }
+  bool operator==(const Value&) const = default;
+};
+
+using Values = std::vector<Value>;
+using Tensor = std::shared_ptr<const Array>;
+
+/// What a primitive's reference works on. The outputs have their shapes, and are to be filled.
+struct Call {
+  const Node& node;
+  std::span<const Tensor> inputs;
+  std::span<Array> outputs;
+  const Sizes& sizes;
+
+  std::span<const float> in(std::size_t i) const { return inputs[i]->floats(); }
+  std::span<float> out(std::size_t i = 0) const { return outputs[i].floats(); }
+};
+
+/// An operation: its name, its shape rule, and a plain reference that says what it computes.
+/// References fold constants, and judge the fast kernels, which live elsewhere.
+class Primitive {
+ public:
+  virtual ~Primitive() = default;
+
+  virtual std::string name() const = 0;
+  /// The outputs' shapes. Throws if the inputs do not fit.
+  virtual std::vector<Dims> infer(const Values& inputs) const = 0;
+  virtual void reference(const Call& call) const = 0;
+
+ protected:
+  /// Throws, with the name and the shapes, unless the inputs obey `rule`.
+  void require(bool obeyed, const Values& inputs, std::string_view rule) const;
+};
+
+struct Node {
+  std::shared_ptr<const Primitive> primitive;
+  Values inputs;
+  std::vector<Dims> shapes;
+  /// It depends on weights alone and has a fixed size, so it is computed once, at load time.
+  bool is_constant = false;
+
+  template <class P>
+  const P* as() const {
+    return dynamic_cast<const P*>(primitive.get());
+  }
+};
+
+Values apply(std::shared_ptr<const Primitive> primitive, Values inputs);
+
+/// For a primitive with one output.
+template <class P>
+Value apply(P primitive, Values inputs) {
+  return apply(std::shared_ptr<const Primitive>(std::make_shared<P>(std::move(primitive))),
+               std::move(inputs))[0];
+}
+
+struct Function {
+  Values parameters;
+  Values results;
+};
+
+struct ValueHash {
+  std::size_t operator()(const Value& value) const {
+    return std::hash<const Node*>()(value.node.get()) + value.index;
+  }
+};
+
+template <class T>
+using ValueMap = std::unordered_map<Value, T, ValueHash>;
+
+using Nodes = std::vector<std::shared_ptr<const Node>>;
+
+/// The nodes that `results` depend on, each after its inputs. The search stops short of the nodes
+/// for which `is_boundary` holds.
+Nodes sort_nodes(const Values& results, const std::function<bool(const Node&)>& is_boundary = {});
+
+/// The nodes that are not constant: those that a call of the function has to compute.
+Nodes runtime_nodes(const Function& function);
+
+/// How many inputs of `nodes`, and how many of `results`, each value is.
+ValueMap<std::size_t> count_uses(const Nodes& nodes, const Values& results);
+
+}  // namespace motoric::graph

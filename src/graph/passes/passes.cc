@@ -1,0 +1,27 @@
+#include "graph/passes/passes.h"
+
+#include "graph/primitives/loop.h"
+#include "graph/rewrite.h"
+
+namespace motoric::graph {
+namespace {
+
+Function optimise_loops(const Function& function) {
+  Rewriter rewriter;
+  for (const auto& node : runtime_nodes(function)) {
+    if (const auto* loop = node->as<Loop>()) {
+      rewriter.replace(node, apply(loop->with_body(optimise(loop->body)), rewriter[node->inputs]));
+    } else {
+      rewriter.carry_over(node);
+    }
+  }
+  return {function.parameters, rewriter[function.results]};
+}
+
+}  // namespace
+
+Function optimise(const Function& function) {
+  return fuse_elementwise(fuse_epilogues(optimise_loops(function)));
+}
+
+}  // namespace motoric::graph

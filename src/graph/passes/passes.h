@@ -1,0 +1,20 @@
+#pragma once
+
+// Each pass returns a function with the same parameters and, within rounding, the same results.
+// Constant nodes are left alone: they are folded when the weights load.
+
+#include "graph/graph.h"
+
+namespace motoric::graph {
+
+/// Moves the bias, residual and activation that follow a product, and the activation that follows a
+/// norm, into that node, which then applies them while its results are in registers or in L1.
+Function fuse_epilogues(const Function& function);
+
+/// Joins all other elementwise operations into formulas, computing nothing twice.
+Function fuse_elementwise(const Function& function);
+
+/// All the passes, in order, in the bodies of loops too.
+Function optimise(const Function& function);
+
+}  // namespace motoric::graph

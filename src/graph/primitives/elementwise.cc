@@ -1,0 +1,133 @@
+#include "graph/primitives/elementwise.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "graph/ops.h"
+#include "graph/primitives/rearrange.h"
+
+namespace motoric::graph {
+namespace {
+
+struct Definition {
+  Op op;
+  std::string_view name;
+  double (*reference)(double x, double y, double z);
+};
+
+double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+double log_one_plus_exp(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
+double gelu(double x) {
+  const double root = std::sqrt(2 / std::numbers::pi);
+  return 0.5 * x * (1 + std::tanh(root * (x + 0.044715 * x * x * x)));
+}
+
+double selu(double x) {
+  return 1.0507009873554805 * (x > 0 ? x : 1.6732632423543772 * std::expm1(x));
+}
+
+#define MOTORIC_OP(name, formula)                                                              \
+  Definition {                                                                                 \
+    Op::name, #name,                                                                           \
+        [](double x, [[maybe_unused]] double y, [[maybe_unused]] double z) { return formula; } \
+  }
+
+constexpr std::array<Definition, kernels::op_count> definitions{
+    MOTORIC_OP(abs, std::abs(x)),
+    MOTORIC_OP(sqrt, std::sqrt(x)),
+    MOTORIC_OP(exp, std::exp(x)),
+    MOTORIC_OP(tanh, std::tanh(x)),
+    MOTORIC_OP(sigmoid, logistic(x)),
+    MOTORIC_OP(relu, x < 0 ? 0 : x),
+    MOTORIC_OP(leaky_relu, x < 0 ? 0.01 * x : x),
+    MOTORIC_OP(elu, x > 0 ? x : std::expm1(x)),
+    MOTORIC_OP(selu, selu(x)),
+    MOTORIC_OP(gelu, gelu(x)),
+    MOTORIC_OP(silu, (x * logistic(x))),
+    MOTORIC_OP(softplus, log_one_plus_exp(x)),
+    MOTORIC_OP(mish, (x * std::tanh(log_one_plus_exp(x)))),
+    MOTORIC_OP(add, x + y),
+    MOTORIC_OP(subtract, x - y),
+    MOTORIC_OP(multiply, (x * y)),
+    MOTORIC_OP(divide, x / y),
+    MOTORIC_OP(select, std::isnan(x) ? x : (x != 0 ? y : z)),
+};
+
+static_assert(std::ranges::all_of(definitions, [](const Definition& definition) {
+  return &definition == &definitions[static_cast<std::size_t>(definition.op)];
+}));
+
+/// NumPy's rule, or nothing.
+std::optional<Dims> broadcast_shape(const Values& operands) {
+  Dims result;
+  for (const Value& operand : operands) {
+    const Dims& shape = operand.shape();
+    if (shape.size() > result.size())
+      result.insert(result.begin(), shape.size() - result.size(), 1);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      Dim& size = result[result.size() - shape.size() + axis];
+      if (size == 1) size = shape[axis];
+      if (size != shape[axis] && shape[axis] != 1) return std::nullopt;
+    }
+  }
+  return result;
+}
+
+void evaluate_formula(const kernels::Formula& formula, const Call& call) {
+  std::vector<Array> operands;
+  for (const Tensor& input : call.inputs) {
+    const Layout spread =
+        Layout::dense(to_dims(input->shape())).broadcast(to_dims(call.outputs[0].shape()));
+    operands.push_back(gather(*input, spread, call.sizes));
+  }
+  std::vector<double> values;
+  for (std::size_t i = 0; i < call.out().size(); ++i) {
+    values.clear();
+    for (const Array& operand : operands) values.push_back(operand.floats()[i]);
+    for (const auto& [op, at] : formula.instructions) {
+      values.push_back(op_reference(op, values[at[0]], values[at[1]], values[at[2]]));
+    }
+    call.out()[i] = static_cast<float>(values.back());
+  }
+}
+
+}  // namespace
+
+std::string_view op_name(Op op) { return definitions[static_cast<std::size_t>(op)].name; }
+
+double op_reference(Op op, double x, double y, double z) {
+  return definitions[static_cast<std::size_t>(op)].reference(x, y, z);
+}
+
+std::vector<Dims> Elementwise::infer(const Values& inputs) const {
+  const std::optional<Dims> shape = broadcast_shape(inputs);
+  require(inputs.size() == arity(op), inputs, "it takes another number of operands");
+  require(shape.has_value(), inputs, "the shapes do not broadcast");
+  return {*shape};
+}
+
+void Elementwise::reference(const Call& call) const {
+  const std::size_t last = arity(op) - 1;
+  evaluate_formula({arity(op), {{op, {0, std::min<std::size_t>(1, last), last}}}}, call);
+}
+
+std::string Fused::name() const {
+  std::string names;
+  for (const auto& instruction : formula.instructions) {
+    names += names.empty() ? "" : "+";
+    names += op_name(instruction.op);
+  }
+  return names;
+}
+
+std::vector<Dims> Fused::infer(const Values& inputs) const {
+  return {broadcast_shape(inputs).value()};
+}
+
+void Fused::reference(const Call& call) const { evaluate_formula(formula, call); }
+
+Value elementwise(Op op, Values operands) { return apply(Elementwise(op), std::move(operands)); }
+
+}  // namespace motoric::graph

@@ -1,0 +1,101 @@
+#include "graph/primitives/loop.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "graph/evaluate.h"
+#include "graph/ops.h"
+#include "graph/rewrite.h"
+
+namespace motoric::graph {
+namespace {
+
+/// Makes `body` a closed function. Each value that it needs but that does not depend on its
+/// parameters becomes one more parameter, and is returned, to be computed outside. Constants stay.
+Values hoist_invariants(Function& body) {
+  std::unordered_set<const Node*> varying;
+  for (const Value& own : body.parameters) varying.insert(own.node.get());
+  const auto varies = [&](const Value& value) { return varying.contains(value.node.get()); };
+
+  Values invariants;
+  Rewriter closed;
+  const auto capture = [&](const Values& values) {
+    for (const Value& value : values) {
+      if (varies(value) || value.node->is_constant || closed[value] != value) continue;
+      invariants.push_back(value);
+      body.parameters.push_back(parameter(value.shape()));
+      closed.replace(value, body.parameters.back());
+    }
+  };
+  for (const auto& node : runtime_nodes(body)) {
+    if (std::ranges::none_of(node->inputs, varies)) continue;
+    varying.insert(node.get());
+    capture(node->inputs);
+    closed.carry_over(node);
+  }
+  capture(body.results);
+  body.results = closed[body.results];
+  return invariants;
+}
+
+}  // namespace
+
+std::vector<Dims> Scan::infer(const Values& inputs) const {
+  require(sequences > 0, inputs, "there is no sequence to give its length");
+  const Dim& length = inputs[carries].dim(0);
+  for (std::size_t i = carries; i < carries + sequences; ++i) {
+    require(inputs[i].dim(0) == length, inputs, "the sequences differ in length");
+  }
+  std::vector<Dims> shapes;
+  for (std::size_t i = 0; i < body.results.size(); ++i) {
+    Dims& shape = shapes.emplace_back(body.results[i].shape());
+    if (i >= carries) shape.insert(shape.begin(), length);
+    require(i >= carries || shape == inputs[i].shape(), inputs, "the carry changes shape");
+  }
+  return shapes;
+}
+
+void Scan::reference(const Call& call) const {
+  std::vector<Tensor> arguments(call.inputs.begin(), call.inputs.end());
+  for (std::size_t turn = 0; turn < call.inputs[carries]->shape()[0]; ++turn) {
+    for (std::size_t i = carries; i < carries + sequences; ++i) {
+      const Shape shape = to_shape(body.parameters[i].shape(), call.sizes);
+      const std::size_t size = element_count(shape);
+      arguments[i] =
+          std::make_shared<Array>(Array::from_floats(shape, call.in(i).subspan(turn * size, size)));
+    }
+    const std::vector<Tensor> results = evaluate(body, arguments, call.sizes);
+    std::copy_n(results.begin(), carries, arguments.begin());
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const std::size_t offset = i < carries ? 0 : turn * results[i]->size();
+      std::ranges::copy(results[i]->floats(), call.out(i).data() + offset);
+    }
+  }
+}
+
+std::shared_ptr<const Primitive> Scan::with_body(Function equivalent) const {
+  return std::make_shared<Scan>(std::move(equivalent), carries, sequences);
+}
+
+Scanned scan(const Values& carry, const Values& sequences,
+             const std::function<Scanned(const Values& carry, const Values& elements)>& body) {
+  const auto append = [](Values values, const Values& more) {
+    values.insert(values.end(), more.begin(), more.end());
+    return values;
+  };
+  Values carried;
+  Values elements;
+  for (const Value& value : carry) carried.push_back(parameter(value.shape()));
+  for (const Value& value : sequences)
+    elements.push_back(parameter(without_axis(value.shape(), 0)));
+  const Scanned turn = body(carried, elements);
+
+  Function function{append(carried, elements), append(turn.carry, turn.outputs)};
+  const Values inputs = append(append(carry, sequences), hoist_invariants(function));
+  const Values outputs =
+      apply(Scan({}, carry.size(), sequences.size()).with_body(function), inputs);
+  const auto split = outputs.begin() + static_cast<std::ptrdiff_t>(carry.size());
+  return {{outputs.begin(), split}, {split, outputs.end()}};
+}
+
+}  // namespace motoric::graph

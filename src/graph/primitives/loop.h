@@ -1,0 +1,31 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace motoric::graph {
+
+/// A primitive that calls a function many times. Passes are applied to the function too.
+struct Loop : Primitive {
+  explicit Loop(Function its_body) : body(std::move(its_body)) {}
+  /// The same loop around an equivalent function.
+  virtual std::shared_ptr<const Primitive> with_body(Function equivalent) const = 0;
+
+  Function body;
+};
+
+/// Its inputs are the first carry, the sequences, and then values that all turns share; the body's
+/// parameters match them, with one element for each sequence. Its outputs are the last carry, and
+/// then the body's other results, stacked.
+struct Scan final : Loop {
+  Scan(Function its_body, std::size_t its_carries, std::size_t its_sequences)
+      : Loop(std::move(its_body)), carries(its_carries), sequences(its_sequences) {}
+  std::string name() const override { return "scan"; }
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+  std::shared_ptr<const Primitive> with_body(Function equivalent) const override;
+
+  std::size_t carries;
+  std::size_t sequences;
+};
+
+}  // namespace motoric::graph

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "graph/primitives/elementwise.h"
+
+namespace motoric::graph {
+
+/// activation(x·matrix + bias + addend), for x [..., K] and matrix [K, N]. A model writes the bare
+/// product, and a pass moves the rest in: the bias [N] and then the addend [..., N] follow the
+/// matrix among the inputs.
+struct MatMul final : Primitive {
+  std::string name() const override;
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+
+  bool has_bias = false;
+  bool has_addend = false;
+  Activation activation;
+};
+
+}  // namespace motoric::graph

@@ -1,0 +1,42 @@
+#include "graph/primitives/source.h"
+
+#include "core/error.h"
+#include "graph/ops.h"
+#include "graph/primitives/loop.h"
+
+namespace motoric::graph {
+
+void Parameter::reference(const Call&) const {
+  fail("a result depends on a parameter {} that its function does not have", format_dims(shape));
+}
+
+Value parameter(Dims shape) { return apply(Parameter(std::move(shape)), {}); }
+
+Value weight(std::string name, Shape shape, std::function<Array()> load) {
+  return apply(Constant(std::move(name), std::move(shape), std::move(load)), {});
+}
+
+Value constant(Shape shape, std::vector<float> values) {
+  if (element_count(shape) != values.size()) {
+    fail("a constant of shape {} was given {} values", format_shape(shape), values.size());
+  }
+  auto load = [shape, values = std::move(values)] { return Array::from_floats(shape, values); };
+  return weight("", std::move(shape), std::move(load));
+}
+
+Value scalar(double value) { return constant({}, {static_cast<float>(value)}); }
+
+std::vector<std::string> weight_labels(const Function& function) {
+  std::vector<std::string> labels;
+  for (const auto& node : sort_nodes(function.results)) {
+    if (const auto* source = node->as<Constant>(); source != nullptr && !source->label.empty()) {
+      labels.push_back(source->label);
+    } else if (const auto* loop = node->as<Loop>()) {
+      const std::vector<std::string> inner = weight_labels(loop->body);
+      labels.insert(labels.end(), inner.begin(), inner.end());
+    }
+  }
+  return labels;
+}
+
+}  // namespace motoric::graph

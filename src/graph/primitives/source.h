@@ -1,0 +1,33 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace motoric::graph {
+
+/// An argument of a function.
+struct Parameter final : Primitive {
+  explicit Parameter(Dims its_shape) : shape(std::move(its_shape)) {}
+  std::string name() const override { return "parameter"; }
+  std::vector<Dims> infer(const Values&) const override { return {shape}; }
+  void reference(const Call& call) const override;
+
+  Dims shape;
+};
+
+/// An array that is known at load time: a weight, or a literal, which has no label.
+struct Constant final : Primitive {
+  Constant(std::string its_label, Shape its_shape, std::function<Array()> its_load)
+      : label(std::move(its_label)), shape(std::move(its_shape)), load(std::move(its_load)) {}
+  std::string name() const override { return "constant"; }
+  std::vector<Dims> infer(const Values&) const override { return {to_dims(shape)}; }
+  void reference(const Call& call) const override { call.outputs[0] = load(); }
+
+  std::string label;
+  Shape shape;
+  std::function<Array()> load;
+};
+
+/// The labels of the weights that a function depends on, those in its loops included.
+std::vector<std::string> weight_labels(const Function& function);
+
+}  // namespace motoric::graph
