@@ -1,0 +1,49 @@
+#include "models/entry.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "graph/ops.h"
+
+namespace motoric::models {
+namespace {
+
+void add_port(std::vector<Port>& ports, std::string name, const graph::Dims& shape, Role role) {
+  if (std::ranges::find(ports, name, &Port::name) != ports.end()) {
+    fail("two inputs or outputs are called '{}'; rename the observation and save it again", name);
+  }
+  std::vector<Axis> axes(shape.size());
+  std::ranges::transform(shape, axes.begin(), [](const graph::Dim& dim) {
+    return dim.is_fixed() ? Axis{dim.fixed()} : Axis{0, dim.text()};
+  });
+  ports.push_back({std::move(name), std::move(axes), role});
+}
+
+}  // namespace
+
+graph::Dim Entry::axis(const std::string& axis_name) {
+  const auto index = static_cast<std::size_t>(std::ranges::find(axes, axis_name) - axes.begin());
+  if (index == axes.size()) axes.push_back(axis_name);
+  return graph::Dim::named(index, axis_name);
+}
+
+graph::Value Entry::input(std::string input_name, graph::Dims shape, Role role) {
+  add_port(inputs, std::move(input_name), shape, role);
+  return function.parameters.emplace_back(graph::parameter(std::move(shape)));
+}
+
+void Entry::output(std::string output_name, const graph::Value& value, Role role) {
+  add_port(outputs, std::move(output_name), value.shape(), role);
+  function.results.push_back(value);
+}
+
+std::string format_axes(const std::vector<Axis>& shape) {
+  std::vector<std::string> sizes(shape.size());
+  std::ranges::transform(shape, sizes.begin(), [](const Axis& axis) {
+    return axis.name.empty() ? std::to_string(axis.size) : axis.name;
+  });
+  return "[" + join(sizes) + "]";
+}
+
+}  // namespace motoric::models

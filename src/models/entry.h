@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "motoric/policy.h"
+
+namespace motoric::models {
+
+using Role = Port::Role;
+
+/// One function of a model, with named inputs and outputs. It is pure: recurrent state and random
+/// draws are inputs like any other.
+struct Entry {
+  std::string name;
+  std::string summary;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::string> axes;  ///< the named ones, by index
+  graph::Function function;
+  /// Why it cannot run, and the cure; empty if it can.
+  std::string refusal;
+
+  graph::Dim axis(const std::string& axis_name);
+  graph::Value input(std::string input_name, graph::Dims shape, Role role = Role::data);
+  void output(std::string output_name, const graph::Value& value, Role role = Role::data);
+};
+
+/// "[batch, 48]"
+std::string format_axes(const std::vector<Axis>& shape);
+
+}  // namespace motoric::models

@@ -1,0 +1,83 @@
+#include "models/model.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "models/family.h"
+
+namespace motoric::models {
+namespace {
+
+/// "what it is (a leaf that shows it)"
+std::optional<std::string> find_unsupported(const Checkpoint& checkpoint) {
+  for (const Unsupported* network : unsupported_networks()) {
+    const auto leaf = std::ranges::find_if(checkpoint.leaves(), network->recognises);
+    if (leaf != checkpoint.leaves().end()) {
+      return fmt::format("{} ({})", network->what, join_path(leaf->path));
+    }
+  }
+  return std::nullopt;
+}
+
+Model describe_as(const Family& family, const Source& source, const nn::Weights& weights) {
+  Model model{std::string(family.name), std::string(family.summary)};
+  family.describe(source, model);
+  source.settings.refuse_unknown();
+  weights.refuse_unexplained(family.name);
+
+  model.settings = source.settings.choices();
+  for (const Choice& choice : model.settings) {
+    if (choice.source != Choice::Source::guess) continue;
+    model.doubt(fmt::format(
+        "{0} is not saved with the checkpoint, so {1} is assumed; --set {0}=... changes "
+        "or confirms it",
+        choice.name, choice.value));
+  }
+  return model;
+}
+
+}  // namespace
+
+void Model::doubt(std::string text) {
+  if (std::ranges::find(doubts, text) == doubts.end()) doubts.push_back(std::move(text));
+}
+
+Entry& Model::add_entry(std::string name, std::string entry_summary) {
+  return entries.emplace_back(Entry{std::move(name), std::move(entry_summary)});
+}
+
+const Entry& Model::entry(std::string_view name) const {
+  std::vector<std::string> names;
+  for (const Entry& candidate : entries) {
+    names.push_back(candidate.name);
+    if (!name.empty() && candidate.name != name) continue;
+    if (!candidate.refusal.empty())
+      fail("entry {} cannot run: {}", candidate.name, candidate.refusal);
+    return candidate;
+  }
+  fail("{} has no entry '{}'; {}", family, name, suggest(name, names));
+}
+
+std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& overrides) {
+  if (find_unsupported(checkpoint)) return std::nullopt;
+  nn::Weights weights(checkpoint);
+  Settings settings(overrides);
+  for (const Family* family : families()) {
+    if (family->recognises(weights.root())) {
+      return describe_as(*family, {checkpoint, weights.root(), settings}, weights);
+    }
+  }
+  return std::nullopt;
+}
+
+std::string explain_unknown(const Checkpoint& checkpoint) {
+  std::vector<std::string> names;
+  for (const Family* family : families()) names.emplace_back(family->name);
+  const std::optional<std::string> unsupported = find_unsupported(checkpoint);
+  return fmt::format("{}; the families that run are {}",
+                     unsupported ? "this is " + *unsupported + ", which is not supported"
+                                 : "the tree is of no known family",
+                     join(names));
+}
+
+}  // namespace motoric::models

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "checkpoint/checkpoint.h"
+#include "core/settings.h"
+#include "models/entry.h"
+
+namespace motoric::models {
+
+/// What a checkpoint is, worked out from its tree and settings with no weight read.
+struct Model {
+  std::string family;
+  std::string summary;
+  std::deque<Entry> entries;  ///< the one that acts comes first
+  /// Inputs that the original system has and that no entry reads.
+  std::vector<std::string> unread_inputs;
+  std::vector<Choice> settings;
+  /// What could be wrong with no error to show it.
+  std::vector<std::string> doubts;
+
+  void doubt(std::string text);
+  Entry& add_entry(std::string name, std::string entry_summary);
+  /// The first if `name` is empty. Throws if there is no such entry, or it cannot run.
+  const Entry& entry(std::string_view name) const;
+};
+
+/// Nothing if the tree is of no known family. Throws if it is of one but does not fit it, or for a
+/// setting that is unknown or wrong.
+std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& overrides);
+
+/// What to say of a tree that `describe` gave nothing for.
+std::string explain_unknown(const Checkpoint& checkpoint);
+
+}  // namespace motoric::models

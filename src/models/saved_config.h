@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "core/json.h"
+#include "core/settings.h"
+
+namespace motoric::models {
+
+/// The configuration that a training run saved with its weights, if it did.
+class SavedConfig {
+ public:
+  /// A file that is absent has no values. One that is there but cannot be read is an error, since
+  /// defaults in its place could give wrong actions.
+  static SavedConfig from_json(const std::filesystem::path& file);
+
+  bool exists() const { return root_ != nullptr; }
+  /// The value at a path such as "experiment/activation", unless it is absent or null.
+  std::optional<SavedValue> find(std::string_view path) const;
+
+ private:
+  std::string file_;
+  std::shared_ptr<const Json> root_;
+};
+
+/// The folder that holds `item`, be that named by ".", by a relative path or through a link.
+std::filesystem::path folder_above(const std::filesystem::path& item);
+
+}  // namespace motoric::models

@@ -1,0 +1,161 @@
+#include "nn/weights.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "graph/ops.h"
+
+namespace motoric::nn {
+
+struct Weights::Branch {
+  std::map<std::string, Branch, std::less<>> children;
+  const Leaf* leaf = nullptr;
+  graph::Value value;  ///< once it has been read
+  bool is_skipped = false;
+
+  void list_unexplained(std::vector<std::string>& paths) const {
+    if (is_skipped) return;
+    if (leaf != nullptr && !value) paths.push_back(join_path(leaf->path));
+    for (const auto& [key, child] : children) child.list_unexplained(paths);
+  }
+};
+
+namespace {
+
+Array load(const Checkpoint& checkpoint, const Leaf& leaf, Domain domain) {
+  Array array = to_float32(checkpoint.read(leaf));
+  const std::span<const float> values = array.floats();
+  const auto refuse = [&](std::size_t index, std::string_view expected) {
+    fail(
+        "{}: {} holds {} at {}, but must be {}; training diverged or the file is damaged, so use "
+        "an "
+        "earlier step or another copy",
+        checkpoint.location().string(), join_path(leaf.path), values[index],
+        format_position(index, leaf.shape), expected);
+  };
+  if (const std::size_t index = find_non_finite(values); index < values.size())
+    refuse(index, "finite");
+  for (std::size_t index = 0; domain != Domain::any && index < values.size(); ++index) {
+    if (domain == Domain::not_zero && values[index] == 0) refuse(index, "other than zero");
+    if (domain == Domain::not_negative && values[index] < 0) refuse(index, "zero or more");
+  }
+  return array;
+}
+
+}  // namespace
+
+Weights::Weights(Checkpoint checkpoint)
+    : checkpoint_(std::move(checkpoint)), root_(std::make_unique<Branch>()) {
+  for (const Leaf& leaf : checkpoint_.leaves()) {
+    if (leaf.is_empty()) continue;
+    Branch* branch = root_.get();
+    for (const Key& key : leaf.path) branch = &branch->children[key.name];
+    branch->leaf = &leaf;
+  }
+}
+
+Weights::~Weights() = default;
+
+Scope Weights::root() { return {this, root_.get(), ""}; }
+
+void Weights::refuse_unexplained(std::string_view family) const {
+  std::vector<std::string> paths;
+  root_->list_unexplained(paths);
+  if (paths.empty()) return;
+  constexpr std::size_t most_named = 6;
+  const std::size_t total = paths.size();
+  paths.resize(std::min(total, most_named));
+  fail(
+      "{}: a {} network has no place for {}{}, and leaving a weight out would give wrong actions; "
+      "save the checkpoint from the unchanged network, or without what inference does not need",
+      checkpoint_.location().string(), family, join(paths),
+      total > most_named ? fmt::format(" and {} more", total - most_named) : "");
+}
+
+Scope Scope::operator/(std::string_view key) const {
+  Weights::Branch* child = nullptr;
+  if (exists()) {
+    const auto found = branch_->children.find(key);
+    if (found != branch_->children.end()) child = &found->second;
+  }
+  return {weights_, child, path_.empty() ? std::string(key) : fmt::format("{}/{}", path_, key)};
+}
+
+bool Scope::is_leaf() const { return exists() && branch_->leaf != nullptr; }
+
+std::vector<std::string> Scope::keys() const {
+  std::vector<std::string> names;
+  if (!exists()) return names;
+  for (const auto& [key, child] : branch_->children) names.push_back(key);
+  std::ranges::sort(names, natural_less);
+  return names;
+}
+
+std::size_t Scope::count(std::string_view prefix) const {
+  std::size_t count = 0;
+  for (const std::string& key : keys()) {
+    if (!key.starts_with(prefix)) continue;
+    const std::string_view digits = split(std::string_view(key).substr(prefix.size()), '_')[0];
+    if (const auto number = parse_digits(digits)) count = std::max<std::size_t>(count, *number + 1);
+  }
+  return count;
+}
+
+const Leaf& Scope::array() const {
+  if (!exists()) {
+    refuse(
+        "is missing; the checkpoint is incomplete, or comes from a changed network, so save it "
+        "again with all its weights");
+  }
+  if (!is_leaf()) refuse(fmt::format("should be an array, but holds {}", join(keys())));
+  const Leaf& leaf = *branch_->leaf;
+  if (leaf.kind == LeafKind::unreadable) refuse("cannot be read: " + leaf.text);
+  if (!leaf.is_array() || number_kind(leaf.dtype) != NumberKind::floating) {
+    refuse(fmt::format("should be floats, but is {}; save the weights as they were trained",
+                       leaf.is_array() ? dtype_name(leaf.dtype) : "text"));
+  }
+  if (leaf.byte_size() == 0) refuse("has no elements");
+  return leaf;
+}
+
+const Shape& Scope::shape(std::size_t rank) const {
+  const Shape& found = array().shape;
+  if (found.size() != rank) {
+    refuse(fmt::format("has shape {}, but should have {} {}{}", format_shape(found), rank,
+                       rank == 1 ? "axis" : "axes",
+                       found.size() == rank + 1 ? "; if the first one counts seeds (n_seeds) or "
+                                                  "devices, save one of them alone"
+                                                : "; check that this is the right checkpoint"));
+  }
+  return found;
+}
+
+graph::Value Scope::read(const Shape& expected, Domain domain) const {
+  if (shape(expected.size()) != expected) {
+    refuse(
+        fmt::format("has shape {}, but the layers around it need {}; a layer is missing, or the "
+                    "checkpoint comes from a changed network",
+                    format_shape(array().shape), format_shape(expected)));
+  }
+  if (!branch_->value) {
+    branch_->value = graph::weight(path_, expected,
+                                   [checkpoint = weights_->checkpoint_, &leaf = array(), domain] {
+                                     return load(checkpoint, leaf, domain);
+                                   });
+  }
+  return branch_->value;
+}
+
+void Scope::skip() const {
+  if (exists()) branch_->is_skipped = true;
+}
+
+void Scope::refuse(std::string_view problem) const {
+  fail("{}: {} {}", weights_->checkpoint_.location().string(), path_, problem);
+}
+
+std::string numbered(std::string_view prefix, std::size_t number, std::string_view suffix) {
+  return fmt::format("{}{}{}", prefix, number, suffix);
+}
+
+}  // namespace motoric::nn

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "checkpoint/checkpoint.h"
+#include "graph/graph.h"
+
+namespace motoric::nn {
+
+class Scope;
+
+/// A checkpoint's tree as a model reads it. It notes which leaves the model has explained, so that
+/// none is left out in silence. No array is read until a graph that needs it is compiled.
+class Weights {
+ public:
+  explicit Weights(Checkpoint checkpoint);
+  Weights(const Weights&) = delete;
+  Weights& operator=(const Weights&) = delete;
+  ~Weights();
+
+  Scope root();
+
+  /// Throws, and names them, if there are leaves that were neither read nor skipped.
+  void refuse_unexplained(std::string_view family) const;
+
+ private:
+  friend class Scope;
+  struct Branch;
+
+  Checkpoint checkpoint_;
+  std::unique_ptr<Branch> root_;
+};
+
+/// What a weight's values must be, besides finite.
+enum class Domain { any, not_zero, not_negative };
+
+/// A place in the tree, which need not exist: `params / "Dense_0" / "kernel"`.
+class Scope {
+ public:
+  Scope operator/(std::string_view key) const;
+
+  const std::string& path() const { return path_; }
+  bool exists() const { return branch_ != nullptr; }
+  bool has(std::string_view key) const { return (*this / key).exists(); }
+  bool is_leaf() const;
+  /// The children's names, with numbers in order.
+  std::vector<std::string> keys() const;
+  /// One more than the greatest n for which a child is named <prefix>n or <prefix>n_…. A gap in the
+  /// numbers therefore shows as a missing weight.
+  std::size_t count(std::string_view prefix) const;
+
+  /// Of the array here, which must have this rank.
+  const Shape& shape(std::size_t rank) const;
+  /// The array here as float32, which must have this shape.
+  graph::Value read(const Shape& expected, Domain domain = Domain::any) const;
+  /// Declares that inference does not need what is here or below, if there is anything.
+  void skip() const;
+
+  /// Throws "checkpoint: path problem".
+  [[noreturn]] void refuse(std::string_view problem) const;
+
+ private:
+  friend class Weights;
+  Scope(Weights* weights, Weights::Branch* branch, std::string path)
+      : weights_(weights), branch_(branch), path_(std::move(path)) {}
+
+  const Leaf& array() const;
+
+  Weights* weights_;
+  Weights::Branch* branch_;
+  std::string path_;
+};
+
+/// "Dense_" and 3 give "Dense_3".
+std::string numbered(std::string_view prefix, std::size_t number, std::string_view suffix = "");
+
+}  // namespace motoric::nn
