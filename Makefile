@@ -37,7 +37,7 @@ test: ## Run the C++ and Python tests
 lint: ## Check format, clang-tidy, ruff and mypy
 	@tools/setup.sh build test lint
 	@$(call configure,test)
-	@clang-format-19 --dry-run --Werror $(call sources,'*.cc' '*.h')
+	@clang-format-19 --dry-run --Werror $(call sources,'*.cc' '*.h' '*.inc')
 	$(JUDGES) -m ruff format --check
 	$(JUDGES) -m ruff check
 	$(JUDGES) -m mypy --cache-dir "$(CACHE)/mypy"
@@ -45,7 +45,7 @@ lint: ## Check format, clang-tidy, ruff and mypy
 
 format: ## Format the C++ and the Python
 	@tools/setup.sh test lint
-	@clang-format-19 -i $(call sources,'*.cc' '*.h')
+	@clang-format-19 -i $(call sources,'*.cc' '*.h' '*.inc')
 	$(JUDGES) -m ruff check --select I --fix
 	$(JUDGES) -m ruff format
 

@@ -1,0 +1,7 @@
+find_package(Threads REQUIRED)
+
+add_executable(limits limits.cc)
+motoric_configure(limits)
+target_link_libraries(limits PRIVATE motoric_kernels Threads::Threads)
+# It measures the machine that it is built on, with the widest vectors that the compiler finds there.
+target_compile_options(limits PRIVATE -O2 -march=native -ffp-contract=fast)

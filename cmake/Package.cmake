@@ -1,0 +1,31 @@
+# motoric::motoric, the library that a robot links, and what `cmake --install` installs. The library
+# is shared and exports the public interface alone, so its users need none of our dependencies' headers.
+
+add_library(motoric_library SHARED ${PROJECT_SOURCE_DIR}/src/control/policy.cc
+                                   ${PROJECT_SOURCE_DIR}/src/control/runner.cc)
+add_library(motoric::motoric ALIAS motoric_library)
+motoric_configure(motoric_library)
+target_link_libraries(motoric_library PRIVATE motoric_control)
+target_include_directories(motoric_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# Symbols are bound at load time, and not by the first step that calls them.
+target_link_options(motoric_library PRIVATE LINKER:-z,now LINKER:--exclude-libs,ALL)
+set_target_properties(
+  motoric_library
+  PROPERTIES OUTPUT_NAME motoric
+             EXPORT_NAME motoric
+             VERSION ${PROJECT_VERSION}
+             SOVERSION ${PROJECT_VERSION_MAJOR})
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(motoricConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/motoric)
+
+install(TARGETS motoric_library EXPORT motoric)
+install(DIRECTORY include/motoric TYPE INCLUDE)
+install(EXPORT motoric NAMESPACE motoric:: FILE motoricConfig.cmake DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/motoricConfigVersion.cmake DESTINATION ${package_folder})
+install(FILES LICENSE TYPE DOC)
+if(MOTORIC_BUILD_CLI)
+  install(TARGETS motoric_cli)
+endif()

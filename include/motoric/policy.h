@@ -43,6 +43,8 @@ struct PolicyOptions {
   std::function<void(std::string_view)> on_note;
 };
 
+struct CompiledPolicy;
+
 /// One entry of a checkpoint, compiled. It never changes, so threads may share it, and a copy costs
 /// one pointer. It needs the checkpoint's files only while it opens.
 class MOTORIC_API Policy {
@@ -61,10 +63,9 @@ class MOTORIC_API Policy {
   std::size_t action_size() const noexcept;
 
  private:
-  friend class Runner;
-  struct Impl;
-  explicit Policy(std::shared_ptr<const Impl> impl);
-  std::shared_ptr<const Impl> impl_;
+  friend struct CompiledPolicy;
+  explicit Policy(std::shared_ptr<const CompiledPolicy> compiled);
+  std::shared_ptr<const CompiledPolicy> compiled_;
 };
 
 }  // namespace motoric

@@ -1,4 +1,5 @@
 find_package(PkgConfig REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
@@ -12,6 +13,7 @@ motoric_layer(
           bytes/decompress.cc
           bytes/layout.cc
           checkpoint.cc
+          digest.cc
           io/diagnosis.cc
           io/extent.cc
           io/input_file.cc
@@ -40,5 +42,5 @@ motoric_layer(
           zarr/metadata.cc
           zarr/stored_array.cc
   PUBLIC motoric_core
-  PRIVATE PkgConfig::libzip PkgConfig::libzstd ZLIB::ZLIB)
+  PRIVATE OpenSSL::Crypto PkgConfig::libzip PkgConfig::libzstd ZLIB::ZLIB)
 target_include_directories(motoric_checkpoint SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR})

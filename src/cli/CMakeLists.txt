@@ -1,0 +1,10 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(motoric_cli bench.cc command.cc inspect.cc main.cc run.cc tree_view.cc)
+motoric_configure(motoric_cli)
+motoric_expose_headers(motoric_cli cli)
+target_link_libraries(motoric_cli PRIVATE motoric_control CLI11::CLI11)
+set_target_properties(motoric_cli PROPERTIES OUTPUT_NAME motoric RUNTIME_OUTPUT_DIRECTORY
+                                                                 ${PROJECT_BINARY_DIR})
+set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
+                                               MOTORIC_VERSION="${PROJECT_VERSION}")

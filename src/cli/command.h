@@ -63,6 +63,8 @@ struct ModelArguments {
   std::vector<Option> options_with(std::vector<Option> own);
 };
 
+Option entry_option(std::string& entry);
+
 /// Prints the one object of --json to standard output.
 void print_json(const nlohmann::ordered_json& object);
 

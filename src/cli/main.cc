@@ -1,0 +1,133 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "cli/command.h"
+#include "core/text.h"
+
+namespace motoric::cli {
+namespace {
+
+constexpr int exit_failed = 1;
+constexpr int exit_wrong_usage = 2;
+
+void parse_into(const Count& count, const std::string& name, const std::string& text) {
+  const std::optional<std::uint64_t> value = parse_digits(text);
+  if (!value || *value < count.least || *value > count.most) {
+    throw CLI::ValidationError(name, fmt::format("'{}' is not a whole number from {} to {}", text,
+                                                 count.least, count.most));
+  }
+  *count.value = *value;
+}
+
+void parse_into(const Amount& amount, const std::string& name, const std::string& text) {
+  const std::optional<double> value = parse_number(text);
+  if (!value) throw CLI::ValidationError(name, explain_bad_number(text));
+  if (*value < amount.least || *value > amount.most) {
+    throw CLI::ValidationError(
+        name, fmt::format("{} is not from {} to {}", text, amount.least, amount.most));
+  }
+  *amount.value = *value;
+}
+
+void parse_into(Overrides* settings, const std::string& name, const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    throw CLI::ValidationError(name, fmt::format("'{}' is not of the form KEY=VALUE", text));
+  }
+  (*settings)[std::string(trim(text.substr(0, equals)))] = text.substr(equals + 1);
+}
+
+/// Gives an option to CLI11, whose own conversions would take -1 for a count and split [1,0,0].
+struct AddOption {
+  CLI::App& app;
+  const Option& option;
+
+  CLI::Option* operator()(bool* flag) const {
+    return app.add_flag(option.name, *flag, option.help);
+  }
+  CLI::Option* operator()(std::string* text) const {
+    return app.add_option(option.name, *text, option.help)->default_str(*text);
+  }
+  CLI::Option* operator()(Overrides* settings) const {
+    return parsed(settings)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+  template <class Number>
+  CLI::Option* operator()(const Number& number) const {
+    const bool has_default = *number.value >= number.least && *number.value <= number.most;
+    return parsed(number)->default_str(has_default ? fmt::format("{}", *number.value) : "");
+  }
+
+  template <class Target>
+  CLI::Option* parsed(Target target) const {
+    const auto parse = [target, name = option.name](const CLI::results_t& texts) {
+      for (const std::string& text : texts) parse_into(target, name, text);
+      return true;
+    };
+    return app.add_option(option.name, parse, option.help);
+  }
+};
+
+void add_command(CLI::App& app, const Command& command) {
+  CLI::App& sub = *app.add_subcommand(command.name, command.summary);
+  sub.footer(command.examples);
+  for (const Option& option : command.options) {
+    std::visit(AddOption{sub, option}, option.target)
+        ->type_name(option.placeholder)
+        ->required(option.required);
+  }
+}
+
+int report(std::string_view problem, int status) {
+  std::fputs(fmt::format("error: {}\n", printable_lines(problem)).c_str(), stderr);
+  return status;
+}
+
+int dispatch(int argc, char** argv) {
+  const std::vector<Command> commands{inspect_command(), run_command(), bench_command()};
+  CLI::App app("Runs robot policies trained in JAX, straight from their checkpoints.", "motoric");
+  app.set_version_flag("--version", "motoric " MOTORIC_VERSION);
+  app.footer("`motoric COMMAND --help` says more. Exit status: 0 done, 1 failed, 2 wrong usage.");
+  app.require_subcommand(1);
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    add_command(app, command);
+    names.push_back(command.name);
+  }
+
+  if (argc < 2) {
+    std::fputs(app.help().c_str(), stderr);
+    return exit_wrong_usage;
+  }
+  const std::string first = argv[1];
+  const auto command = std::ranges::find(commands, first, &Command::name);
+  if (command == commands.end() && !first.starts_with('-')) {
+    return report(fmt::format("there is no command '{}'; {}", first, suggest(first, names)),
+                  exit_wrong_usage);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::string subject = command == commands.end() ? "" : first + " ";
+    return report(fmt::format("{}; see `motoric {}--help`", error.what(), subject),
+                  exit_wrong_usage);
+  }
+  std::ranges::find(commands, app.get_subcommands().at(0)->get_name(), &Command::name)->run();
+  if (std::fflush(stdout) != 0) fail("standard output cannot be written; check for a full disk");
+  return 0;
+}
+
+}  // namespace
+}  // namespace motoric::cli
+
+int main(int argc, char** argv) {
+  using namespace motoric::cli;
+  try {
+    return dispatch(argc, argv);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory; use a smaller batch, or a machine with more", exit_failed);
+  } catch (const std::exception& error) {
+    return report(error.what(), exit_failed);
+  }
+}

@@ -1,0 +1,136 @@
+#include "control/call.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "checkpoint/npz.h"
+#include "control/compiled_policy.h"
+#include "core/error.h"
+#include "core/random.h"
+#include "core/text.h"
+#include "models/entry.h"
+
+namespace motoric {
+namespace {
+
+using models::format_axes;
+
+bool contains(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+/// Named axes that `sizes` lacks have size 1.
+Shape shape_of(const Port& port, const std::map<std::string, std::size_t>& sizes) {
+  Shape shape(port.shape.size());
+  std::ranges::transform(port.shape, shape.begin(), [&](const Axis& axis) {
+    if (axis.name.empty()) return axis.size;
+    return sizes.contains(axis.name) ? sizes.at(axis.name) : 1;
+  });
+  return shape;
+}
+
+void check_names(const CompiledPolicy& policy, const std::vector<std::string>& given,
+                 const std::string& source) {
+  std::vector<std::string> known(policy.inputs.size());
+  std::ranges::transform(policy.inputs, known.begin(), &Port::name);
+  for (const Port& port : policy.inputs) {
+    if (port.role != Port::Role::data || contains(given, port.name)) continue;
+    fail(
+        "{}: entry {} needs the input '{}' {}, but the file has {}; save it under that name, as in "
+        "numpy.savez(file, {}=array)",
+        source, policy.entry, port.name, format_axes(port.shape),
+        given.empty() ? "no arrays" : "only " + join(given), port.name);
+  }
+  for (const std::string& name : given) {
+    if (contains(known, name) || contains(policy.other_inputs, name)) continue;
+    fail("{}: '{}' is an input of no entry of {}, so remove or rename it; {}", source, name,
+         policy.family, suggest(name, known));
+  }
+}
+
+/// The first input that has a named axis gives it its size.
+void fit_shape(const Port& port, const Shape& found, Arguments& arguments) {
+  const auto refuse = [&](std::string_view cure) {
+    fail("{}: input '{}' has shape {}, but must be {}; {}", arguments.source, port.name,
+         format_shape(found), format_axes(port.shape), cure);
+  };
+  if (found.size() + 1 == port.shape.size()) refuse("add the missing axis, as array[None] does");
+  if (found.size() != port.shape.size()) refuse("reshape it");
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const Axis& axis = port.shape[i];
+    if (axis.name.empty()) {
+      if (found[i] != axis.size) refuse("check that it was made for this checkpoint");
+      continue;
+    }
+    if (found[i] == 0) refuse(fmt::format("give it a {} of 1 or more", axis.name));
+    const std::size_t size = arguments.sizes.try_emplace(axis.name, found[i]).first->second;
+    if (found[i] != size)
+      refuse(fmt::format("give it the {} of the other inputs, {}", axis.name, size));
+  }
+}
+
+Array checked_values(Array array, const Port& port, const std::string& source) {
+  if (number_kind(array.dtype()) == NumberKind::complex) {
+    fail("{}: input '{}' is {}; save it as float32", source, port.name, dtype_name(array.dtype()));
+  }
+  array = to_float32(std::move(array));
+  if (const std::size_t index = find_non_finite(array.floats()); index < array.size()) {
+    fail("{}: input '{}' holds {} at {}, but must be finite; check the code or sensor that made it",
+         source, port.name,
+         std::isnan(array.floats()[index]) ? "NaN" : "infinity, or too large a number for float32,",
+         format_position(index, array.shape()));
+  }
+  return array;
+}
+
+}  // namespace
+
+Arguments read_arguments(const Policy& policy, const std::filesystem::path& file) {
+  const NpzReader reader(file);
+  Arguments arguments{file.string()};
+  check_names(CompiledPolicy::of(policy), reader.names(), arguments.source);
+  for (const Port& port : policy.inputs()) {
+    if (!contains(reader.names(), port.name)) continue;
+    Array array = reader.read(port.name);
+    fit_shape(port, array.shape(), arguments);
+    arguments.arrays[port.name] = checked_values(std::move(array), port, arguments.source);
+  }
+  return arguments;
+}
+
+Arguments random_arguments(const Policy& policy) {
+  Arguments arguments{"random inputs"};
+  Random random(0);
+  for (const Port& port : policy.inputs()) {
+    if (port.role != Port::Role::data) continue;
+    Array& array = arguments.arrays[port.name] = Array(DType::float32, shape_of(port, {}));
+    random.fill_normal(array.floats());
+  }
+  return arguments;
+}
+
+Runner make_runner(const Policy& policy, const Arguments& arguments, std::size_t threads) {
+  Runner runner(policy, {.max_sizes = arguments.sizes, .threads = threads});
+  for (const auto& [name, array] : arguments.arrays) {
+    std::ranges::copy(array.floats(), runner.input(name).begin());
+  }
+  return runner;
+}
+
+void check_step(Status status, const Arguments& arguments) {
+  if (status == Status::ok) return;
+  fail("{}: {}; check their units against those of training", arguments.source, describe(status));
+}
+
+Arrays call(const Policy& policy, const Arguments& arguments, std::size_t threads) {
+  Runner runner = make_runner(policy, arguments, threads);
+  check_step(runner.step(), arguments);
+  Arrays results;
+  for (const Port& port : policy.outputs()) {
+    results[port.name] =
+        Array::from_floats(shape_of(port, arguments.sizes), runner.output(port.name));
+  }
+  return results;
+}
+
+}  // namespace motoric

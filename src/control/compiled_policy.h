@@ -1,0 +1,25 @@
+#pragma once
+
+#include "graph/cpu/program.h"
+#include "motoric/policy.h"
+
+namespace motoric {
+
+/// What a Policy shares among its copies.
+struct CompiledPolicy {
+  std::string family;
+  std::string entry;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::string> axes;          ///< the named ones, by index
+  std::vector<std::string> other_inputs;  ///< the family's, that this entry does not read
+  graph::cpu::Executable executable;
+
+  static const CompiledPolicy& of(const Policy& policy) { return *policy.compiled_; }
+
+  /// The index of a named axis, or their number if there is none such.
+  std::size_t find_axis(std::string_view name) const noexcept;
+  graph::Dims dims(const Port& port) const;
+};
+
+}  // namespace motoric

@@ -1,0 +1,79 @@
+#include "motoric/policy.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "control/compiled_policy.h"
+#include "graph/primitives/source.h"
+#include "models/model.h"
+
+namespace motoric {
+namespace {
+
+/// Finds every absent or truncated file that the entry needs before any of them is read.
+void check_present(const Checkpoint& checkpoint, const models::Entry& entry) {
+  const std::vector<std::string> labels = graph::weight_labels(entry.function);
+  const std::unordered_set<std::string> needed(labels.begin(), labels.end());
+  std::vector<const Leaf*> leaves;
+  for (const Leaf& leaf : checkpoint.leaves()) {
+    if (leaf.is_array() && needed.contains(join_path(leaf.path))) leaves.push_back(&leaf);
+  }
+  checkpoint.check_present(leaves);
+}
+
+std::vector<std::string> other_inputs(const models::Model& model, const models::Entry& entry) {
+  std::vector<std::string> names = model.unread_inputs;
+  for (const models::Entry& other : model.entries) {
+    for (const Port& input : other.inputs) names.push_back(input.name);
+  }
+  for (const Port& input : entry.inputs) std::erase(names, input.name);
+  return names;
+}
+
+std::size_t fixed_size(const Port& port) {
+  std::size_t size = 1;
+  for (const Axis& axis : port.shape) size *= axis.name.empty() ? axis.size : 1;
+  return size;
+}
+
+}  // namespace
+
+std::size_t CompiledPolicy::find_axis(std::string_view name) const noexcept {
+  return static_cast<std::size_t>(std::ranges::find(axes, name) - axes.begin());
+}
+
+graph::Dims CompiledPolicy::dims(const Port& port) const {
+  graph::Dims shape(port.shape.size());
+  std::ranges::transform(port.shape, shape.begin(), [&](const Axis& axis) {
+    return axis.name.empty() ? axis.size : graph::Dim::named(find_axis(axis.name), axis.name);
+  });
+  return shape;
+}
+
+Policy Policy::open(const std::filesystem::path& path, const PolicyOptions& options) {
+  const Notes notes = options.on_note ? options.on_note : print_note;
+  const Checkpoint checkpoint = Checkpoint::open(path, notes);
+  const std::optional<models::Model> model = models::describe(checkpoint, options.settings);
+  if (!model) {
+    fail("{}: {}; `motoric inspect` shows what it holds", checkpoint.location().string(),
+         models::explain_unknown(checkpoint));
+  }
+  const models::Entry& entry = model->entry(options.entry);
+  check_present(checkpoint, entry);
+  for (const std::string& doubt : model->doubts) notes(doubt);
+
+  return Policy(std::make_shared<const CompiledPolicy>(
+      CompiledPolicy{model->family, entry.name, entry.inputs, entry.outputs, entry.axes,
+                     other_inputs(*model, entry), graph::cpu::compile(entry.function)}));
+}
+
+Policy::Policy(std::shared_ptr<const CompiledPolicy> compiled) : compiled_(std::move(compiled)) {}
+
+const std::string& Policy::family() const noexcept { return compiled_->family; }
+const std::string& Policy::entry() const noexcept { return compiled_->entry; }
+const std::vector<Port>& Policy::inputs() const noexcept { return compiled_->inputs; }
+const std::vector<Port>& Policy::outputs() const noexcept { return compiled_->outputs; }
+std::size_t Policy::observation_size() const noexcept { return fixed_size(inputs()[0]); }
+std::size_t Policy::action_size() const noexcept { return fixed_size(outputs()[0]); }
+
+}  // namespace motoric

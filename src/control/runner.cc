@@ -1,0 +1,216 @@
+#include "motoric/runner.h"
+
+#include <algorithm>
+
+#include "control/compiled_policy.h"
+#include "core/error.h"
+#include "core/random.h"
+#include "core/text.h"
+#include "graph/cpu/executor.h"
+
+namespace motoric {
+namespace {
+
+constexpr std::size_t max_threads = 1024;
+
+graph::Sizes checked_maxima(const CompiledPolicy& policy, const RunnerOptions& options) {
+  graph::Sizes maxima;
+  maxima.fill(1);
+  for (const auto& [name, size] : options.max_sizes) {
+    if (policy.find_axis(name) == policy.axes.size()) {
+      fail("max_sizes: entry {} has no axis '{}'; {}", policy.entry, name,
+           suggest(name, policy.axes));
+    }
+    if (size == 0) fail("max_sizes: {} is 0, but must be 1 or more", name);
+    maxima[policy.find_axis(name)] = size;
+  }
+  return maxima;
+}
+
+std::size_t checked_threads(std::size_t threads) {
+  if (threads < 1 || threads > max_threads) {
+    fail("threads is {}, but must be from 1 to {}", threads, max_threads);
+  }
+  return threads;
+}
+
+std::size_t find_port(const std::vector<Port>& ports, std::string_view kind,
+                      std::string_view name) {
+  const auto found = std::ranges::find(ports, name, &Port::name);
+  if (found != ports.end()) return static_cast<std::size_t>(found - ports.begin());
+  std::vector<std::string> names(ports.size());
+  std::ranges::transform(ports, names.begin(), &Port::name);
+  fail("the entry has no {} '{}'; {}", kind, name, suggest(name, names));
+}
+
+bool is_finite(std::span<const float> values) { return find_non_finite(values) == values.size(); }
+
+}  // namespace
+
+struct Runner::Impl {
+  struct Input {
+    float* data;
+    graph::Dim size;
+    Port::Role role;
+    bool is_given;
+  };
+  struct Output {
+    const float* data;
+    graph::Dim size;
+  };
+  /// An input X, which after each step takes the output next_X. Its first axis is the batch.
+  struct State {
+    std::span<float> all_rows;
+    std::size_t row_size;
+    std::size_t output;
+  };
+
+  Impl(Policy its_policy, const RunnerOptions& options)
+      : policy(std::move(its_policy)),
+        compiled(CompiledPolicy::of(policy)),
+        maxima(checked_maxima(compiled, options)),
+        sizes(maxima),
+        executor(compiled.executable, maxima, checked_threads(options.threads)),
+        random(options.seed),
+        samples(options.sample) {
+    for (const Port& port : compiled.outputs) {
+      outputs.push_back({executor.result(outputs.size()), product(compiled.dims(port))});
+    }
+    for (const Port& port : compiled.inputs) {
+      const graph::Dims shape = compiled.dims(port);
+      inputs.push_back({executor.argument(inputs.size()), product(shape), port.role,
+                        port.role != Port::Role::data});
+      if (port.role != Port::Role::state) continue;
+      states.push_back({view(inputs.back()), product(without_axis(shape, 0)).fixed(),
+                        find_port(compiled.outputs, "output", "next_" + port.name)});
+      state_size += states.back().all_rows.size();
+    }
+  }
+
+  std::span<float> view(const Input& input) const { return {input.data, input.size(sizes)}; }
+  std::span<const float> view(const Output& output) const {
+    return {output.data, output.size(sizes)};
+  }
+
+  Status step() noexcept {
+    Random draws = random;  // kept only if the step succeeds
+    for (const Input& input : inputs) {
+      if (!input.is_given) return Status::missing_input;
+      if (samples && input.role == Port::Role::noise) draws.fill_normal(view(input));
+      if (!is_finite(view(input))) return Status::non_finite_input;
+    }
+    executor.run(sizes);
+    for (const Output& output : outputs) {
+      if (!is_finite(view(output))) return Status::non_finite_output;
+    }
+    for (const State& state : states) {
+      std::ranges::copy(view(outputs[state.output]), state.all_rows.begin());
+    }
+    random = draws;
+    return Status::ok;
+  }
+
+  Policy policy;
+  const CompiledPolicy& compiled;
+  graph::Sizes maxima;
+  graph::Sizes sizes;
+  graph::cpu::Executor executor;
+  Random random;
+  bool samples;
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+  std::vector<State> states;
+  std::size_t state_size = 0;
+};
+
+const char* describe(Status status) noexcept {
+  switch (status) {
+    case Status::ok: return "ok";
+    case Status::wrong_size: return "a buffer, size, row or snapshot does not fit the runner";
+    case Status::unknown_name: return "the policy has no axis of that name";
+    case Status::missing_input: return "the entry needs an input that it was never given";
+    case Status::non_finite_input: return "an input holds NaN or infinity";
+    case Status::non_finite_output: return "the network overflowed on these inputs";
+  }
+  return "an unknown status";
+}
+
+Runner::Runner(const Policy& policy, const RunnerOptions& options)
+    : impl_(std::make_unique<Impl>(policy, options)) {}
+Runner::Runner(Runner&&) noexcept = default;
+Runner& Runner::operator=(Runner&&) noexcept = default;
+Runner::~Runner() = default;
+
+Status Runner::step() noexcept { return impl_->step(); }
+
+Status Runner::step(std::span<const float> observation, std::span<float> action) noexcept {
+  const std::span<float> first_input = impl_->view(impl_->inputs[0]);
+  const std::span<const float> first_output = impl_->view(impl_->outputs[0]);
+  if (observation.size() != first_input.size() || action.size() != first_output.size()) {
+    return Status::wrong_size;
+  }
+  std::ranges::copy(observation, first_input.begin());
+  impl_->inputs[0].is_given = true;
+  const Status status = impl_->step();
+  if (status == Status::ok) std::ranges::copy(first_output, action.begin());
+  return status;
+}
+
+std::span<float> Runner::input(std::string_view name) {
+  Impl::Input& input = impl_->inputs[find_port(impl_->compiled.inputs, "input", name)];
+  input.is_given = true;
+  return impl_->view(input);
+}
+
+std::span<const float> Runner::output(std::string_view name) const {
+  return impl_->view(impl_->outputs[find_port(impl_->compiled.outputs, "output", name)]);
+}
+
+Status Runner::resize(std::string_view axis, std::size_t size) noexcept {
+  const std::size_t index = impl_->compiled.find_axis(axis);
+  if (index == impl_->compiled.axes.size()) return Status::unknown_name;
+  if (size < 1 || size > impl_->maxima[index]) return Status::wrong_size;
+  impl_->sizes[index] = size;
+  return Status::ok;
+}
+
+void Runner::reset() noexcept {
+  for (const Impl::State& state : impl_->states) std::ranges::fill(state.all_rows, 0.0F);
+}
+
+Status Runner::reset(std::size_t row) noexcept {
+  if (row >= impl_->maxima[0]) return Status::wrong_size;  // the batch is every entry's first axis
+  for (const Impl::State& state : impl_->states) {
+    std::ranges::fill(state.all_rows.subspan(row * state.row_size, state.row_size), 0.0F);
+  }
+  return Status::ok;
+}
+
+Snapshot Runner::snapshot() const {
+  Snapshot result;
+  result.state_.resize(impl_->state_size);
+  static_cast<void>(snapshot(result));
+  return result;
+}
+
+Status Runner::snapshot(Snapshot& into) const noexcept {
+  if (into.state_.size() != impl_->state_size) return Status::wrong_size;
+  auto next = into.state_.begin();
+  for (const Impl::State& state : impl_->states) next = std::ranges::copy(state.all_rows, next).out;
+  into.seed_ = impl_->random.seed();
+  into.draws_ = impl_->random.draws();
+  return Status::ok;
+}
+
+Status Runner::restore(const Snapshot& snapshot) noexcept {
+  if (snapshot.state_.size() != impl_->state_size) return Status::wrong_size;
+  const float* next = snapshot.state_.data();
+  for (const Impl::State& state : impl_->states) {
+    std::copy_n(next, state.all_rows.size(), state.all_rows.begin());
+    next += state.all_rows.size();
+  }
+  impl_->random = Random(snapshot.seed_, snapshot.draws_);
+  return Status::ok;
+}
+
+}  // namespace motoric
