@@ -83,7 +83,8 @@ int report(std::string_view problem, int status) {
 }
 
 int dispatch(int argc, char** argv) {
-  const std::vector<Command> commands{inspect_command(), run_command(), bench_command()};
+  const std::vector<Command> commands{inspect_command(), run_command(), bench_command(),
+                                      sim_command()};
   CLI::App app("Runs robot policies trained in JAX, straight from their checkpoints.", "motoric");
   app.set_version_flag("--version", "motoric " MOTORIC_VERSION);
   app.footer("`motoric COMMAND --help` says more. Exit status: 0 done, 1 failed, 2 wrong usage.");

@@ -178,6 +178,7 @@ std::string clean_lines(std::string_view text, Origin origin) {
     if (line.find('\0') != std::string_view::npos) {
       origin.refuse(number, "this is not text; check the path, or save the file as UTF-8");
     }
+    if (line.starts_with("```")) origin.refuse(number, "this is Markdown's fence; remove the line");
     const std::size_t start = line.find_first_not_of(" \t");
     if (start == std::string_view::npos || line[start] == '#') continue;
     if (line.find('\t') < start) {

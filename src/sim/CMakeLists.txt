@@ -1,0 +1,24 @@
+find_package(MuJoCo 3.12 REQUIRED)
+find_package(GIF 5.1 REQUIRED)
+
+motoric_layer(
+  sim
+  SOURCES drives.cc
+          episodes.cc
+          policy_agent.cc
+          pushes.cc
+          record.cc
+          report.cc
+          robot_task.cc
+          scene.cc
+          senses.cc
+          simulate.cc
+          film/film.cc
+          film/gif.cc
+          film/mp4.cc
+          film/palette.cc
+          film/renderer.cc
+          film/scenery.cc
+          film/stage.cc
+  PUBLIC motoric_control motoric_robot mujoco::mujoco
+  PRIVATE motoric_checkpoint GIF::GIF ${CMAKE_DL_LIBS})

@@ -82,6 +82,7 @@ TEST(RobotFile, AMistakeIsRefusedWithItsLineAndItsCure) {
            {"term: command", "term: gait_phase", ":13: observation.2", "gait: {"},
            {"  default: [0.1, 0.9, -1.8]\n", "", ":5: action", "joints.default"},
            {"version: 1", "version: 2\nnovelty: 1", ":1: version", "newer motoric"},
+           {"version: 1", "```yaml\nversion: 1", ":1:", "Markdown"},
            {"version: 1", "", "robot.yaml", "`version: 1`"},
            {"command: [", "---\ncommand: [", ":10:", "keep one document"},
        }) {

@@ -1,0 +1,69 @@
+#include <nlohmann/json.hpp>
+
+#include <limits>
+#include <memory>
+
+#include "cli/command.h"
+#include "sim/report.h"
+
+namespace motoric::cli {
+namespace {
+
+struct SimArguments {
+  ModelArguments model;
+  sim::Request request;
+  std::uint64_t episodes = 1;
+  std::uint64_t steps = 0;
+  std::uint64_t seed = 0;
+};
+
+void run_sim(const SimArguments& arguments) {
+  sim::Request request = arguments.request;
+  request.checkpoint = arguments.model.path;
+  request.overrides = arguments.model.settings;
+  request.threads = arguments.model.threads;
+  request.episodes = {arguments.episodes, arguments.steps, arguments.seed};
+  const sim::Summary summary = sim::simulate(request);
+  if (arguments.model.json) {
+    print_json(sim::report_json(request, summary));
+  } else {
+    fmt::print("{}", sim::report_text(request, summary));
+  }
+}
+
+}  // namespace
+
+Command sim_command() {
+  const auto arguments = std::make_shared<SimArguments>();
+  sim::Request& request = arguments->request;
+  return {
+      .name = "sim",
+      .summary = "Run a policy in closed loop in MuJoCo",
+      .examples =
+          "--set also overrides the robot file's keys, by dotted path.\n\n"
+          "Examples:\n"
+          "  motoric sim examples/cartpole/policy --task examples/cartpole/robot.yaml "
+          "--video swing.gif\n"
+          "  motoric sim runs/go2 --task robot.yaml --set 'command=[1,0,0]' --record out.npz\n"
+          "  motoric sim runs/go2 --task robot.yaml --set delay=2 --set push.velocity=1 "
+          "--episodes 20",
+      .options = arguments->model.options_with({
+          {"--task", "FILE", "The robot file: what the policy sees and does", &request.task, true},
+          {"--entry", "NAME", "The function that acts, if not the usual one", &request.entry},
+          {"--scene", "XML", "A MuJoCo scene, in place of the robot file's", &request.scene},
+          {"--episodes", "N", "Episodes to run", Count{&arguments->episodes, 1, 10'000'000}},
+          {"--steps", "N", "The most steps in an episode, in place of the task's own",
+           Count{&arguments->steps, 1, 1'000'000'000}},
+          {"--seed", "S", "Seeds sensor noise, pushes and sampled actions",
+           Count{&arguments->seed, 0, std::numeric_limits<std::uint64_t>::max()}},
+          {"--sample", "", "Sample each action, in place of taking the mean", &request.sample},
+          {"--record", "OUT.npz", "Write obs, action, qpos and reward, a row for each step",
+           &request.record},
+          {"--video", "OUT", "Film the first episode, as .gif or (with ffmpeg) .mp4",
+           &request.video},
+      }),
+      .run = [arguments] { run_sim(*arguments); },
+  };
+}
+
+}  // namespace motoric::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace motoric::sim {
+
+/// Whatever chooses the actions in an episode.
+class Agent {
+ public:
+  virtual ~Agent() = default;
+
+  virtual std::size_t observation_size() const = 0;
+  virtual std::size_t action_size() const = 0;
+
+  /// Comes before each episode.
+  virtual void reset() = 0;
+  /// Throws Error if it has no action to give.
+  virtual void act(std::span<const float> observation, std::span<float> action) = 0;
+};
+
+}  // namespace motoric::sim

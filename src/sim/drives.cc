@@ -1,0 +1,106 @@
+#include "sim/drives.h"
+
+#include "core/error.h"
+
+namespace motoric::sim {
+namespace {
+
+using robot::Action;
+using robot::Field;
+
+std::vector<int> actuators_on(int joint, const mjModel& model) {
+  std::vector<int> found;
+  for (int actuator = 0; actuator < model.nactuator; ++actuator) {
+    const int type = model.actuator_trntype[actuator];
+    if ((type == mjTRN_JOINT || type == mjTRN_JOINTINPARENT) &&
+        model.actuator_trnid[2 * actuator] == joint && model.actuator_ctrlnum[actuator] == 1) {
+      found.push_back(actuator);
+    }
+  }
+  return found;
+}
+
+/// A view of an actuator with torque = gear · (gain · control + bias · [1, gear · q, gear · q̇]).
+struct Actuator {
+  Actuator(mjModel& model, int id)
+      : gear(model.actuator_gear[6 * model.actuator_outadr[id]]),
+        gain(model.actuator_gainprm + mjNGAIN * id),
+        bias(model.actuator_biasprm + mjNBIAS * id) {
+    const int dynamics = model.actuator_dyntype[id];
+    const bool is_plain =
+        model.actuator_gaintype[id] == mjGAIN_FIXED && *gain > 0 && gear != 0 &&
+        model.actuator_plugin[id] < 0 &&
+        (dynamics == mjDYN_NONE || dynamics == mjDYN_FILTER || dynamics == mjDYN_FILTEREXACT);
+    is_motor = is_plain && model.actuator_biastype[id] == mjBIAS_NONE;
+    is_servo = is_plain && model.actuator_biastype[id] == mjBIAS_AFFINE && bias[1] < 0;
+  }
+
+  double gear;
+  mjtNum* gain;
+  mjtNum* bias;
+  bool is_motor = false;
+  bool is_servo = false;
+};
+
+}  // namespace
+
+Drives::Law Drives::fit(const Field& name, const robot::Robot& robot, std::size_t joint,
+                        int actuator, mjModel& model) {
+  if (robot.action.type == Action::Type::control) return {};
+  const robot::Joints& joints = robot.joints;
+  const auto [gear, gain, bias, is_motor, is_servo] = Actuator(model, actuator);
+  if (is_servo && robot.action.sets_positions()) {
+    if (!joints.kp.empty()) {
+      *gain = joints.kp[joint] / (gear * gear);
+      bias[1] = -*gain;
+    }
+    if (!joints.kd.empty()) bias[2] = -joints.kd[joint] / (gear * gear);
+    return {*gain == 0 ? gear : gear * -bias[1] / *gain};
+  }
+  if (!is_motor) {
+    name.refuse(fmt::format(
+        "the actuator of '{}' is not a motor{}; use `action.type: control` to set its control",
+        name.text(), robot.action.sets_positions() ? " or a position servo" : ""));
+  }
+  const double per_torque = 1 / (gear * *gain);
+  if (!robot.action.sets_positions()) return {per_torque};
+  if (joints.kp.empty() || joints.kd.empty()) {
+    name.refuse(fmt::format("'{}' has a plain motor, which needs joints.kp and joints.kd; add them",
+                            name.text()));
+  }
+  const double stiffness = joints.kp[joint] * per_torque;
+  return {stiffness, stiffness, joints.kd[joint] * per_torque};
+}
+
+Drives::Drives(const Field& joints, const robot::Robot& robot, mjModel& model) {
+  const std::vector<Field> names = joints.at("names").one_or_more();
+  const robot::Values damping =
+      joints.numbers_or("damping", names.size(), {}, &Field::non_negative_number);
+  for (std::size_t joint = 0; joint < names.size(); ++joint) {
+    const Field& name = names[joint];
+    const int id = mj_name2id(&model, mjOBJ_JOINT, name.text().c_str());
+    if (!damping.empty()) model.dof_damping[model.jnt_dofadr[id]] = damping[joint];
+
+    const std::vector<int> actuators = actuators_on(id, model);
+    const bool is_acted_on = std::ranges::count(robot.action.joints, joint) > 0;
+    const bool holds_its_pose = robot.action.sets_positions() && !actuators.empty();
+    if (!is_acted_on && !holds_its_pose) continue;
+    if (actuators.size() != 1) {
+      name.refuse(fmt::format(
+          "'{}' has {} actuators in the scene, but needs one; {}", name.text(), actuators.size(),
+          actuators.empty() ? "list the driven joints as action.joints" : "remove the others"));
+    }
+    drives_.push_back({joint, model.jnt_qposadr[id], model.jnt_dofadr[id],
+                       model.actuator_ctrladr[actuators[0]],
+                       fit(name, robot, joint, actuators[0], model)});
+  }
+}
+
+void Drives::apply(std::span<const double> targets, mjData& data) const noexcept {
+  for (const auto& [target, position, velocity, control, law] : drives_) {
+    data.ctrl[control] = law.per_target * targets[target] - law.per_position * data.qpos[position] -
+                         law.per_velocity * data.qvel[velocity];
+  }
+}
+
+}  // namespace motoric::sim

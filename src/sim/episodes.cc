@@ -1,0 +1,94 @@
+#include "sim/episodes.h"
+
+#include <numeric>
+
+#include "core/error.h"
+#include "core/random.h"
+
+namespace motoric::sim {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+class Run {
+ public:
+  Run(Task& task, Agent& agent, std::span<Watcher* const> watchers)
+      : task_(task), agent_(agent), watchers_(watchers), action_(agent.action_size()) {}
+
+  void play_episode(std::size_t steps, std::uint64_t seed) {
+    const std::size_t episode = summary_.returns.size();
+    task_.reset(seed);
+    agent_.reset();
+    double total = 0;
+    robot::Score score;
+    for (std::size_t step = 0; step < steps && !score.fallen; ++step) {
+      try {
+        score = play_step(episode);
+      } catch (const Error& error) {
+        fail("episode {}, step {}: {}", episode + 1, step + 1, error.what());
+      }
+      total += score.reward;
+    }
+    summary_.returns.push_back(total);
+    summary_.falls += score.fallen ? 1 : 0;
+    if (score.succeeded) summary_.successes = summary_.successes.value_or(0) + *score.succeeded;
+  }
+
+  Summary finish() && {
+    summary_.simulated_seconds = static_cast<double>(summary_.steps) * task_.control_period();
+    return std::move(summary_);
+  }
+
+ private:
+  robot::Score play_step(std::size_t episode) {
+    const Clock::time_point start = Clock::now();
+    agent_.act(task_.observation(), action_);
+    const Clock::duration thinking = Clock::now() - start;
+    for (Watcher* watcher : watchers_) watcher->before_step(episode, task_, action_);
+
+    const Clock::time_point resumed = Clock::now();
+    const robot::Score score = task_.step(action_);
+    const std::chrono::duration<double> busy = thinking + (Clock::now() - resumed);
+    for (Watcher* watcher : watchers_) watcher->after_step(score);
+
+    ++summary_.steps;
+    summary_.latency.add(thinking);
+    summary_.wall_seconds += busy.count();
+    if (const auto velocity = task_.base_velocity()) add_to_mean(*velocity);
+    return score;
+  }
+
+  void add_to_mean(const PlanarVelocity& velocity) {
+    PlanarVelocity mean = summary_.base_velocity.value_or(PlanarVelocity{});
+    for (std::size_t i = 0; i < mean.size(); ++i) {
+      mean[i] += (velocity[i] - mean[i]) / static_cast<double>(summary_.steps);
+    }
+    summary_.base_velocity = mean;
+  }
+
+  Task& task_;
+  Agent& agent_;
+  std::span<Watcher* const> watchers_;
+  std::vector<float> action_;
+  Summary summary_;
+};
+
+}  // namespace
+
+double Summary::mean_return() const {
+  return std::accumulate(returns.begin(), returns.end(), 0.0) / static_cast<double>(returns.size());
+}
+
+Summary run_episodes(Task& task, Agent& agent, const EpisodeOptions& options,
+                     std::span<Watcher* const> watchers) {
+  task.check_agent(agent.observation_size(), agent.action_size());
+  Run run(task, agent, watchers);
+  Random seeds(options.seed);
+  for (std::size_t episode = 0; episode < options.episodes; ++episode) {
+    // Inverted, since a runner that samples draws from the very sequence of this seed.
+    run.play_episode(options.steps == 0 ? task.episode_steps() : options.steps, ~seeds.bits());
+  }
+  return std::move(run).finish();
+}
+
+}  // namespace motoric::sim

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "control/latency.h"
+#include "sim/agent.h"
+#include "sim/task.h"
+
+namespace motoric::sim {
+
+struct EpisodeOptions {
+  std::size_t episodes = 1;
+  std::size_t steps = 0;  ///< the most in an episode; 0 for the task's own
+  std::uint64_t seed = 0;
+};
+
+/// Sees each step of a run.
+class Watcher {
+ public:
+  virtual ~Watcher() = default;
+
+  /// Comes once the action is chosen, while the task is still in the state that the agent saw.
+  virtual void before_step(std::size_t episode, const Task& task,
+                           std::span<const float> action) = 0;
+  virtual void after_step(const robot::Score& /*score*/) {}
+};
+
+struct Summary {
+  std::vector<double> returns;  ///< of each episode
+  std::size_t steps = 0;
+  std::size_t falls = 0;
+  std::optional<std::size_t> successes;  ///< if the task defines success
+  /// The mean over all steps, if the robot has a base.
+  std::optional<PlanarVelocity> base_velocity;
+  LatencyHistogram latency;  ///< of the agent
+  double simulated_seconds = 0;
+  double wall_seconds = 0;  ///< of the agent and the task, without the watchers
+
+  double mean_return() const;
+};
+
+/// Runs the closed loop. A fall ends an episode. Errors name the episode and the step.
+Summary run_episodes(Task& task, Agent& agent, const EpisodeOptions& options,
+                     std::span<Watcher* const> watchers = {});
+
+}  // namespace motoric::sim

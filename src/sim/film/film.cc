@@ -1,0 +1,43 @@
+#include "sim/film/film.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace motoric::sim {
+namespace {
+
+constexpr int width = 640;
+constexpr int height = 360;
+constexpr double frame_seconds = 0.04;
+
+std::unique_ptr<Encoder> make_encoder(const OutputFile& file, const VideoFormat& format) {
+  const std::string ending = lower_case(file.path().extension().string());
+  if (ending == ".gif") return make_gif_encoder(file, format);
+  if (ending == ".mp4") return make_mp4_encoder(file, format);
+  fail("{}: the name's ending picks a film's format; end it in .gif or .mp4", file.path().string());
+}
+
+}  // namespace
+
+Film::Film(const std::filesystem::path& path, const Task& task)
+    : file_(path),
+      steps_per_frame_(std::max(1L, std::lround(frame_seconds / task.control_period()))),
+      format_{width, height, static_cast<double>(steps_per_frame_) * task.control_period()},
+      encoder_(make_encoder(file_, format_)),
+      stage_(task.scene(), task.camera(), format_),
+      renderer_(stage_.model()) {}
+
+void Film::before_step(std::size_t episode, const Task& task, std::span<const float> /*action*/) {
+  if (episode > 0 || steps_++ % steps_per_frame_ != 0) return;
+  encoder_->add(renderer_.draw(stage_.pose(task.scene().data())));
+}
+
+void Film::finish() {
+  encoder_->finish();
+  file_.commit();
+}
+
+}  // namespace motoric::sim

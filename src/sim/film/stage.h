@@ -1,0 +1,38 @@
+#pragma once
+
+#include "sim/film/encoder.h"
+#include "sim/scene.h"
+
+namespace motoric::sim {
+
+/// A copy of a scene made fit to be filmed, so that nothing here can touch the physics. It gains
+/// what it lacks: a sky, a tiled floor, a sun, and limbs for a robot with only collision shapes.
+class Stage {
+ public:
+  /// Without a `camera` of the scene's, a floating robot is followed and a fixed one is framed.
+  Stage(const Scene& scene, std::optional<int> camera, const VideoFormat& format);
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+  ~Stage();
+
+  const mjModel& model() const { return scene_.model(); }
+
+  /// What there is to draw for this state of the original scene.
+  mjvScene& pose(const mjData& state);
+
+ private:
+  void follow();
+
+  bool adds_sun_;
+  bool adds_limbs_;
+  Scene scene_;
+  std::optional<int> followed_body_;
+  double
+      smoothing_;  ///< the part of the way to the robot that the camera's height moves each frame
+  bool has_aimed_ = false;
+  mjvOption options_{};
+  mjvCamera camera_{};
+  mjvScene picture_{};
+};
+
+}  // namespace motoric::sim

@@ -1,0 +1,80 @@
+#include "sim/report.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace motoric::sim {
+namespace {
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string describe_returns(const Summary& summary) {
+  if (summary.returns.size() == 1) return fmt::format("{:.1f}", summary.mean_return());
+  const auto [least, most] = std::ranges::minmax(summary.returns);
+  return fmt::format("{:.1f} on average, from {:.1f} to {:.1f}", summary.mean_return(), least,
+                     most);
+}
+
+double real_time_factor(const Summary& summary) {
+  return summary.simulated_seconds / summary.wall_seconds;
+}
+
+}  // namespace
+
+std::string report_text(const Request& request, const Summary& summary) {
+  std::string text;
+  const auto add = [&](std::string_view label, std::string_view value) {
+    text += fmt::format("{:<9}{}\n", label, value);
+  };
+  const std::size_t episodes = summary.returns.size();
+  add("ran", fmt::format("{}, {}: {:.1f} s at {:.1f}× real time", count_of(episodes, "episode"),
+                         count_of(summary.steps, "step"), summary.simulated_seconds,
+                         real_time_factor(summary)));
+  add("return", describe_returns(summary));
+  add("falls", format_count(summary.falls));
+  if (summary.successes) add("success", fmt::format("{} of {}", *summary.successes, episodes));
+  if (summary.base_velocity) {
+    const auto [forward, leftward, yaw] = *summary.base_velocity;
+    add("speed", fmt::format("{:.2f} m/s forward, {:.2f} m/s leftward, {:.2f} rad/s in yaw",
+                             forward, leftward, yaw));
+  }
+  add("latency", fmt::format("{} median, {} at the 99th percentile, {} at most",
+                             format_seconds(summary.latency.quantile(0.5)),
+                             format_seconds(summary.latency.quantile(0.99)),
+                             format_seconds(summary.latency.quantile(1))));
+  if (!request.record.empty()) add("record", printable(request.record));
+  if (!request.video.empty()) add("film", printable(request.video));
+  return text;
+}
+
+nlohmann::ordered_json report_json(const Request& request, const Summary& summary) {
+  const std::size_t episodes = summary.returns.size();
+  const auto microseconds = [&](double fraction) {
+    return summary.latency.quantile(fraction) * 1e6;
+  };
+  nlohmann::ordered_json report;
+  report["mean_return"] = summary.mean_return();
+  report["falls"] = summary.falls;
+  if (summary.successes) {
+    report["success_rate"] =
+        static_cast<double>(*summary.successes) / static_cast<double>(episodes);
+  }
+  report["episodes"] = episodes;
+  report["steps"] = summary.steps;
+  report["returns"] = summary.returns;
+  if (summary.base_velocity) report["mean_base_velocity"] = *summary.base_velocity;
+  report["p50_us"] = microseconds(0.5);
+  report["p99_us"] = microseconds(0.99);
+  report["max_us"] = microseconds(1);
+  report["real_time_factor"] = real_time_factor(summary);
+  if (!request.record.empty()) report["record"] = request.record;
+  if (!request.video.empty()) report["video"] = request.video;
+  return report;
+}
+
+}  // namespace motoric::sim

@@ -1,0 +1,125 @@
+#include "sim/robot_task.h"
+
+#include <cmath>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace motoric::sim {
+namespace {
+
+namespace fs = std::filesystem;
+using robot::Field;
+
+constexpr std::size_t default_episode_steps = 1000;
+constexpr std::size_t max_episode_steps = 1'000'000'000;
+constexpr double max_substeps = 100'000;
+
+/// A path in the file starts from the file's folder, and one on the command line from the current.
+fs::path find_scene(const robot::RobotFile& file) {
+  const std::optional<Field> key = file.root().find("scene");
+  if (!key) file.root().refuse("no scene is named; add the key 'scene', or give --scene XML");
+  const fs::path path = key->is_override() ? fs::path(key->text())
+                                           : fs::path(file.path()).parent_path() / key->text();
+  if (std::error_code ignored; !fs::exists(path, ignored)) {
+    key->refuse(
+        fmt::format("{} does not exist; put the scene there, or give --scene XML", path.string()));
+  }
+  return path;
+}
+
+/// Sets the model's step, and returns how many make a control period.
+std::size_t set_physics_step(const Field& root, mjModel& model) {
+  if (const auto step = root.find("physics_step")) model.opt.timestep = step->positive_number();
+  const Field period = root.at("control_period");
+  const double ratio = period.number() / model.opt.timestep;
+  const double whole = std::round(ratio);
+  if (whole < 1 || whole > max_substeps || std::abs(ratio - whole) > 1e-3 * whole) {
+    period.refuse(fmt::format(
+        "{} s is {:.4g} physics steps of {} s, but must be a whole number of them, up to {}; "
+        "set physics_step to suit",
+        period.number(), ratio, model.opt.timestep, max_substeps));
+  }
+  return static_cast<std::size_t>(whole);
+}
+
+std::size_t read_count(const std::optional<Field>& field, std::size_t least, std::size_t most,
+                       std::size_t fallback) {
+  return field ? field->count(least, most) : fallback;
+}
+
+/// The id of the object that the file's `key` names, if it has that key.
+std::optional<int> find_object(const Field& root, std::string_view key, mjtObj type,
+                               const Scene& scene) {
+  const std::optional<Field> field = root.find(key);
+  if (!field) return std::nullopt;
+  const robot::Names names = scene.names(type);
+  return mj_name2id(&scene.model(), type, names[field->name(names, key)].c_str());
+}
+
+}  // namespace
+
+RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
+    : scene_(scene.empty() ? find_scene(file) : scene),
+      base_(find_base(file.root().find("base"), scene_)),
+      inventory_(take_inventory(scene_, base_.has_value())),
+      loop_(robot::read_robot(file, inventory_)),
+      scorer_(loop_.robot()),
+      senses_(scene_, loop_.robot().joints, base_),
+      drives_(file.root().at("joints"), loop_.robot(), scene_.model()),
+      substeps_(set_physics_step(file.root(), scene_.model())),
+      episode_steps_(read_count(file.root().find("episode_steps"), 1, max_episode_steps,
+                                default_episode_steps)),
+      delay_(read_count(file.root().find("delay"), 0, robot::max_steps_kept, 0)),
+      sent_targets_(loop_.robot().joints.size(), delay_ + 1),
+      resting_targets_(loop_.robot().resting_targets()),
+      keyframe_(find_object(file.root(), "keyframe", mjOBJ_KEY, scene_)),
+      camera_(find_object(file.root(), "camera", mjOBJ_CAMERA, scene_)) {
+  if (const auto push = file.root().find("push")) pushes_.emplace(*push, scene_, inventory_);
+  if (const robot::Names keyframes = scene_.names(mjOBJ_KEY); !keyframe_ && !keyframes.empty()) {
+    print_note(
+        fmt::format("{} names no keyframe, so episodes start at the scene's qpos0, not at {}",
+                    file.path(), join(keyframes, " or ")));
+  }
+}
+
+void RobotTask::reset(std::uint64_t seed) {
+  mjModel* model = &scene_.model();
+  mjData* data = &scene_.data();
+  mj_resetData(model, data);
+  if (keyframe_) mj_resetDataKeyframe(model, data, *keyframe_);
+  data->time = 0;
+  mj_forward(model, data);
+
+  // Noise and pushes have a sequence each, so that turning one on leaves the other as it was.
+  Random seeds(seed);
+  noise_ = Random(seeds.bits());
+  if (pushes_) pushes_->reset(seeds.bits());
+  sent_targets_.push(resting_targets_, delay_);
+  loop_.reset();
+  observe();
+}
+
+robot::Score RobotTask::step(std::span<const float> action) {
+  sent_targets_.push(loop_.act(action));
+  if (pushes_) pushes_->apply(scene_.data());
+  for (std::size_t i = 0; i < substeps_; ++i) {
+    drives_.apply(sent_targets_.ago(delay_), scene_.data());
+    scene_.step();
+  }
+  observe();
+  return scorer_.score(senses_.readings(), loop_.memory());
+}
+
+void RobotTask::observe() {
+  senses_.update(scene_);
+  observation_ = loop_.observe(senses_.readings(), &noise_);
+}
+
+std::optional<PlanarVelocity> RobotTask::base_velocity() const {
+  if (!base_) return std::nullopt;
+  const robot::BaseState& base = senses_.readings().base;
+  return PlanarVelocity{base.linear_velocity[0], base.linear_velocity[1], base.angular_velocity[2]};
+}
+
+}  // namespace motoric::sim

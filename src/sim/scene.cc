@@ -1,0 +1,92 @@
+#include "sim/scene.h"
+
+#include <array>
+#include <mutex>
+
+#include "core/error.h"
+#include "core/file.h"
+#include "core/text.h"
+
+namespace motoric::sim {
+namespace {
+
+/// MuJoCo forbids a handler to return from an error, so the exception unwinds its C frames.
+void on_message(const mjLogMessage* message) {
+  if (message->level == mjLOG_ERROR) fail("MuJoCo: {}", trim(message->subject));
+  if (message->level == mjLOG_WARNING)
+    print_note(fmt::format("MuJoCo: {}", trim(message->subject)));
+}
+
+void take_over_messages() {
+  static std::once_flag once;
+  std::call_once(once, [] { mju_setLogHandler(on_message); });
+}
+
+mjSpec* parse(const std::filesystem::path& xml) {
+  constexpr std::size_t max_bytes = 256 << 20;
+  take_over_messages();
+  // Our reader explains a missing file or a Git LFS pointer better than MuJoCo's does.
+  read_text_file(xml, max_bytes);
+  std::array<char, 1024> error{};
+  mjSpec* spec = mj_parseXML(xml.c_str(), nullptr, error.data(), error.size());
+  if (spec == nullptr) {
+    fail("{}: is not a scene that MuJoCo can read: {}", xml.string(), trim(error.data()));
+  }
+  return spec;
+}
+
+mjtSize count_objects(const mjModel& model, mjtObj type) {
+  switch (type) {
+    case mjOBJ_JOINT: return model.njnt;
+    case mjOBJ_BODY: return model.nbody;
+    case mjOBJ_SITE: return model.nsite;
+    case mjOBJ_SENSOR: return model.nsensor;
+    case mjOBJ_CAMERA: return model.ncam;
+    case mjOBJ_KEY: return model.nkey;
+    default: fail("cannot list MuJoCo's objects of type {}", static_cast<int>(type));
+  }
+}
+
+}  // namespace
+
+Scene::Scene(const std::filesystem::path& xml) : Scene(parse(xml), xml.string()) {}
+
+Scene::Scene(mjSpec* spec, std::string name) : name_(std::move(name)), spec_(spec) {
+  take_over_messages();
+  model_.reset(mj_compile(spec, nullptr));
+  if (!model_) fail("{}: MuJoCo cannot compile the scene: {}", name_, trim(mjs_getError(spec)));
+  model_->opt.disableflags |= mjDSBL_AUTORESET;
+  data_.reset(mj_makeData(model_.get()));
+}
+
+std::vector<std::string> Scene::names(mjtObj type) const {
+  std::vector<std::string> names;
+  for (int id = 0; id < count_objects(*model_, type); ++id) {
+    if (const char* name = mj_id2name(model_.get(), type, id)) names.emplace_back(name);
+  }
+  return names;
+}
+
+std::optional<int> Scene::free_joint() const {
+  for (int joint = 0; joint < model_->njnt; ++joint) {
+    if (model_->jnt_type[joint] == mjJNT_FREE) return joint;
+  }
+  return std::nullopt;
+}
+
+void Scene::step() {
+  mj_step(model_.get(), data_.get());
+  const auto warned = [&](auto... kinds) { return ((data_->warning[kinds].number > 0) || ...); };
+  if (warned(mjWARN_BADQPOS, mjWARN_BADQVEL, mjWARN_BADQACC, mjWARN_BADCTRL)) {
+    fail(
+        "{}: the physics diverged at {:.3f} s; try a smaller physics_step, lower gains or a "
+        "smaller action.scale",
+        name_, data_->time);
+  }
+  if (warned(mjWARN_CONTACTFULL, mjWARN_CNSTRFULL)) {
+    fail("{}: MuJoCo ran out of room for contacts at {:.3f} s; raise <size memory> in the scene",
+         name_, data_->time);
+  }
+}
+
+}  // namespace motoric::sim

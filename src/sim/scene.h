@@ -1,0 +1,48 @@
+#pragma once
+
+#include <mujoco/mujoco.h>
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace motoric::sim {
+
+struct Release {
+  void operator()(mjSpec* spec) const { mj_deleteSpec(spec); }
+  void operator()(mjModel* model) const { mj_deleteModel(model); }
+  void operator()(mjData* data) const { mj_deleteData(data); }
+};
+
+/// A MuJoCo scene: its description, the model compiled from that, and one state. Once a scene has
+/// been made, MuJoCo's fatal errors throw Error, its warnings are notes, and it writes no log file.
+class Scene {
+ public:
+  explicit Scene(const std::filesystem::path& xml);
+  /// Takes over `spec`, which errors call `name`.
+  Scene(mjSpec* spec, std::string name);
+
+  const mjSpec& spec() const { return *spec_; }
+  mjModel& model() { return *model_; }
+  const mjModel& model() const { return *model_; }
+  mjData& data() { return *data_; }
+  const mjData& data() const { return *data_; }
+
+  /// The names of those joints, bodies, sites, sensors, cameras or keyframes that have one.
+  std::vector<std::string> names(mjtObj type) const;
+  /// The first free joint, which is taken to carry the robot.
+  std::optional<int> free_joint() const;
+
+  /// One step of the physics. Throws where MuJoCo would drop contacts or reset the state.
+  void step();
+
+ private:
+  std::string name_;
+  std::unique_ptr<mjSpec, Release> spec_;
+  std::unique_ptr<mjModel, Release> model_;
+  std::unique_ptr<mjData, Release> data_;
+};
+
+}  // namespace motoric::sim

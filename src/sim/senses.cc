@@ -1,0 +1,88 @@
+#include "sim/senses.h"
+
+namespace motoric::sim {
+namespace {
+
+robot::BaseState read_free_joint(const mjModel& model, const mjData& data, int joint) {
+  const mjtNum* pose = data.qpos + model.jnt_qposadr[joint];
+  // A free joint's linear velocity is in the world's frame, and its angular one in the body's.
+  const mjtNum* velocity = data.qvel + model.jnt_dofadr[joint];
+  robot::BaseState base;
+  mju_copy3(base.position.data(), pose);
+  mju_copy4(base.orientation.data(), pose + 3);
+  mju_normalize4(base.orientation.data());
+  std::array<mjtNum, 4> inverse;
+  mju_negQuat(inverse.data(), base.orientation.data());
+  mju_rotVecQuat(base.linear_velocity.data(), velocity, inverse.data());
+  mju_copy3(base.angular_velocity.data(), velocity + 3);
+  return base;
+}
+
+robot::BaseState read_base(const mjModel& model, const mjData& data, BaseFrame frame) {
+  if (frame.type == mjOBJ_JOINT) return read_free_joint(model, data, frame.id);
+  const bool is_site = frame.type == mjOBJ_SITE;
+  robot::BaseState base;
+  mju_copy3(base.position.data(), (is_site ? data.site_xpos : data.xpos) + 3 * frame.id);
+  mju_mat2Quat(base.orientation.data(), (is_site ? data.site_xmat : data.xmat) + 9 * frame.id);
+  std::array<mjtNum, 6> twist;
+  mj_objectVelocity(&model, &data, frame.type, frame.id, twist.data(), /*flg_local=*/1);
+  mju_copy3(base.angular_velocity.data(), twist.data());
+  mju_copy3(base.linear_velocity.data(), twist.data() + 3);
+  return base;
+}
+
+}  // namespace
+
+std::optional<BaseFrame> find_base(const std::optional<robot::Field>& name, const Scene& scene) {
+  if (!name) {
+    const std::optional<int> joint = scene.free_joint();
+    return joint ? std::optional(BaseFrame{mjOBJ_JOINT, *joint}) : std::nullopt;
+  }
+  const int site = mj_name2id(&scene.model(), mjOBJ_SITE, name->text().c_str());
+  if (site >= 0) return BaseFrame{mjOBJ_SITE, site};
+  robot::Names frames = scene.names(mjOBJ_SITE);
+  for (std::string& body : scene.names(mjOBJ_BODY)) frames.push_back(std::move(body));
+  const std::string& body = frames[name->name(frames, "site or body")];
+  return BaseFrame{mjOBJ_XBODY, mj_name2id(&scene.model(), mjOBJ_BODY, body.c_str())};
+}
+
+robot::Inventory take_inventory(const Scene& scene, bool has_base) {
+  const mjModel& model = scene.model();
+  robot::Inventory inventory{.has_base = has_base};
+  for (const std::string& name : scene.names(mjOBJ_JOINT)) {
+    const int type = model.jnt_type[mj_name2id(&model, mjOBJ_JOINT, name.c_str())];
+    if (type == mjJNT_HINGE || type == mjJNT_SLIDE) inventory.joints.push_back(name);
+  }
+  for (const std::string& name : scene.names(mjOBJ_SENSOR)) {
+    const int id = mj_name2id(&model, mjOBJ_SENSOR, name.c_str());
+    inventory.sensors.push_back({name, static_cast<std::size_t>(model.sensor_adr[id]),
+                                 static_cast<std::size_t>(model.sensor_dim[id])});
+  }
+  return inventory;
+}
+
+Senses::Senses(const Scene& scene, const robot::Joints& joints, std::optional<BaseFrame> base)
+    : base_(base),
+      readings_{.joint_position = robot::Values(joints.size()),
+                .joint_velocity = robot::Values(joints.size()),
+                .joint_torque = robot::Values(joints.size()),
+                .sensors = robot::Values(scene.model().nsensordata)} {
+  for (const std::string& name : joints.names) {
+    joint_ids_.push_back(mj_name2id(&scene.model(), mjOBJ_JOINT, name.c_str()));
+  }
+}
+
+void Senses::update(const Scene& scene) noexcept {
+  const mjModel& model = scene.model();
+  const mjData& data = scene.data();
+  for (std::size_t i = 0; i < joint_ids_.size(); ++i) {
+    const int dof = model.jnt_dofadr[joint_ids_[i]];
+    readings_.joint_position[i] = data.qpos[model.jnt_qposadr[joint_ids_[i]]];
+    readings_.joint_velocity[i] = data.qvel[dof];
+    readings_.joint_torque[i] = data.qfrc_actuator[dof];
+  }
+  std::copy_n(data.sensordata, readings_.sensors.size(), readings_.sensors.begin());
+  if (base_) readings_.base = read_base(model, data, *base_);
+}
+
+}  // namespace motoric::sim

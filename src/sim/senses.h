@@ -1,0 +1,36 @@
+#pragma once
+
+#include "robot/robot.h"
+#include "sim/scene.h"
+
+namespace motoric::sim {
+
+/// Where the base's state is read: a site, a body or a free joint.
+struct BaseFrame {
+  mjtObj type;
+  int id;
+};
+
+/// The site, or else the body, that the file's key `base` names; without it, the free joint.
+std::optional<BaseFrame> find_base(const std::optional<robot::Field>& name, const Scene& scene);
+
+robot::Inventory take_inventory(const Scene& scene, bool has_base);
+
+/// Reads a scene's state as a real robot's driver would report it.
+///
+/// Joints, and a base that is a free joint, come from the state itself. Sensors, sites and bodies
+/// are as mj_step left them, one physics step old, which is what policies trained in MJX saw.
+class Senses {
+ public:
+  Senses(const Scene& scene, const robot::Joints& joints, std::optional<BaseFrame> base);
+
+  void update(const Scene& scene) noexcept;
+  const robot::Readings& readings() const { return readings_; }
+
+ private:
+  std::vector<int> joint_ids_;
+  std::optional<BaseFrame> base_;
+  robot::Readings readings_;
+};
+
+}  // namespace motoric::sim

@@ -1,0 +1,45 @@
+#include "sim/simulate.h"
+
+#include "core/text.h"
+#include "sim/film/film.h"
+#include "sim/policy_agent.h"
+#include "sim/record.h"
+#include "sim/robot_task.h"
+
+namespace motoric::sim {
+namespace {
+
+Policy open_policy(const Request& request, const Overrides& settings) {
+  try {
+    return Policy::open(request.checkpoint, {.entry = request.entry, .settings = settings});
+  } catch (const UnknownSetting& unknown) {
+    std::vector<std::string> known = robot::RobotFile::keys();
+    known.insert(known.end(), unknown.known.begin(), unknown.known.end());
+    const std::string_view first_key = split(unknown.name, '.').front();
+    fail("--set {}: '{}' is no key of a robot file and no setting of this policy; {}", unknown.name,
+         first_key, suggest(first_key, known));
+  }
+}
+
+}  // namespace
+
+Summary simulate(const Request& request) {
+  const robot::RobotFile file(request.task, request.overrides);
+  RobotTask task(file, request.scene);
+
+  std::vector<Watcher*> watchers;
+  std::optional<Record> record;
+  std::optional<Film> film;
+  if (!request.record.empty()) watchers.push_back(&record.emplace(request.record));
+  if (!request.video.empty()) watchers.push_back(&film.emplace(request.video, task));
+
+  PolicyAgent agent(
+      open_policy(request, file.other_overrides()),
+      {.threads = request.threads, .sample = request.sample, .seed = request.episodes.seed});
+  Summary summary = run_episodes(task, agent, request.episodes, watchers);
+  if (record) record->finish();
+  if (film) film->finish();
+  return summary;
+}
+
+}  // namespace motoric::sim

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "core/settings.h"
+#include "sim/episodes.h"
+
+namespace motoric::sim {
+
+/// What `motoric sim` is asked for. An empty path is one that was not given.
+struct Request {
+  std::string checkpoint;
+  std::string entry;
+  std::string task;
+  std::string scene;
+  Overrides overrides;  ///< of the robot file's keys and the policy's settings
+  EpisodeOptions episodes;
+  std::size_t threads = 1;
+  bool sample = false;
+  std::string record;
+  std::string video;
+};
+
+/// Runs a checkpoint's policy on a task, and writes the record and the film that were asked for.
+/// Every path and name is checked before the first step.
+Summary simulate(const Request& request);
+
+}  // namespace motoric::sim

@@ -1,0 +1,180 @@
+"""`motoric sim` closes the loop, records it and films it."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import mujoco
+import numpy as np
+import pytest
+
+from reference.model import random_weights
+from reference.recurrent_ppo import RecurrentPPO
+
+WRECKING_PUSH = "push={velocity: 1e12, interval: 0, joint: hinge}"
+
+needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
+
+
+@pytest.fixture
+def task(examples):
+    return "--task", examples / "cartpole/robot.yaml"
+
+
+@pytest.fixture
+def cartpole(examples, task):
+    return "sim", examples / "cartpole/policy", *task
+
+
+@pytest.fixture
+def record(motoric, tmp_path):
+    def run(*arguments):
+        motoric(*arguments, "--record", tmp_path / "out.npz")
+        with np.load(tmp_path / "out.npz") as archive:
+            return dict(archive)
+
+    return run
+
+
+def test_the_cartpole_swings_up(motoric, cartpole):
+    report = motoric.json(*cartpole, "--episodes", 2)
+    assert (report["success_rate"], report["falls"], report["steps"]) == (1, 0, 1000)
+    assert 400 < report["mean_return"] <= 500
+    assert 0 < report["p50_us"] <= report["p99_us"] <= report["max_us"]
+    assert "mean_base_velocity" not in report
+
+
+def test_success_is_reported_only_where_it_is_defined(motoric, cartpole):
+    assert motoric.json(*cartpole, "--steps", 5)["success_rate"] == 0
+    assert "success_rate" not in motoric.json(*cartpole, "--steps", 5, "--set", "success=null")
+
+
+def test_a_record_replays_in_mujoco(record, cartpole, examples):
+    rows = record(*cartpole, "--steps", 100)
+    model = mujoco.MjModel.from_xml_path(str(examples / "cartpole/scene.xml"))
+    data = mujoco.MjData(model)
+    mujoco.mj_resetDataKeyframe(model, data, model.key("hanging").id)
+    assert len(rows["obs"]) == 100
+    for observation, action, qpos in zip(rows["obs"], rows["action"], rows["qpos"], strict=True):
+        position, angle = data.qpos
+        expected = [position, np.cos(angle), np.sin(angle), *data.qvel]
+        np.testing.assert_allclose(qpos, data.qpos, atol=1e-9)
+        np.testing.assert_allclose(observation, expected, atol=1e-6)
+        data.ctrl = action
+        mujoco.mj_step(model, data, nstep=2)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--sample"],
+        ["--set", "noise_level=1"],
+        ["--set", "push={velocity: [0, 1], interval: 0.1, joint: hinge}"],
+    ],
+)
+def test_the_seed_fixes_all_that_is_random(record, cartpole, flags):
+    first, again, other = (
+        record(*cartpole, *flags, "--steps", 20, "--seed", seed)["action"] for seed in (1, 1, 2)
+    )
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_recurrent_state_lasts_for_one_episode(record, task, tmp_path):
+    model = RecurrentPPO(
+        observation_size=5,
+        action_size=1,
+        embedding_size=4,
+        hidden_size=6,
+        actor_widths=(8,),
+        critic_widths=(8,),
+        optimizer=None,
+    )
+    checkpoint = model.save(random_weights(model), tmp_path / "run")
+    blind = "observation=[{term: constant, value: [1, 2, 3, 4, 5]}]"
+    rows = record("sim", checkpoint, *task, "--set", blind, "--episodes", 2, "--steps", 3)
+    assert rows["episode"].tolist() == [0, 0, 0, 1, 1, 1]
+    first, second = rows["action"].reshape(2, 3)
+    assert len(set(first)) == 3
+    assert np.array_equal(first, second)
+
+
+def test_passing_over_the_scenes_keyframe_is_announced(motoric, cartpole):
+    assert "keyframe" not in motoric(*cartpole, "--steps", 1).stderr
+    assert "not at hanging" in motoric(*cartpole, "--steps", 1, "--set", "keyframe=null").stderr
+
+
+def test_set_reaches_the_policy_too(record, cartpole):
+    usual, changed = (
+        record(*cartpole, "--steps", 1, *flags)["action"]
+        for flags in ([], ["--set", "activation=relu"])
+    )
+    assert usual != changed
+
+
+@pytest.mark.parametrize(
+    ("flags", "phrases"),
+    [
+        (["--set", "dellay=2"], ["did you mean 'delay'?"]),
+        (["--set", "acton.scale=2"], ["did you mean 'action'?"]),
+        (["--set", "activaton=relu"], ["did you mean 'activation'?"]),
+        (["--set", "observation.cart=null"], ["up to 4", "takes 5", "+    2  joint_velocity"]),
+        (["--set", WRECKING_PUSH], ["step 1", "diverged"]),
+        (["--set", "observation.cos_angle.scale=1e39"], ["step 1", "gave no action"]),
+        (["--scene", "absent.xml"], ["absent.xml", "No such file"]),
+        (["--record", "absent/out.npz"], ["absent/out.npz", "cannot be written"]),
+        (["--record", "out.csv"], [".npz"]),
+        (["--video", "out.avi"], [".gif or .mp4"]),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_no_file(motoric, cartpole, tmp_path, flags, phrases):
+    message = motoric.error(*cartpole, *flags, cwd=tmp_path)
+    assert all(phrase in message for phrase in phrases), message
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_run_keeps_the_last_record(motoric, cartpole, tmp_path):
+    (tmp_path / "out.npz").write_text("earlier")
+    motoric.error(*cartpole, "--record", tmp_path / "out.npz", "--set", WRECKING_PUSH)
+    assert (tmp_path / "out.npz").read_text() == "earlier"
+
+
+def test_the_go2_file_says_how_to_give_its_scene(motoric, examples, tmp_path):
+    robot_file = shutil.copy(examples / "go2/robot.yaml", tmp_path)
+    assert "give --scene" in motoric.error("sim", tmp_path, "--task", robot_file)
+
+
+def decode(film):
+    """The frames, as [frame, row, column, channel], and how long they last in seconds."""
+    common = ["-loglevel", "error", "-i", f"file:{film}"]
+    raw = subprocess.check_output(["ffmpeg", *common, "-f", "rawvideo", "-pix_fmt", "rgb24", "-"])
+    probe = json.loads(subprocess.check_output(["ffprobe", *common, "-show_format", "-of", "json"]))
+    frames = np.frombuffer(raw, np.uint8).reshape(-1, 360, 640, 3).astype(int)
+    return frames, float(probe["format"]["duration"])
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("name", ["film.GIF", "a: $(film) %d.mp4"])
+def test_a_film_shows_the_first_episode_at_its_true_speed(motoric, cartpole, tmp_path, name):
+    flags = "--steps", 20, "--episodes", 2
+    report = motoric.json(*cartpole, *flags, "--video", name, cwd=tmp_path)
+    assert report["returns"] == motoric.json(*cartpole, *flags)["returns"]
+    assert [path.name for path in tmp_path.iterdir()] == [report["video"]] == [name]
+
+    frames, seconds = decode(tmp_path / name)
+    assert (len(frames), seconds) == (10, pytest.approx(0.4))
+    red, _, blue = np.moveaxis(frames, -1, 0)
+    assert (blue[:, :20] > red[:, :20] + 30).all(), "the sky is at the top"
+    cart = [np.nonzero(pixels)[1].mean() for pixels in blue > red + 150]
+    assert cart[0] == pytest.approx(320, abs=3)
+    assert abs(cart[-1] - cart[0]) > 10
+
+
+def test_an_mp4_says_when_ffmpeg_is_missing_or_fails(motoric, cartpole, tmp_path):
+    film = "--steps", 4, "--video", tmp_path / "film.mp4"
+    environment = {**os.environ, "PATH": str(tmp_path)}
+    assert "needs ffmpeg" in motoric.error(*cartpole, *film, env=environment)
+    (tmp_path / "ffmpeg").symlink_to(shutil.which("false"))
+    assert "ffmpeg failed" in motoric.error(*cartpole, *film, env=environment)
+    assert [path.name for path in tmp_path.iterdir()] == ["ffmpeg"]
