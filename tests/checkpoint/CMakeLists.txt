@@ -1,0 +1,17 @@
+find_package(PkgConfig REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
+
+motoric_test(
+  checkpoint
+  SOURCES damage_test.cc
+          fixtures.cc
+          forge.cc
+          layouts_test.cc
+          msgpack_test.cc
+          npz_test.cc
+          ocdbt_test.cc
+          paths_test.cc
+          zarr_test.cc
+  LINK motoric_checkpoint PkgConfig::libzstd ZLIB::ZLIB
+  THREADED)

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -28,6 +29,13 @@ std::string mention_partial_download(const fs::path& file) {
   return {};
 }
 
+/// Whether `file` lies beside the absent `folder`, with backslashes in place of its slashes.
+bool has_flattened_twin(const fs::path& file, const fs::path& folder) {
+  std::string name = file.lexically_relative(folder.parent_path());
+  std::ranges::replace(name, '/', '\\');
+  return entry_exists(folder.parent_path() / name);
+}
+
 std::string explain_absence(const fs::path& file, std::uint64_t needed_bytes) {
   std::error_code error;
   if (const fs::path target = fs::read_symlink(file, error); !error) {
@@ -48,6 +56,7 @@ std::string explain_absence(const fs::path& file, std::uint64_t needed_bytes) {
     return fmt::format("is absent{}{}; copy or download the checkpoint again", need,
                        mention_partial_download(file));
   }
+  if (has_flattened_twin(file, folder)) return fmt::format("is absent, but {}", flat_names_advice);
   const bool per_process = folder.filename().string().starts_with("ocdbt.process_");
   return fmt::format("is absent with the whole folder {}/{}; {}", folder.string(), need,
                      per_process ? "copy that folder too, from the host that saved it"

@@ -11,6 +11,10 @@
 /// Finds out why a file is not what it should be, and says what to do about it.
 namespace motoric {
 
+constexpr std::string_view flat_names_advice =
+    "the folder has flat names with backslashes, from a zip file made on Windows; unpack it again "
+    "with a tool that turns those into folders, such as unzip";
+
 /// What a file is, going by its first bytes.
 enum class Signature {
   unknown,

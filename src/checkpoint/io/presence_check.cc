@@ -12,21 +12,17 @@ void PresenceCheck::add(const Extent& extent, std::string_view leaf) {
 }
 
 void PresenceCheck::add_problem(std::string_view problem, std::string_view leaf) {
-  constexpr std::size_t most_listed = 500;
-  if (++problem_count_ <= most_listed) problems_.push_back(name_leaf(problem, leaf));
+  if (!is_full()) problems_.push_back(name_leaf(problem, leaf));
 }
 
 void PresenceCheck::run(const std::filesystem::path& checkpoint) && {
   for (const auto& [file, need] : needs_) {
     if (const auto shortfall = find_shortfall(file, need.bytes)) add_problem(*shortfall, need.leaf);
   }
-  if (problem_count_ == 0) return;
-  if (problem_count_ == 1) throw Error(problems_.front());
-  if (const std::size_t unlisted = problem_count_ - problems_.size(); unlisted > 0) {
-    problems_.push_back(fmt::format("and {} more", format_count(unlisted)));
-  }
-  fail("{}: is incomplete in {} places:\n  {}", checkpoint.string(), format_count(problem_count_),
-       join(problems_, "\n  "));
+  if (problems_.empty()) return;
+  if (problems_.size() == 1) throw Error(problems_.front());
+  fail("{}: is incomplete in {}{} places:\n  {}", checkpoint.string(), is_full() ? "at least " : "",
+       problems_.size(), join(problems_, "\n  "));
 }
 
 }  // namespace motoric

@@ -4,6 +4,7 @@
 
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/ocdbt/database.h"
+#include "checkpoint/zarr/metadata.h"
 #include "core/text.h"
 
 namespace motoric::orbax {
@@ -59,6 +60,20 @@ bool is_tree_directory(const fs::path& folder) {
       ocdbt::manifest_name, "ocdbt.process_0", "_sharding", strings_name, array_metadata_folder};
   return describes_tree(folder) ||
          std::ranges::any_of(parts, [&](auto name) { return entry_exists(folder / name); });
+}
+
+bool has_array_folders(const fs::path& folder) {
+  return std::ranges::any_of(list_folder(folder), [&](const std::string& name) {
+    return entry_exists(folder / name / zarr::v2_metadata_key) ||
+           entry_exists(folder / name / zarr::v3_metadata_key);
+  });
+}
+
+void fail_without_description(const fs::path& folder) {
+  fail(
+      "{}: has neither _METADATA nor the msgpack file checkpoint, so its tree is unknown; copy the "
+      "checkpoint again, whole",
+      folder.string());
 }
 
 }  // namespace motoric::orbax

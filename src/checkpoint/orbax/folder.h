@@ -34,4 +34,10 @@ bool describes_tree(const std::filesystem::path& folder);
 /// that another is never taken in its place.
 bool is_tree_directory(const std::filesystem::path& folder);
 
+/// Whether some child of the folder is a zarr array.
+bool has_array_folders(const std::filesystem::path& folder);
+
+/// For a folder that has arrays, but nothing that describes their tree.
+[[noreturn]] void fail_without_description(const std::filesystem::path& folder);
+
 }  // namespace motoric::orbax

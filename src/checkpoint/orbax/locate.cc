@@ -11,7 +11,6 @@
 
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/orbax/folder.h"
-#include "checkpoint/zarr/metadata.h"
 #include "core/text.h"
 
 namespace motoric::orbax {
@@ -81,6 +80,12 @@ bool holds_tree(const fs::path& path, int levels) {
          });
 }
 
+/// An item that would have been chosen, had it not lost its files. No other may stand in for it.
+bool is_ruined_usual_item(const fs::path& path) {
+  return std::ranges::count(usual_items, path.filename().native()) > 0 && is_folder(path) &&
+         (list_folder(path).empty() || has_array_folders(path));
+}
+
 struct Step {
   std::string name;
   long double number;  ///< exact for any 64-bit count
@@ -115,24 +120,14 @@ std::vector<Step> find_steps(const fs::path& folder, const Names& names) {
     fail("{}: cannot be listed: {}; check its permissions", where, std::strerror(errno));
   }
   refuse_part_of_tree(folder);
+  if (has_array_folders(folder)) fail_without_description(folder);
   const Names names = list_folder(folder);
   for (const std::string& name : names) {
-    const fs::path child = folder / name;
     if (name.find('\\') != std::string::npos) {
-      fail(
-          "{}: has flat names such as '{}', from a zip file made on Windows; unpack it with a tool "
-          "that turns backslashes into folders, such as unzip",
-          where, name);
+      fail("{}: is not a checkpoint, and {}", where, flat_names_advice);
     }
     if (is_unfinished(name)) {
       fail("{}: holds only the unfinished save {}; wait for it to end", where, name);
-    }
-    if (entry_exists(child / zarr::v2_metadata_key) ||
-        entry_exists(child / zarr::v3_metadata_key)) {
-      fail(
-          "{}: has zarr arrays but neither _METADATA nor checkpoint, so its tree is unknown; copy "
-          "the checkpoint again, whole",
-          where);
     }
     for (const std::string_view ending : {".zip", ".tar", ".tgz", ".gz", ".xz", ".zst", ".7z"}) {
       if (name.ends_with(ending)) {
@@ -202,8 +197,9 @@ class Search {
   }
 
   std::optional<std::string> choose_item(const fs::path& folder, const Names& names) {
-    const Names items =
-        select(names, [&](const std::string& name) { return is_tree_directory(folder / name); });
+    const Names items = select(names, [&](const std::string& name) {
+      return is_tree_directory(folder / name) || is_ruined_usual_item(folder / name);
+    });
     if (items.empty()) return std::nullopt;
     for (const std::string_view usual : usual_items) {
       const std::string name(usual);

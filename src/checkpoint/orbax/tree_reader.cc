@@ -163,12 +163,7 @@ TreeIndex open_any(const fs::path& location, const Notes& notes) {
   }
   if (entry_exists(location / tree_metadata_name)) return open_described(location, notes);
   const fs::path file = location / msgpack_name;
-  if (!entry_exists(file) || is_folder(file)) {
-    fail(
-        "{}: has neither _METADATA nor the msgpack file checkpoint, so its tree is unknown; copy "
-        "the checkpoint again, whole",
-        location.string());
-  }
+  if (!entry_exists(file) || is_folder(file)) fail_without_description(location);
   ArrayCatalog arrays(location, {}, notes);
   return open_msgpack(file, arrays);
 }

@@ -85,9 +85,13 @@ Array read_shard_index(const Extent& shard, const Sharding& sharding, const Shap
   }
   if (size > limits::metadata_bytes) unsupported("a shard has too many inner chunks");
   Array index = allocate_array(DType::uint64, index_shape);
-  unpack(shard.slice(sharding.index_at_start ? 0 : shard.size() - size, size), sharding.index,
-         DType::uint64, Box::whole(index_shape, DType::uint64),
-         [&](const Chunk& chunk) { decode_chunk(chunk, index); });
+  try {
+    unpack(shard.slice(sharding.index_at_start ? 0 : shard.size() - size, size), sharding.index,
+           DType::uint64, Box::whole(index_shape, DType::uint64),
+           [&](const Chunk& chunk) { decode_chunk(chunk, index); });
+  } catch (const Malformed& cause) {
+    malformed("a shard is cut short or altered, for in its index {}", cause.what());
+  }
   return index;
 }
 

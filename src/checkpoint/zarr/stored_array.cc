@@ -23,6 +23,7 @@ std::optional<Extent> StoredArray::find_chunk(const Shape& position) const {
 void StoredArray::list_extents(PresenceCheck& check, std::string_view leaf) const {
   const Box whole = Box::whole(metadata_->shape, metadata_->dtype);
   whole.for_each_tile(metadata_->chunk_shape, [&](const Shape& position, const Box& /*tile*/) {
+    if (check.is_full()) return;
     try {
       if (const auto bytes = find_chunk(position)) check.add(*bytes, leaf);
     } catch (const Error& error) {
