@@ -46,7 +46,11 @@ std::string_view InputFile::map() {
   if (const std::size_t length = size(); mapping_.empty() && length > 0) {
     void* const start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor_, 0);
     if (start == MAP_FAILED) fail_from_errno();
+    // Either reading ahead or a huge page would bring in the arrays around each header.
     madvise(start, length, MADV_RANDOM);
+#ifdef MADV_NOHUGEPAGE
+    madvise(start, length, MADV_NOHUGEPAGE);
+#endif
     mapping_ = {static_cast<char*>(start), length};
   }
   return {mapping_.data(), mapping_.size()};

@@ -141,7 +141,7 @@ Database::Database(std::span<const fs::path> folders)
   for (const fs::path& folder : folders.subspan(1)) {
     std::ranges::move(TreeWalk(folder).run(), std::back_inserter(entries_));
   }
-  std::ranges::stable_sort(entries_, {}, &Entry::key);
+  std::ranges::sort(entries_, {}, &Entry::key);
 }
 
 std::optional<Extent> Database::find(std::string_view key) const {

@@ -19,8 +19,8 @@ class Database final : public Store {
     Extent value;
   };
 
-  /// The union of the databases in `folders`, of which there is at least one. Where they share a
-  /// key, the first has it.
+  /// The union of the databases in `folders`, of which there is at least one. Any keys that they
+  /// share must have equal values, as the zarr metadata of several processes does.
   explicit Database(std::span<const std::filesystem::path> folders);
 
   std::optional<Extent> find(std::string_view key) const override;

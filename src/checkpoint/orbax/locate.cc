@@ -8,6 +8,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <tuple>
 
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/orbax/folder.h"
@@ -109,7 +110,7 @@ std::vector<Step> find_steps(const fs::path& folder, const Names& names) {
     const auto is_real = [&](const Step& step) { return holds_tree(folder / step.name, 2); };
     if (std::ranges::any_of(group, is_real)) steps.insert(steps.end(), group.begin(), group.end());
   }
-  std::ranges::stable_sort(steps, {}, &Step::number);
+  std::ranges::sort(steps, {}, [](const Step& step) { return std::tie(step.number, step.name); });
   return steps;
 }
 
