@@ -27,16 +27,23 @@ void multiply(const Tile& tile) {
   }
 
   const std::array<const float*, max_tile_rows> x = tile.x;
-  const float* weights = tile.weights;
+  const float* weights[panels];
+  MOTORIC_UNROLLED for (std::size_t p = 0; p < panels; ++p) weights[p] =
+      tile.weights + p * tile.panel_stride;
   const char* ahead = reinterpret_cast<const char*>(tile.prefetch);
-  for (std::size_t k = 0; k < tile.depth; ++k, weights += vectors * lanes) {
+  const std::size_t depth = tile.depth;
+  const std::size_t prefetch_step = tile.prefetch_step;
+  for (std::size_t k = 0; k < depth; ++k) {
     if constexpr (rows > 1) {
       __builtin_prefetch(ahead, 0, 2);
-      ahead += tile.prefetch_step;
+      ahead += prefetch_step;
     }
     Vector w[width];
-    MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
-      w[v] = load(weights + v / vectors * tile.panel_stride + v % vectors * lanes);
+    MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) w[v] =
+        load(weights[v / vectors] + v % vectors * lanes);
+    MOTORIC_UNROLLED for (const float*& panel : weights) {
+      panel += vectors * lanes;
+      asm("" : "+r"(panel));  // or GCC keeps an index for each vector, and runs out of registers
     }
     MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
       const Vector factor = splat(x[r][k]);

@@ -1,0 +1,60 @@
+#include <unistd.h>
+
+#include <cmath>
+
+#include "motoric/motoric.h"
+#include "support/tree_file.h"
+#include "watch.h"
+
+namespace motoric {
+namespace {
+
+using test::Conduct;
+using test::watch;
+
+TEST(Watch, NoticesEachFault) {
+  EXPECT_EQ(watch([] { return true; }), Conduct::clean);
+  EXPECT_EQ(watch([] { return false; }), Conduct::gave_false);
+  EXPECT_EQ(watch([] { return getppid() > 0; }), Conduct::called_the_system);
+
+  // An allocation inside the library. The first one leaves the heap with a block to give again.
+  const Runner runner(
+      Policy::open(test::TreeFile::of_family("recurrent_ppo").save(), {"", {}, [](auto) {}}));
+  const auto allocate = [&] { return runner.snapshot(), true; };
+  allocate();
+  EXPECT_EQ(watch(allocate), Conduct::used_the_heap);
+}
+
+class RealTime : public testing::TestWithParam<std::pair<const char*, const char*>> {};
+
+INSTANTIATE_TEST_SUITE_P(
+    Entries, RealTime,
+    testing::Values(std::pair{"brax_ppo", "act"}, std::pair{"brax_ppo", "value"},
+                    std::pair{"mlp_ppo", "act"}, std::pair{"residual_ppo", "act"},
+                    std::pair{"recurrent_ppo", "act"}, std::pair{"recurrent_ppo", "unroll"}));
+
+TEST_P(RealTime, NoStepFromTheFirstOnAllocatesOrCallsTheSystem) {
+  const auto [family, entry] = GetParam();
+  const Policy policy =
+      Policy::open(test::TreeFile::of_family(family).save(), {entry, {}, [](auto) {}});
+  Runner runner(policy, {.max_sizes = {{"batch", 8}}, .sample = true});
+  Snapshot snapshot = runner.snapshot();
+  std::vector<float> observation(8 * policy.observation_size(), 0.5F);
+  std::vector<float> action(8 * policy.action_size());
+
+  EXPECT_EQ(watch([&] {
+              bool went_well = runner.step(observation, action) == Status::ok;
+              went_well &= runner.snapshot(snapshot) == Status::ok;
+              went_well &= runner.resize("batch", 1) == Status::ok;
+              went_well &= runner.step() == Status::ok;
+              runner.input("obs")[0] = NAN;
+              went_well &= runner.step() == Status::non_finite_input;
+              runner.reset();
+              went_well &= runner.reset(0) == Status::ok;
+              return went_well && runner.restore(snapshot) == Status::ok;
+            }),
+            Conduct::clean);
+}
+
+}  // namespace
+}  // namespace motoric

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+namespace motoric::test {
+
+enum class Conduct { clean, gave_false, used_the_heap, called_the_system };
+
+/// Runs `work` in a child process in which every use of the heap is counted, and the kernel ends
+/// the process at its first system call.
+Conduct watch(const std::function<bool()>& work);
+
+}  // namespace motoric::test

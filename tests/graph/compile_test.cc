@@ -1,0 +1,152 @@
+// Passes, lowering and the memory plan, against the references.
+
+#include "graph/cpu/memory_plan.h"
+#include "harness.h"
+#include "support/support.h"
+
+namespace motoric::graph {
+namespace {
+
+using test::draw_size;
+using Names = std::vector<std::string>;
+
+class Compile : public testing::Test {
+ protected:
+  Value dense(const Value& x, std::size_t outputs) {
+    return matmul(x, random_weight({x.dim(-1).fixed(), outputs}, random)) +
+           random_weight({outputs}, random);
+  }
+
+  Value norm(const Value& x) {
+    const Shape features{x.dim(-1).fixed()};
+    return layer_norm(x, random_weight(features, random), random_weight(features, random), 0.1);
+  }
+
+  /// One more value [batch, time, n], from any of those so far.
+  Value random_operation(const Values& pool) {
+    const Value x = pool[pool.size() - draw_size(random, 1, std::min<std::size_t>(pool.size(), 3))];
+    Value other = pool[draw_size(random, 0, pool.size() - 1)];
+    const std::size_t width = x.dim(-1).fixed();
+    const std::size_t cut = draw_size(random, 0, width - 1);
+    const std::size_t choice = draw_size(random, 0, 10);
+    if (choice < 3 && other.shape() != x.shape()) other = dense(other, width);
+    switch (choice) {
+      case 0: return x + other;
+      case 1: return tanh(x) * other - random_weight({width}, random);
+      case 2: return sigmoid(other) * x + x / (1 + abs(other));
+      case 3: return dense(x, draw_size(random, 1, 20));
+      case 4: return elementwise(Op::gelu, {x});
+      case 5: return norm(x);
+      case 6: return slice(x, -1, cut, draw_size(random, cut + 1, width));
+      case 7: return concatenate({x, slice(other, -1, 0, 1)}, -1);
+      case 8: return x - expand_dims(mean(other, -1), -1);
+      case 9: return swap_axes(dense(swap_axes(x, 0, 1), 3), 0, 1);
+      default: return recur(x, swap_axes(other, 0, 1));
+    }
+  }
+
+  Value recur(const Value& x, const Value& sequence) {
+    const Value start = tanh(sum(x, 1));
+    const Scanned result = scan({start}, {sequence}, [&](const Values& carry, const Values& step) {
+      const Value next = tanh(carry[0] * 0.5 + dense(step[0], start.dim(-1).fixed()) + exp(start));
+      return Scanned{{next}, {carry[0]}};
+    });
+    return swap_axes(result.outputs[0], 0, 1) + expand_dims(result.carry[0], 1);
+  }
+
+  static Names steps_of(const Function& function) {
+    return step_names(cpu::compile(function).program);
+  }
+
+  Random random{7};
+  Dim batch = Dim::named(0, "batch");
+  Dim time = Dim::named(1, "time");
+};
+
+TEST_F(Compile, RandomGraphsEqualTheirReferences) {
+  for (int trial = 0; trial < 40; ++trial) {
+    SCOPED_TRACE(trial);
+    Values pool{parameter({batch, time, 5}), parameter({batch, time, 17})};
+    Function function{pool};
+    while (pool.size() < 12) pool.push_back(random_operation(pool));
+    function.results = {pool.back(), pool[draw_size(random, 0, 11)],
+                        reshape(pool[9], {product(pool[9].shape())})};
+    expect_equal_to_reference(function, {3, 4}, {draw_size(random, 1, 3), draw_size(random, 1, 3)},
+                              random);
+  }
+}
+
+TEST_F(Compile, ArraysLongerThanOneTaskAreWhole) {
+  const Value x = parameter({batch, 33});
+  const Value y = norm(concatenate({tanh(x) * random_weight({33}, random), x}, -1));
+  expect_equal_to_reference({{x}, {y, sum(y, -1), swap_axes(y, 0, 1)}}, {150}, {63}, random);
+}
+
+TEST_F(Compile, FormulasPastTheLimitAreSplit) {
+  const Value x = parameter({batch, 3});
+  Value y = x;
+  for (int i = 0; i < 40; ++i) y = tanh(y + random_weight({3}, random));
+  EXPECT_GT(steps_of({{x}, {y}}).size(), 1);
+  expect_equal_to_reference({{x}, {y}}, {2}, {1}, random);
+}
+
+TEST_F(Compile, CarriesMayTradePlaces) {
+  const Values start{parameter({batch}), parameter({batch}), parameter({time})};
+  const Scanned result =
+      scan({start[0], start[1]}, {start[2]}, [](const Values& carry, const Values& step) {
+        return Scanned{{carry[1], carry[0] + step[0]}};
+      });
+  expect_equal_to_reference({start, result.carry}, {2, 5}, {2, 2}, random);
+}
+
+TEST_F(Compile, BiasResidualAndActivationJoinTheProduct) {
+  const Value x = parameter({batch, 8});
+  const Value hidden = tanh(norm(dense(x, 8)));
+  EXPECT_EQ(steps_of({{x}, {sigmoid(x + dense(hidden, 8))}}),
+            (Names{"matmul+bias", "layer_norm+tanh", "matmul+bias+addend+sigmoid"}));
+}
+
+TEST_F(Compile, AValueWithTwoUsesIsComputedOnce) {
+  const Value x = parameter({batch, 8});
+  const Value y = dense(x, 8);
+  const Value z = exp(y);
+  EXPECT_EQ(steps_of({{x}, {tanh(y) + z * z}}), (Names{"matmul+bias", "tanh+exp+multiply+add"}));
+}
+
+TEST_F(Compile, ViewsAndConstantsCostNoStep) {
+  const Value x = parameter({batch, 8});
+  const Value y = slice(x, -1, 2, 6) * exp(random_weight({4}, random) + 1);
+  EXPECT_EQ(steps_of({{x}, {reshape(y, {batch, 2, 2})}}), Names{"multiply"});
+}
+
+TEST_F(Compile, LoadsEachWeightThatItNeedsOnceAndNoOther) {
+  int loads = 0;
+  const auto load = [&] {
+    ++loads;
+    return Array::from_floats({1, 1}, std::array{1.0F});
+  };
+  const Value x = parameter({batch, 1});
+  const Value used = weight("used", {1, 1}, load);
+  const Value unused = matmul(x, weight("unused", {1, 1}, load));
+  cpu::compile({{x}, {matmul(matmul(x, used), used)}});
+  EXPECT_EQ(loads, 1);
+}
+
+TEST_F(Compile, AChainOfLayersNeedsTwoBuffersHoweverLong) {
+  const Value x = parameter({batch, 16});
+  Value y = x;
+  for (int i = 0; i < 20; ++i) y = tanh(dense(y, 16));
+  EXPECT_EQ(cpu::MemoryPlan(cpu::compile({{x}, {y}}).program, {100}, 1).size(), 2 * 100 * 16);
+}
+
+TEST_F(Compile, AnArenaPastAllMemoryIsRefused) {
+  const Value x = parameter({batch, 1024});
+  const cpu::Executable executable = cpu::compile({{x}, {tanh(x)}});
+  for (const std::size_t size : {1ULL << 31U, 1ULL << 40U, 1ULL << 60U}) {
+    EXPECT_TRUE(
+        test::fails_with([&] { const cpu::Executor executor(executable, {size}, 1); }, {"memory"}));
+  }
+}
+
+}  // namespace
+}  // namespace motoric::graph

@@ -1,0 +1,239 @@
+#include <cmath>
+#include <numeric>
+
+#include "graph/primitives/elementwise.h"
+#include "kernels/denormals.h"
+#include "kernels/matmul.h"
+#include "support/numbers.h"
+
+namespace motoric::kernels {
+namespace {
+
+using graph::op_name;
+using graph::op_reference;
+using test::are_close;
+using test::draw_size;
+using test::normal_values;
+
+constexpr float untouched = 12345;
+
+class Kernels : public testing::TestWithParam<const Isa*> {
+ protected:
+  const Isa& isa = *GetParam();
+  Random random{1};
+
+  std::vector<float> map(Op op, const std::vector<float>& x, const std::vector<float>& y,
+                         const std::vector<float>& z) const {
+    std::vector<float> out(x.size() + 1, untouched);
+    isa.map[static_cast<std::size_t>(op)](std::array{x.data(), y.data(), z.data()}.data(),
+                                          out.data(), x.size());
+    EXPECT_EQ(out.back(), untouched);
+    out.pop_back();
+    return out;
+  }
+};
+
+std::vector<const Isa*> all_isas() {
+  std::vector<const Isa*> isas;
+  for (const Isa& isa : supported_isas()) isas.push_back(&isa);
+  return isas;
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Kernels, testing::ValuesIn(all_isas()),
+                         [](const auto& each) { return std::string(each.param->name); });
+
+TEST_P(Kernels, EachOperationEqualsItsReferenceAtEveryLength) {
+  for (std::size_t index = 0; index < op_count; ++index) {
+    const auto op = static_cast<Op>(index);
+    for (std::size_t count = 1; count <= 35; ++count) {
+      std::vector<float> x = normal_values(count, random);
+      const std::vector<float> y = normal_values(count, random);
+      const std::vector<float> z = normal_values(count, random);
+      x[count / 2] = 0;
+      std::vector<float> expected(count);
+      for (std::size_t i = 0; i < count; ++i) {
+        if (op == Op::sqrt) x[i] = std::abs(x[i]);
+        expected[i] = static_cast<float>(op_reference(op, x[i], y[i], z[i]));
+      }
+      EXPECT_TRUE(are_close(map(op, x, y, z), expected, 3e-7)) << op_name(op) << " of " << count;
+    }
+  }
+}
+
+TEST_P(Kernels, UnaryOperationsKeepTheirRelativeAccuracyFromTinyToHuge) {
+  std::vector<float> x;
+  for (int step = -2000; step < 2000; ++step) {
+    const auto size = static_cast<float>(std::pow(1.017, step));
+    x.insert(x.end(), {size, -size});
+  }
+  for (std::size_t index = 0; index < unary_op_count; ++index) {
+    const auto op = static_cast<Op>(index);
+    const std::vector<float> found = map(op, x, x, x);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const double expected = op_reference(op, x[i]);
+      if (std::isnan(expected) || expected > 2e38) {
+        ASSERT_FALSE(found[i] < 2e38) << op_name(op) << " of " << x[i];
+        continue;
+      }
+      // Four units in the last place. GELU's tail magnifies the rounding of its cubic.
+      const double floor = op == Op::gelu ? 1e-7 : 1e-35;
+      ASSERT_NEAR(found[i], expected, 4.8e-7 * std::abs(expected) + floor)
+          << op_name(op) << " of " << x[i];
+    }
+  }
+}
+
+TEST_P(Kernels, NoOperationSwallowsNan) {
+  const std::vector<float> nan(19, NAN);
+  const std::vector<float> one(19, 1);
+  for (std::size_t index = 0; index < op_count; ++index) {
+    const auto op = static_cast<Op>(index);
+    for (const float value : map(op, nan, one, one)) EXPECT_TRUE(std::isnan(value)) << op_name(op);
+    if (arity(op) == 1) continue;
+    for (const float value : map(op, one, nan, nan)) EXPECT_TRUE(std::isnan(value)) << op_name(op);
+  }
+}
+
+TEST_P(Kernels, SumAndLayerNormEqualTheirFormulasAtEveryWidth) {
+  for (std::size_t width = 1; width <= 70; ++width) {
+    std::vector<float> x = normal_values(width, random);
+    for (float& value : x) value += 3;
+    const std::vector<float> scale = normal_values(width, random);
+    const std::vector<float> bias = normal_values(width, random);
+    const double total = std::accumulate(x.begin(), x.end(), 0.0);
+    EXPECT_NEAR(isa.sum(x.data(), width), total, 1e-6 * total);
+
+    const double mean = total / width;
+    double variance = 0;
+    for (const float value : x) variance += (value - mean) * (value - mean) / width;
+    std::vector<float> expected(width + 1, untouched);
+    std::vector<float> found = expected;
+    for (std::size_t i = 0; i < width; ++i) {
+      expected[i] =
+          static_cast<float>((x[i] - mean) / std::sqrt(variance + 0.01) * scale[i] + bias[i]);
+    }
+    isa.layer_norm({x.data()}, 1, width, scale.data(), bias.data(), 0.01F, {found.data()});
+    EXPECT_TRUE(are_close(found, expected, 5e-6)) << width;
+  }
+}
+
+TEST_P(Kernels, LayerNormGivesNanWhenTheVarianceOverflows) {
+  const std::vector<float> x{1e30F, -1e30F};
+  const std::vector<float> ones{1, 1};
+  std::vector<float> out(2);
+  isa.layer_norm({x.data()}, 1, 2, ones.data(), ones.data(), 1e-5F, {out.data()});
+  EXPECT_TRUE(std::isnan(out[0]));
+}
+
+/// A product with gaps between its rows, and its result in double precision.
+struct ProductCase {
+  ProductCase(const Isa& isa, std::size_t its_rows, std::size_t depth, std::size_t columns,
+              Random& random)
+      : packing{&isa, depth, columns},
+        rows(its_rows),
+        packed(packing.size(), NAN),
+        x(normal_values(rows * (depth + 1) - 1, random)),
+        bias(normal_values(random.bits() % 2 * columns, random)),
+        addend(normal_values(random.bits() % 2 * rows * columns, random)),
+        activation(random.bits() % 2 == 0 ? std::nullopt : std::optional(Op::tanh)),
+        expected(rows * (columns + 2), untouched) {
+    std::vector<float> matrix = normal_values(depth * columns, random);
+    for (float& value : matrix) value /= std::sqrt(static_cast<float>(depth));
+    packing.pack(matrix.data(), packed.data());
+    for (std::size_t i = 0; i < rows * columns; ++i) {
+      const std::size_t row = i / columns;
+      const std::size_t column = i % columns;
+      double sum = (bias.empty() ? 0 : bias[column]) + (addend.empty() ? 0.0 : addend[i]);
+      const float* const left = &x[row * (depth + 1)];
+      const float* const right = &matrix[column];
+      for (std::size_t k = 0; k < depth; ++k) sum += double{left[k]} * right[k * columns];
+      expected[row * (columns + 2) + column] = graph::Activation{activation}(sum);
+    }
+  }
+
+  std::vector<float> run(std::size_t first_rows, Team& team) const {
+    std::vector<float> out(first_rows * (packing.columns + 2), untouched);
+    matmul(packing,
+           {first_rows,
+            {x.data(), packing.depth + 1},
+            packed.data(),
+            bias.empty() ? nullptr : bias.data(),
+            {addend.empty() ? nullptr : addend.data(), packing.columns},
+            activation,
+            {out.data(), packing.columns + 2}},
+           team);
+    return out;
+  }
+
+  Packing packing;
+  std::size_t rows;
+  std::vector<float> packed, x, bias, addend;
+  std::optional<Op> activation;
+  std::vector<float> expected;
+};
+
+TEST_P(Kernels, MatmulEqualsPlainSumsForEveryShapeOfTile) {
+  for (std::size_t rows = 1; rows <= max_tile_rows + 1; ++rows) {
+    for (std::size_t columns = 1; columns <= isa.panel_width() + 2; ++columns) {
+      const ProductCase product(isa, rows, draw_size(random, 1, 9), columns, random);
+      ASSERT_TRUE(are_close(product.run(rows, Team::solo()), product.expected, 2e-6))
+          << rows << " × " << columns;
+    }
+  }
+  for (std::size_t panels = 1; panels <= 2 * max_tile_panels; ++panels) {
+    const ProductCase product(isa, 1, 5, panels * isa.panel_width() + panels % 2, random);
+    ASSERT_TRUE(are_close(product.run(1, Team::solo()), product.expected, 2e-6)) << panels;
+  }
+}
+
+TEST_P(Kernels, LargeProductsAreRightAndTheSameForAnyBatchAndTeam) {
+  Team team(3);
+  for (const auto& [rows, depth, columns] :
+       {std::array<std::size_t, 3>{7, 1601, 67}, {301, 23, 19}, {2, 131, 331}}) {
+    const ProductCase product(isa, rows, depth, columns, random);
+    const std::vector<float> all = product.run(rows, Team::solo());
+    EXPECT_TRUE(are_close(all, product.expected, 1e-5));  // rounding grows as √depth
+    EXPECT_EQ(product.run(rows, team), all);
+    EXPECT_EQ(product.run(1, team), std::vector(all.begin(), all.begin() + columns + 2));
+  }
+}
+
+TEST(Cursor, ReadsAnyViewFromAnyElementInPiecesOfAnyLength) {
+  std::vector<float> memory(200);
+  std::iota(memory.begin(), memory.end(), 0);
+  Random random(2);
+  for (int trial = 0; trial < 200; ++trial) {
+    Strided view{memory.data(), 3};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      view.sizes[axis] = draw_size(random, 1, 5);
+      view.strides[axis] = draw_size(random, 0, axis == 2 ? 2 : 20);
+    }
+    const std::size_t count = view.sizes[0] * view.sizes[1] * view.sizes[2];
+    std::size_t i = draw_size(random, 0, count - 1);
+    for (Cursor cursor(view, i); i < count;) {
+      std::vector<float> piece(draw_size(random, 1, count - i));
+      cursor.read(piece.data(), piece.size());
+      for (const float value : piece) {
+        const std::size_t row = i / view.sizes[2];
+        ASSERT_EQ(value, row / view.sizes[1] * view.strides[0] +
+                             row % view.sizes[1] * view.strides[1] +
+                             i++ % view.sizes[2] * view.strides[2]);
+      }
+    }
+  }
+}
+
+TEST(FlushDenormals, LastsOnlyAsLongAsItLives) {
+  const volatile float tiny = 1e-30F;
+  volatile float product = 1;
+  {
+    const FlushDenormals flush;
+    product = tiny * 1e-10F;
+  }
+  EXPECT_EQ(product, 0);
+  product = tiny * 1e-10F;
+  EXPECT_GT(product, 0);
+}
+
+}  // namespace
+}  // namespace motoric::kernels
