@@ -57,8 +57,8 @@ def main() -> int:
                     latencies.append(measure_latency(row, ours, threads, args.rounds, args.seconds))
 
     versions = (f"{name} {importlib.metadata.version(name)}" for name in ("jax", "onnxruntime"))
-    print(f"{processor_name()}; {', '.join(versions)}. Each figure is the median of")
-    print(f"{args.rounds} interleaved rounds of {args.seconds:g} s. All outputs agreed.\n")
+    print(f"{processor_name()}; {', '.join(versions)}. All outputs agreed.")
+    print(f"Times are medians over interleaved rounds: {args.rounds} of {args.seconds:g} s.\n")
     print(report(latencies, cold_starts, args.markdown))
     verdicts = [r.verdict for r in latencies] + [r.verdict for r in cold_starts]
     return int("MISSED" in verdicts)

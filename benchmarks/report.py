@@ -8,7 +8,8 @@ from rows import COLD_START_MIB
 Cells = dict[str, str]  # by heading
 
 LATENCY_NOTE = f"""\
-Times are the median, and in brackets the 99th percentile, of back-to-back calls in float32.
+The median, and in brackets the 99th percentile, of back-to-back calls in float32.
+In a round of fewer than 100 calls, that percentile is the slowest call.
 A target is the best peer's median over ours, on one thread. A call also meets it by running at
 {NEAR_LIMIT:.0%} of the machine's limit, and no slower than any peer."""
 LIMIT_NOTE = """\

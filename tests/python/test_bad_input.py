@@ -117,14 +117,26 @@ def test_an_unknown_family_can_be_inspected_but_not_run(motoric, refusal, tmp_pa
     ],
 )
 def test_a_missing_weight_is_named(refusal, edited, leaf):
-    assert_says(refusal(checkpoint=edited({leaf: None})), leaf)
+    assert_says(refusal(checkpoint=edited({leaf: None})), leaf, "missing", "save it again")
+
+
+def test_a_gap_in_the_layers_numbers_is_a_missing_layer(refusal, edited):
+    checkpoint = edited({"params/actor/Dense_7/kernel": np.ones((3, 3), np.float32)})
+    assert_says(refusal(checkpoint=checkpoint), "params/actor/Dense_3", "missing")
+
+
+def test_a_mixture_of_experts_is_refused_by_name(refusal, edited):
+    checkpoint = edited({"params/actor_moe_layer_0/gate/kernel": np.ones((7, 4), np.float32)})
+    assert_says(refusal(checkpoint=checkpoint), "mixture of experts")
 
 
 @pytest.mark.parametrize(
-    "leaf", ["params/actor/Dense_0/lora_a", "params/actor/Dense_7/kernel", "params/temperature"]
+    "leaf", ["params/actor/Dense_0/lora_a", "params/actor/LayerNorm_2/scale", "params/temperature"]
 )
 def test_an_unexplained_weight_is_named(refusal, edited, leaf):
-    assert_says(refusal(checkpoint=edited({leaf: np.ones((3, 3), np.float32)})), leaf)
+    assert_says(
+        refusal(checkpoint=edited({leaf: np.ones((3, 3), np.float32)})), leaf, "save the checkpoint"
+    )
 
 
 @pytest.mark.parametrize(
@@ -188,7 +200,6 @@ def test_an_input_file_of_another_kind_is_named(refusal):
     [
         ("activaton=relu", ["activaton", "did you mean 'activation'"]),
         ("activation=rleu", ["rleu", "relu"]),
-        ("activation=mish", ["mish", "silu"]),  # Brax's alone
         ("layernorm_eps=0,001", ["layernorm_eps", r"0\.001"]),
         ("layernorm_eps=-1", ["layernorm_eps", "above zero"]),
     ],
@@ -201,13 +212,9 @@ def test_a_mistyped_entry_is_corrected(refusal):
     assert_says(refusal("--entry", "valeu"), "valeu", "value")
 
 
-@pytest.mark.parametrize(
-    ("experiment", "patterns"),
-    [({"activation": "hard_tanh"}, ["hard_tanh", "--set"]), ({"use_moe": True}, ["use_moe"])],
-)
-def test_a_configuration_that_is_not_supported_is_named(refusal, copy, experiment, patterns):
-    (copy / "config/metadata").write_text(json.dumps({"experiment": experiment}))
-    assert_says(refusal(checkpoint=copy), "config/metadata", *patterns)
+def test_a_saved_activation_that_is_not_supported_is_named(refusal, copy):
+    (copy / "config/metadata").write_text(json.dumps({"experiment": {"activation": "hard_tanh"}}))
+    assert_says(refusal(checkpoint=copy), "config/metadata", "hard_tanh", "--set")
 
 
 @pytest.mark.parametrize(
