@@ -9,11 +9,11 @@
 namespace motoric::robot {
 namespace {
 
-using enum Node::Kind;
+using enum YamlNode::Kind;
 
 constexpr std::string_view a_map = "keys and values, such as {key: value}";
 
-std::string describe(const Node& node) {
+std::string describe(const YamlNode& node) {
   constexpr std::size_t longest_quoted = 60;
   switch (node.kind) {
     case null: return "no value";
@@ -33,20 +33,20 @@ void Field::refuse(std::string_view problem) const {
   fail("{}:{}: {}: {}", file_, node_->line, path_, problem);
 }
 
-Field Field::child(const Node& node, std::string_view step) const {
+Field Field::child(const YamlNode& node, std::string_view step) const {
   Field field(node, file_);
   field.path_ = path_.empty() ? std::string(step) : fmt::format("{}.{}", path_, step);
   return field;
 }
 
-void Field::expect(Node::Kind kind, std::string_view wanted) const {
+void Field::expect(YamlNode::Kind kind, std::string_view wanted) const {
   if (node_->kind != kind)
     refuse(fmt::format("found {}, but expected {}", describe(*node_), wanted));
 }
 
 void Field::allow_keys(const Names& keys) const {
   expect(map, a_map);
-  for (const Node& entry : node_->children) {
+  for (const YamlNode& entry : node_->children) {
     if (std::ranges::find(keys, entry.key) != keys.end()) continue;
     const bool lacks_space = entry.key.find(':') != std::string::npos;
     child(entry, entry.key)
@@ -57,7 +57,7 @@ void Field::allow_keys(const Names& keys) const {
 
 std::optional<Field> Field::find(std::string_view key) const {
   expect(map, a_map);
-  const Node* entry = node_->find(key);
+  const YamlNode* entry = node_->find(key);
   return entry == nullptr ? std::nullopt : std::optional(child(*entry, key));
 }
 
@@ -71,7 +71,7 @@ std::vector<Field> Field::items() const {
   expect(list, "a list, such as [a, b]");
   std::vector<Field> fields;
   fields.reserve(node_->children.size());
-  for (const Node& item : node_->children) {
+  for (const YamlNode& item : node_->children) {
     fields.push_back(child(item, std::to_string(fields.size())));
   }
   return fields;

@@ -18,11 +18,11 @@ using Values = std::vector<double>;
 class Field {
  public:
   /// The whole file. Both arguments must outlive this field and those taken from it.
-  Field(const Node& root, std::string_view file) : node_(&root), file_(file) {}
+  Field(const YamlNode& root, std::string_view file) : node_(&root), file_(file) {}
 
   [[noreturn]] void refuse(std::string_view problem) const;
-  bool is_list() const { return node_->kind == Node::Kind::list; }
-  bool is_map() const { return node_->kind == Node::Kind::map; }
+  bool is_list() const { return node_->kind == YamlNode::Kind::list; }
+  bool is_map() const { return node_->kind == YamlNode::Kind::map; }
   bool is_override() const { return node_->line == 0; }
 
   /// Refuses any other key of this map. Call it first, so that a misspelt key is reported as such
@@ -58,10 +58,10 @@ class Field {
                     NumberReader read = &Field::number) const;
 
  private:
-  Field child(const Node& node, std::string_view step) const;
-  void expect(Node::Kind kind, std::string_view wanted) const;
+  Field child(const YamlNode& node, std::string_view step) const;
+  void expect(YamlNode::Kind kind, std::string_view wanted) const;
 
-  const Node* node_;
+  const YamlNode* node_;
   std::string_view file_;
   std::string path_;
 };

@@ -83,6 +83,17 @@ Gait read_gait(const Field& section) {
   return gait;
 }
 
+double read_noise_level(const Field& root) {
+  const std::optional<Field> level = root.find("noise_level");
+  if (!level) return 1;
+  const auto has_noise = [](const Field& term) { return term.is_map() && term.find("noise"); };
+  if (level->non_negative_number() > 0 &&
+      std::ranges::none_of(root.at("observation").items(), has_noise)) {
+    level->refuse("it multiplies each term's 'noise', but no term has one; add that key to them");
+  }
+  return level->number();
+}
+
 // Frameworks differ in both the order and the fill, and a wrong one gives no error, only a worse
 // policy. So neither has a default.
 History read_history(const std::optional<Field>& section) {
@@ -209,7 +220,7 @@ Robot read_robot(const RobotFile& file, const Inventory& inventory) {
   refuse_idle_gains(root.at("joints"), robot.action);
   if (const auto command = root.find("command")) robot.command = command->numbers();
   if (const auto gait = root.find("gait")) robot.gait = read_gait(*gait);
-  if (const auto level = root.find("noise_level")) robot.noise_level = level->non_negative_number();
+  robot.noise_level = read_noise_level(root);
 
   robot.observation = read_terms(root.at("observation"), robot, inventory, read_observation_term);
   robot.observation_history = read_history(root.find("observation_history"));

@@ -10,6 +10,15 @@ namespace {
 
 constexpr std::size_t max_file_bytes = 1 << 20;
 
+YamlNode parse_file(const std::string& path) {
+  const std::string text = read_text_file(path, max_file_bytes);
+  if (trim(text).starts_with('<')) {
+    fail("{}: this is XML, and no robot file; a scene goes in one's key 'scene', or after --scene",
+         path);
+  }
+  return parse_yaml(text, path);
+}
+
 /// Comes before the check of the keys, which another version may have changed.
 void check_version(const Field& version) {
   if (version.number() != 1) {
@@ -31,7 +40,7 @@ const Names& RobotFile::keys() {
 }
 
 RobotFile::RobotFile(const std::filesystem::path& path, const Overrides& overrides)
-    : path_(path.string()), root_(parse_yaml(read_text_file(path, max_file_bytes), path_)) {
+    : path_(path.string()), root_(parse_file(path_)) {
   if (!root().is_map()) {
     root().refuse("this is no robot file, which holds YAML keys and begins with `version: 1`");
   }

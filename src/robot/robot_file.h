@@ -26,7 +26,7 @@ class RobotFile {
 
  private:
   std::string path_;
-  Node root_;
+  YamlNode root_;
   Overrides other_overrides_;
 };
 

@@ -17,7 +17,7 @@
 namespace motoric::robot {
 namespace {
 
-using enum Node::Kind;
+using enum YamlNode::Kind;
 
 constexpr std::size_t max_depth = 32;
 constexpr std::size_t max_values = 100'000;
@@ -33,13 +33,13 @@ struct Origin {
   }
 };
 
-/// Builds Nodes from the parser's events. yaml-cpp's own tree would let a repeated key pass, and
+/// Builds a tree from the parser's events. yaml-cpp's own tree would let a repeated key pass, and
 /// lets aliases form cycles.
 class TreeBuilder : public YAML::EventHandler {
  public:
   explicit TreeBuilder(Origin origin) : origin_(origin) {}
 
-  Node take() { return std::move(root_); }
+  YamlNode take() { return std::move(root_); }
 
   void OnDocumentStart(const YAML::Mark& mark) override { line_ = mark.line + 1; }
   void OnDocumentEnd() override {}
@@ -72,16 +72,16 @@ class TreeBuilder : public YAML::EventHandler {
 
  private:
   struct Unfinished {
-    Node node;
+    YamlNode node;
     YAML::anchor_t anchor;
-    std::optional<Node> key;  ///< of a map, while its value is being read
+    std::optional<YamlNode> key;  ///< of a map, while its value is being read
     std::set<std::string> keys;
-    std::vector<Node> merged;  ///< the entries of a map's `<<`
+    std::vector<YamlNode> merged;  ///< the entries of a map's `<<`
   };
 
   [[noreturn]] void refuse(std::string_view problem) const { origin_.refuse(line_, problem); }
 
-  void count(const Node& node, std::size_t depth) {
+  void count(const YamlNode& node, std::size_t depth) {
     bytes_ += node.key.size() + node.text.size();
     if (depth >= max_depth) refuse(fmt::format("values nest more than {} deep", max_depth));
     if (++values_ > max_values || bytes_ > max_text_bytes) {
@@ -90,14 +90,14 @@ class TreeBuilder : public YAML::EventHandler {
     }
   }
 
-  void count_copy(const Node& node, std::size_t depth) {
+  void count_copy(const YamlNode& node, std::size_t depth) {
     count(node, depth);
-    for (const Node& child : node.children) count_copy(child, depth + 1);
+    for (const YamlNode& child : node.children) count_copy(child, depth + 1);
   }
 
-  Node& open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+  YamlNode& open(YamlNode::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
     line_ = mark.line + 1;
-    Node node{.kind = kind, .line = origin_.is_file ? line_ : 0};
+    YamlNode node{.kind = kind, .line = origin_.is_file ? line_ : 0};
     count(node, open_.size());
     return open_.emplace_back(Unfinished{std::move(node), anchor}).node;
   }
@@ -105,7 +105,7 @@ class TreeBuilder : public YAML::EventHandler {
   void close() {
     Unfinished done = std::move(open_.back());
     open_.pop_back();
-    for (Node& entry : done.merged) {
+    for (YamlNode& entry : done.merged) {
       if (done.keys.insert(entry.key).second) done.node.children.push_back(std::move(entry));
     }
     if (done.anchor != YAML::NullAnchor) {
@@ -115,7 +115,7 @@ class TreeBuilder : public YAML::EventHandler {
     attach(std::move(done.node));
   }
 
-  void attach(Node node) {
+  void attach(YamlNode node) {
     if (open_.empty()) {
       root_ = std::move(node);
     } else if (Unfinished& parent = open_.back(); parent.node.kind == list) {
@@ -128,7 +128,7 @@ class TreeBuilder : public YAML::EventHandler {
     }
   }
 
-  void add_entry(Unfinished& parent, const Node& key, Node value) {
+  void add_entry(Unfinished& parent, const YamlNode& key, YamlNode value) {
     line_ = key.line;
     if (key.text == "<<") return merge(parent, std::move(value));
     // {scale: 0,5} is a valid map, of `scale: 0` and an empty key `5`.
@@ -146,9 +146,9 @@ class TreeBuilder : public YAML::EventHandler {
     parent.node.children.push_back(std::move(value));
   }
 
-  void merge(Unfinished& parent, Node value) {
+  void merge(Unfinished& parent, YamlNode value) {
     if (value.kind == scalar || value.kind == null) refuse("'<<' takes a map, or a list of maps");
-    for (Node& child : value.children) {
+    for (YamlNode& child : value.children) {
       if (value.kind == list) {
         merge(parent, std::move(child));
       } else {
@@ -158,9 +158,9 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   Origin origin_;
-  Node root_;
+  YamlNode root_;
   std::vector<Unfinished> open_;
-  std::map<YAML::anchor_t, Node> anchored_;
+  std::map<YAML::anchor_t, YamlNode> anchored_;
   int line_ = 1;
   std::size_t values_ = 0;
   std::size_t bytes_ = 0;
@@ -191,7 +191,7 @@ std::string clean_lines(std::string_view text, Origin origin) {
   return cleaned + '\n';
 }
 
-Node parse(std::string_view text, Origin origin) {
+YamlNode parse(std::string_view text, Origin origin) {
   std::istringstream stream(clean_lines(text, origin));
   try {
     YAML::Parser parser(stream);
@@ -199,7 +199,7 @@ Node parse(std::string_view text, Origin origin) {
     parser.HandleNextDocument(first);
     TreeBuilder second(origin);
     parser.HandleNextDocument(second);
-    if (const Node extra = second.take(); extra.kind != null || parser) {
+    if (const YamlNode extra = second.take(); extra.kind != null || parser) {
       origin.refuse(extra.line, "more follows the end of the YAML document; keep one document");
     }
     return first.take();
@@ -212,13 +212,13 @@ Node parse(std::string_view text, Origin origin) {
 }
 
 /// What an override calls a list's item: its `name`, or else its `term`.
-std::string item_name(const Node& item) {
-  const Node* name = item.find("name");
+std::string item_name(const YamlNode& item) {
+  const YamlNode* name = item.find("name");
   if (name == nullptr || name->kind != scalar) name = item.find("term");
   return name == nullptr ? "" : name->text;
 }
 
-std::size_t find_item(const Node& items, std::string_view step, Origin origin) {
+std::size_t find_item(const YamlNode& items, std::string_view step, Origin origin) {
   const std::size_t size = items.children.size();
   if (const auto index = parse_digits(step)) {
     if (*index < size) return *index;
@@ -243,44 +243,44 @@ std::size_t find_item(const Node& items, std::string_view step, Origin origin) {
 }
 
 /// The place of `step` among the children of `parent`. A map gains the key if it lacks it.
-std::size_t find_or_add(Node& parent, std::string_view step, Origin origin) {
+std::size_t find_or_add(YamlNode& parent, std::string_view step, Origin origin) {
   if (parent.kind == list) return find_item(parent, step, origin);
   if (parent.kind == scalar) {
     origin.refuse(0, fmt::format("'{}' is one value, with no part '{}'", parent.key, step));
   }
   parent.kind = map;
   const std::string key = lower_case(step);
-  if (const Node* found = parent.find(key)) return found - parent.children.data();
+  if (const YamlNode* found = parent.find(key)) return found - parent.children.data();
   parent.children.push_back({.key = key});
   return parent.children.size() - 1;
 }
 
 }  // namespace
 
-const Node* Node::find(std::string_view name) const {
-  const auto found = std::ranges::find(children, name, &Node::key);
+const YamlNode* YamlNode::find(std::string_view name) const {
+  const auto found = std::ranges::find(children, name, &YamlNode::key);
   return found == children.end() ? nullptr : &*found;
 }
 
-Node parse_yaml(std::string_view text, std::string_view source) {
+YamlNode parse_yaml(std::string_view text, std::string_view source) {
   return parse(text, {source, true});
 }
 
-void override_value(Node& root, std::string_view path, std::string_view value) {
+void override_value(YamlNode& root, std::string_view path, std::string_view value) {
   const std::string name = fmt::format("--set {}", path);
   const Origin origin{name, false};
   const std::vector<std::string_view> steps = split(path, '.');
   if (steps.size() > max_depth) origin.refuse(0, "the path is too long");
   if (trim(value).empty()) origin.refuse(0, "no value is given; give one, or null to remove it");
 
-  Node* parent = &root;
+  YamlNode* parent = &root;
   for (std::size_t i = 0; i + 1 < steps.size(); ++i) {
     const std::size_t place = find_or_add(*parent, steps[i], origin);
     parent = &parent->children[place];
   }
   const std::size_t place = find_or_add(*parent, steps.back(), origin);
-  Node& target = parent->children[place];
-  Node given = parse(trim(value), origin);
+  YamlNode& target = parent->children[place];
+  YamlNode given = parse(trim(value), origin);
   if (given.kind != null) {
     given.key = target.key;
     target = std::move(given);

@@ -7,24 +7,24 @@
 namespace motoric::robot {
 
 /// A YAML value, with its aliases and merge keys expanded.
-struct Node {
+struct YamlNode {
   enum class Kind { null, scalar, list, map };
 
   Kind kind = Kind::null;
   std::string key;  ///< in lower case, if the parent is a map
   std::string text;
-  std::vector<Node> children;
+  std::vector<YamlNode> children;
   int line = 0;  ///< from 1; 0 if the value comes from an override
 
-  const Node* find(std::string_view name) const;
+  const YamlNode* find(std::string_view name) const;
 };
 
 /// Parses one document, which `source` names in errors. Refuses a repeated key, indentation by
 /// tabs, nesting beyond 32 levels, and more than 100,000 values or 4 MiB once aliases are expanded.
-Node parse_yaml(std::string_view text, std::string_view source);
+YamlNode parse_yaml(std::string_view text, std::string_view source);
 
 /// Applies `--set path=value`, where null removes the key. A step of the dotted path is a map's
 /// key, or a list item's index, `name` or `term`.
-void override_value(Node& root, std::string_view path, std::string_view value);
+void override_value(YamlNode& root, std::string_view path, std::string_view value);
 
 }  // namespace motoric::robot

@@ -4,6 +4,14 @@
 
 namespace motoric::sim {
 
+PolicyAgent::PolicyAgent(const Policy& policy, const RunnerOptions& options)
+    : policy_(policy), runner_(policy, options) {
+  if (const std::string& output = policy.outputs().front().name; !output.starts_with("action")) {
+    print_note(fmt::format("the entry '{}' gives '{}', which is taken for the action",
+                           policy.entry(), output));
+  }
+}
+
 void PolicyAgent::act(std::span<const float> observation, std::span<float> action) {
   const Status status = runner_.step(observation, action);
   if (status == Status::ok) return;

@@ -8,8 +8,7 @@ namespace motoric::sim {
 /// Steps a policy once for each action.
 class PolicyAgent final : public Agent {
  public:
-  PolicyAgent(const Policy& policy, const RunnerOptions& options)
-      : policy_(policy), runner_(policy, options) {}
+  PolicyAgent(const Policy& policy, const RunnerOptions& options);
 
   std::size_t observation_size() const override { return policy_.observation_size(); }
   std::size_t action_size() const override { return policy_.action_size(); }

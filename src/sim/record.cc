@@ -10,7 +10,7 @@
 namespace motoric::sim {
 namespace {
 
-const std::filesystem::path& require_npz(const std::filesystem::path& path) {
+std::filesystem::path require_npz(const std::filesystem::path& path) {
   if (lower_case(path.extension().string()) != ".npz") {
     fail("{}: a record is a NumPy archive; end its name in .npz", path.string());
   }

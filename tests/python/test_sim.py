@@ -105,6 +105,12 @@ def test_passing_over_the_scenes_keyframe_is_announced(motoric, cartpole):
     assert "not at hanging" in motoric(*cartpole, "--steps", 1, "--set", "keyframe=null").stderr
 
 
+def test_an_entry_that_does_not_act_is_announced(motoric, cartpole):
+    short = *cartpole, "--steps", 1
+    assert "taken for the action" not in motoric(*short).stderr
+    assert "taken for the action" in motoric(*short, "--entry", "value").stderr
+
+
 def test_set_reaches_the_policy_too(record, cartpole):
     usual, changed = (
         record(*cartpole, "--steps", 1, *flags)["action"]

@@ -96,6 +96,7 @@ TEST(RobotFile, KeysThatWouldHaveNoEffectAreRefused) {
                          {"joints.kp", "only on an action of type position"}));
   EXPECT_TRUE(fails_with([] { load(valid + "reward: [{term: alive, weight: 1, width: 2}]"); },
                          {"measure: bell"}));
+  EXPECT_TRUE(fails_with([] { load(valid, {{"noise_level", "1"}}); }, {"no term has one"}));
   EXPECT_TRUE(fails_with([] { load(valid + "fall: [{term: alive}]"); }, {"'below', 'above'"}));
   EXPECT_TRUE(fails_with([] { load(valid + "fall: [{term: alive, below: 0, noise: 1}]"); },
                          {"fall.0.noise", "no such key"}));
@@ -110,7 +111,7 @@ TEST(RobotFile, WhatIsNoRobotFileOrIsTooLargeIsRefused) {
   EXPECT_TRUE(fails_with([] { load(std::string(5000, '[')); }, {"32 deep"}));
   EXPECT_TRUE(fails_with([] { load(std::string(2 << 20, '#')); }, {"1.0 MiB"}));
   EXPECT_TRUE(fails_with([] { load(""); }, {"no robot file"}));
-  EXPECT_TRUE(fails_with([] { load("<mujoco/>"); }, {"no robot file"}));
+  EXPECT_TRUE(fails_with([] { load("<mujoco/>"); }, {"no robot file", "--scene"}));
   EXPECT_TRUE(fails_with([] { load(std::string("PK\0\0", 4)); }, {"not text"}));
   EXPECT_TRUE(fails_with(
       [&] { load(valid, {{"observation_history", history}, {"observation.0.history", history}}); },

@@ -76,9 +76,9 @@ TEST(Stage, DressesABareSceneFollowsItsRobotAndLeavesTheOriginalAlone) {
   EXPECT_EQ(stage.model().nlight, 1);
   EXPECT_EQ(scene.model().ntex + scene.model().nlight, 0);
 
-  const float camera_x = stage.pose(scene.data()).camera[0].pos[0];
+  const float camera_x = stage.show(take_pose(scene)).camera[0].pos[0];
   scene.data().qpos[0] += 50;
-  const mjvScene& picture = stage.pose(scene.data());
+  const mjvScene& picture = stage.show(take_pose(scene));
   EXPECT_NEAR(picture.camera[0].pos[0], camera_x + 50, 1e-4);
   EXPECT_EQ(picture.ngeom, 4) << "the floor, the sphere, a trunk and a rod";
 }

@@ -31,11 +31,12 @@ Film::Film(const std::filesystem::path& path, const Task& task)
       renderer_(stage_.model()) {}
 
 void Film::before_step(std::size_t episode, const Task& task, std::span<const float> /*action*/) {
-  if (episode > 0 || steps_++ % steps_per_frame_ != 0) return;
-  encoder_->add(renderer_.draw(stage_.pose(task.scene().data())));
+  if (episode == 0 && steps_++ % steps_per_frame_ == 0) poses_.push_back(take_pose(task.scene()));
 }
 
 void Film::finish() {
+  print_note(fmt::format("drawing the film; frames: {}", format_count(poses_.size())));
+  for (const Pose& pose : poses_) encoder_->add(renderer_.draw(stage_.show(pose)));
   encoder_->finish();
   file_.commit();
 }

@@ -6,7 +6,8 @@
 
 namespace motoric::sim {
 
-/// Films the first episode of a run, at its true speed and about 25 frames a second.
+/// Films the first episode of a run, at its true speed and about 25 frames a second. The frames
+/// are drawn after the run, so that drawing does not evict the policy from the caches.
 class Film final : public Watcher {
  public:
   /// The path's ending, .gif or .mp4, picks the format. Throws at once if a tool is missing.
@@ -22,6 +23,7 @@ class Film final : public Watcher {
   std::unique_ptr<Encoder> encoder_;
   Stage stage_;
   Renderer renderer_;
+  std::vector<Pose> poses_;
   std::size_t steps_ = 0;
 };
 

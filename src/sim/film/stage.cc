@@ -9,6 +9,7 @@ namespace motoric::sim {
 namespace {
 
 constexpr int collision_group = 3;
+constexpr int pose_parts = mjSTATE_QPOS | mjSTATE_MOCAP_POS | mjSTATE_MOCAP_QUAT;
 
 /// Whether a moving body has a shape in one of the groups that MuJoCo shows by default.
 bool has_visible_robot(const mjModel& model) {
@@ -56,6 +57,12 @@ mjSpec* dress(const Scene& scene, bool adds_sun, bool adds_limbs) {
 }
 
 }  // namespace
+
+Pose take_pose(const Scene& scene) {
+  Pose pose(mj_stateSize(&scene.model(), pose_parts));
+  mj_getState(&scene.model(), &scene.data(), pose.data(), pose_parts);
+  return pose;
+}
 
 Stage::Stage(const Scene& scene, std::optional<int> camera, const VideoFormat& format)
     : adds_sun_(scene.model().nlight == 0),
@@ -108,12 +115,10 @@ void Stage::follow() {
   camera_.lookat[2] += smoothing_ * (centre[2] - camera_.lookat[2]);
 }
 
-mjvScene& Stage::pose(const mjData& state) {
+mjvScene& Stage::show(const Pose& pose) {
   const mjModel& model = scene_.model();
   mjData& data = scene_.data();
-  std::copy_n(state.qpos, model.nq, data.qpos);
-  std::copy_n(state.mocap_pos, 3 * model.nmocap, data.mocap_pos);
-  std::copy_n(state.mocap_quat, 4 * model.nmocap, data.mocap_quat);
+  mj_setState(&model, &data, pose.data(), pose_parts);
   mj_fwdKinematics(&model, &data);
   if (followed_body_) follow();
   // Shadows are cast only near a light's axis, so the sun keeps to what the camera looks at.

@@ -5,6 +5,10 @@
 
 namespace motoric::sim {
 
+/// As much of a scene's state as shows: its joints and its motion-capture bodies.
+using Pose = std::vector<mjtNum>;
+Pose take_pose(const Scene& scene);
+
 /// A copy of a scene made fit to be filmed, so that nothing here can touch the physics. It gains
 /// what it lacks: a sky, a tiled floor, a sun, and limbs for a robot with only collision shapes.
 class Stage {
@@ -17,8 +21,8 @@ class Stage {
 
   const mjModel& model() const { return scene_.model(); }
 
-  /// What there is to draw for this state of the original scene.
-  mjvScene& pose(const mjData& state);
+  /// What there is to draw for a pose of the original scene. Give the poses in their order.
+  mjvScene& show(const Pose& pose);
 
  private:
   void follow();
