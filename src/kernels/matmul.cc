@@ -9,9 +9,11 @@ namespace motoric::kernels {
 namespace {
 
 // A panel is taken this deep at a time, so that it stays in L2 while all the rows pass over it.
-constexpr std::size_t block_depth = 768;
-// More rows than this are taken in several blocks, so that a block of x stays in L2 or L3.
-constexpr std::size_t block_rows = 48 * max_tile_rows;
+constexpr std::size_t block_depth = 512;
+// Rows are taken in blocks of this many floats, so that a block stays in L2 while all the panels
+// pass over it; but never so few rows that the weights' trip from memory would show.
+constexpr std::size_t block_size = 96 << 10;
+constexpr std::size_t least_block_rows = 11 * max_tile_rows;
 // Fewer multiplications take less time than it takes to hand some of them to another core.
 constexpr std::size_t least_shared_work = 1 << 15;
 
@@ -121,6 +123,7 @@ void matmul(const Packing& packing, const Product& product, Team& team) noexcept
 
   // Where the panels are too few to keep the team busy, the rows are cut finer.
   const std::size_t wanted = workers.size() == 1 ? 1 : divide_up(2 * workers.size(), panels);
+  const std::size_t block_rows = std::max(least_block_rows, block_size / packing.depth);
   const Split blocks(product.rows,
                      std::max(divide_up(product.rows, block_rows),
                               std::min(wanted, divide_up(product.rows, max_tile_rows))));
