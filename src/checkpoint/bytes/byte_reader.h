@@ -19,7 +19,8 @@ class ByteReader {
   template <class T>
   T fixed() {
     T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    const std::string_view field = take(sizeof value);
+    std::memcpy(&value, field.data(), field.size());
     return value;
   }
 

@@ -203,7 +203,7 @@ class Search {
     });
     if (items.empty()) return std::nullopt;
     for (const std::string_view usual : usual_items) {
-      const std::string name(usual);
+      std::string name(usual);
       if (std::ranges::count(items, name) == 0) continue;
       if (items.size() > 1)
         note(folder, fmt::format("using the item {}, of {}", name, list_some(items)));
