@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "robot/yaml.h"
+#include "core/yaml.h"
 
 namespace motoric::robot {
 

@@ -1,4 +1,4 @@
-#include "robot/yaml.h"
+#include "core/yaml.h"
 
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -14,7 +14,7 @@
 #include "core/error.h"
 #include "core/text.h"
 
-namespace motoric::robot {
+namespace motoric {
 namespace {
 
 using enum YamlNode::Kind;
@@ -291,4 +291,4 @@ void override_value(YamlNode& root, std::string_view path, std::string_view valu
   }
 }
 
-}  // namespace motoric::robot
+}  // namespace motoric

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace motoric::robot {
+namespace motoric {
 
 /// A YAML value, with its aliases and merge keys expanded.
 struct YamlNode {
@@ -27,4 +27,4 @@ YamlNode parse_yaml(std::string_view text, std::string_view source);
 /// key, or a list item's index, `name` or `term`.
 void override_value(YamlNode& root, std::string_view path, std::string_view value);
 
-}  // namespace motoric::robot
+}  // namespace motoric
