@@ -4,7 +4,7 @@
 
 #include "motoric/motoric.h"
 #include "support/tree_file.h"
-#include "watch.h"
+#include "support/watch.h"
 
 namespace motoric {
 namespace {

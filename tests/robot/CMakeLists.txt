@@ -1,4 +1,4 @@
 motoric_test(
   robot
   SOURCES allocation_test.cc control_loop_test.cc playground_test.cc robot_file_test.cc
-  LINK motoric_robot)
+  LINK motoric_robot motoric_watch)

@@ -1,4 +1,4 @@
-#include "watch.h"
+#include "support/watch.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
