@@ -3,6 +3,7 @@
 #   2. the `mujoco` folder of the Python wheel, or the folder above it, given as MUJOCO_DIR (a CMake
 #      or an environment variable);
 #   3. the wheel that `make` unpacks into the user's cache.
+# For a wheel it also sets MuJoCo_LIBRARY and MuJoCo_LICENSES, the files to install with a program.
 
 include(FindPackageHandleStandardArgs)
 
@@ -39,6 +40,9 @@ endif()
 if(EXISTS "${mujoco_folder}/include/mujoco/mujoco.h")
   set(MuJoCo_INCLUDE_DIR "${mujoco_folder}/include")
 endif()
+
+file(GLOB MuJoCo_LICENSES "${mujoco_folder}/../mujoco-${MuJoCo_VERSION}.dist-info/LICENSE*"
+     "${mujoco_folder}/../mujoco-${MuJoCo_VERSION}.dist-info/licenses/LICENSE*")
 
 string(
   CONCAT mujoco_cure

@@ -6,7 +6,5 @@ motoric_expose_headers(motoric_cli cli)
 target_link_libraries(motoric_cli PRIVATE motoric_control motoric_sim CLI11::CLI11)
 set_target_properties(motoric_cli PROPERTIES OUTPUT_NAME motoric RUNTIME_OUTPUT_DIRECTORY
                                                                  ${PROJECT_BINARY_DIR})
-# The installed command still finds a MuJoCo that lies outside the system's folders.
-set_target_properties(motoric_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
                                                MOTORIC_VERSION="${PROJECT_VERSION}")
