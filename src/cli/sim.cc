@@ -40,13 +40,15 @@ Command sim_command() {
       .name = "sim",
       .summary = "Run a policy in closed loop in MuJoCo",
       .examples =
-          "--set also overrides the robot file's keys, by dotted path.\n\n"
+          "--set overrides the robot file's keys, by dotted path, or else the policy's settings.\n"
+          "--set policy.KEY=VALUE always goes to the policy, even if both have that key.\n\n"
           "Examples:\n"
           "  motoric sim examples/cartpole/policy --task examples/cartpole/robot.yaml "
           "--video swing.gif\n"
           "  motoric sim runs/go2 --task robot.yaml --set 'command=[1,0,0]' --record out.npz\n"
           "  motoric sim runs/go2 --task robot.yaml --set delay=2 --set push.velocity=1 "
-          "--episodes 20",
+          "--episodes 20\n"
+          "  motoric sim runs/planner --task planner.yaml --set policy.delay=2",
       .options = arguments->model.options_with({
           {"--task", "FILE", "The robot file: what the policy sees and does", &request.task, true},
           {"--entry", "NAME", "The function that acts, if not the usual one", &request.entry},
@@ -54,7 +56,7 @@ Command sim_command() {
           {"--episodes", "N", "Episodes to run", Count{&arguments->episodes, 1, 10'000'000}},
           {"--steps", "N", "The most steps in an episode, in place of the task's own",
            Count{&arguments->steps, 1, 1'000'000'000}},
-          {"--seed", "S", "Seeds sensor noise, pushes and sampled actions",
+          {"--seed", "S", "Seeds sensor noise, pushes, sampled actions and a planner",
            Count{&arguments->seed, 0, std::numeric_limits<std::uint64_t>::max()}},
           {"--sample", "", "Sample each action, in place of taking the mean", &request.sample},
           {"--record", "OUT.npz", "Write obs, action, qpos and reward, a row for each step",

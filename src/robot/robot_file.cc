@@ -27,6 +27,11 @@ void check_version(const Field& version) {
   }
 }
 
+std::string without_policy_prefix(const std::string& name) {
+  constexpr std::string_view prefix = "policy.";
+  return lower_case(name).starts_with(prefix) ? name.substr(prefix.size()) : name;
+}
+
 }  // namespace
 
 const Names& RobotFile::keys() {
@@ -47,8 +52,9 @@ RobotFile::RobotFile(const std::filesystem::path& path, const Overrides& overrid
   for (const auto& [name, value] : overrides) {
     if (std::ranges::find(keys(), lower_case(split(name, '.').front())) != keys().end()) {
       override_value(root_, name, value);
-    } else {
-      other_overrides_.emplace(name, value);
+    } else if (const std::string key = without_policy_prefix(name);
+               !policy_settings_.emplace(key, value).second) {
+      fail("--set {}: the policy's setting '{}' is given twice; keep one", name, key);
     }
   }
   const std::optional<Field> version = root().find("version");

@@ -16,18 +16,19 @@ class RobotFile {
   RobotFile(const RobotFile&) = delete;
   RobotFile& operator=(const RobotFile&) = delete;
 
-  /// The top-level keys. None is the name of a policy's setting, since `--set` takes both.
+  /// The top-level keys.
   static const Names& keys();
 
   const std::string& path() const { return path_; }
   Field root() const { return {root_, path_}; }
-  /// The overrides that name no key of a robot file, and so are left for the policy.
-  const Overrides& other_overrides() const { return other_overrides_; }
+  /// The overrides that are left for the policy: those written `policy.KEY`, here without that
+  /// prefix, and those that name no key of a robot file.
+  const Overrides& policy_settings() const { return policy_settings_; }
 
  private:
   std::string path_;
   YamlNode root_;
-  Overrides other_overrides_;
+  Overrides policy_settings_;
 };
 
 }  // namespace motoric::robot

@@ -8,6 +8,7 @@ namespace motoric::sim {
 /// Steps a policy once for each action.
 class PolicyAgent final : public Agent {
  public:
+  /// Throws Error if the entry needs any input besides the observation.
   PolicyAgent(const Policy& policy, const RunnerOptions& options);
 
   std::size_t observation_size() const override { return policy_.observation_size(); }

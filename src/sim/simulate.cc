@@ -13,6 +13,7 @@ Policy open_policy(const Request& request, const Overrides& settings) {
   try {
     return Policy::open(request.checkpoint, {.entry = request.entry, .settings = settings});
   } catch (const UnknownSetting& unknown) {
+    if (!request.overrides.contains(unknown.name)) throw;  // It was written policy.KEY.
     std::vector<std::string> known = robot::RobotFile::keys();
     known.insert(known.end(), unknown.known.begin(), unknown.known.end());
     const std::string_view first_key = split(unknown.name, '.').front();
@@ -34,7 +35,7 @@ Summary simulate(const Request& request) {
   if (!request.video.empty()) watchers.push_back(&film.emplace(request.video, task));
 
   PolicyAgent agent(
-      open_policy(request, file.other_overrides()),
+      open_policy(request, file.policy_settings()),
       {.threads = request.threads, .sample = request.sample, .seed = request.episodes.seed});
   Summary summary = run_episodes(task, agent, request.episodes, watchers);
   if (record) record->finish();

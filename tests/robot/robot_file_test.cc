@@ -176,7 +176,16 @@ TEST(Override, AMistakeNamesTheFlagAndNotTheFile) {
 TEST(Override, OtherKeysAreLeftForThePolicy) {
   const test::ScratchFolder folder;
   const RobotFile file(folder.write("robot.yaml", valid), {{"activation", "elu"}, {"delay", "2"}});
-  EXPECT_EQ(file.other_overrides(), (Overrides{{"activation", "elu"}}));
+  EXPECT_EQ(file.policy_settings(), (Overrides{{"activation", "elu"}}));
+}
+
+TEST(Override, APrefixSendsAnyKeyToThePolicy) {
+  const test::ScratchFolder folder;
+  const RobotFile file(folder.write("robot.yaml", valid), {{"Policy.delay", "3"}, {"delay", "2"}});
+  EXPECT_EQ(file.policy_settings(), (Overrides{{"delay", "3"}}));
+  EXPECT_EQ(file.root().at("delay").number(), 2);
+  EXPECT_TRUE(fails_with([] { load(valid, {{"policy.discount", "1"}, {"discount", "0"}}); },
+                         {"'discount' is given twice"}));
 }
 
 TEST(Robot, APolicyOfOtherSizesIsRefusedWithTheSum) {
