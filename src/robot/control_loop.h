@@ -14,8 +14,8 @@ class ControlLoop {
   /// Starts an episode: forgets actions and histories, and rewinds the gait clock.
   void reset() noexcept;
 
-  /// `readings` must hold every listed joint and every sensor of the inventory. Sensor noise is
-  /// drawn from `noise`, if it is given. The result is valid until the next `observe`.
+  /// `readings` must hold every listed joint, sensor of the inventory and ground point. Sensor
+  /// noise is drawn from `noise`, if it is given. The result is valid until the next `observe`.
   std::span<const float> observe(const Readings& readings, Random* noise = nullptr) noexcept;
 
   /// `action` must have the robot's action size. Gives a target for every joint; those that the

@@ -28,6 +28,12 @@ struct BaseState {
   std::array<double, 3> angular_velocity{};       ///< in the base's frame, rad/s
 };
 
+/// A place on the ground, seen from above, in m.
+struct GroundPoint {
+  double x = 0;
+  double y = 0;
+};
+
 /// What is measured at one step. Joints are in the robot file's order, in SI units.
 struct Readings {
   std::vector<double> joint_position;
@@ -35,6 +41,7 @@ struct Readings {
   std::vector<double> joint_torque;
   std::vector<double> sensors;
   BaseState base;
+  std::vector<double> ground_height;  ///< the world's z at each of Robot::ground_points
 };
 
 /// What a control loop carries from step to step.

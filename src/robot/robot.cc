@@ -143,7 +143,7 @@ Condition read_condition(const TermContext& context) {
 }
 
 template <class Term>
-std::vector<Term> read_terms(const std::optional<Field>& section, const Robot& robot,
+std::vector<Term> read_terms(const std::optional<Field>& section, Robot& robot,
                              const Inventory& inventory, Term (*read)(const TermContext&)) {
   if (!section) return {};
   const std::vector<Field> items = section->items();
@@ -152,7 +152,8 @@ std::vector<Term> read_terms(const std::optional<Field>& section, const Robot& r
   }
   std::vector<Term> terms;
   terms.reserve(items.size());
-  for (const Field& item : items) terms.push_back(read({item, robot, inventory}));
+  for (const Field& item : items)
+    terms.push_back(read({item, robot, inventory, robot.ground_points}));
   return terms;
 }
 

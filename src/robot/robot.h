@@ -95,6 +95,8 @@ struct Robot {
   std::vector<RewardTerm> reward;
   std::vector<Condition> fall;
   std::vector<Condition> success;
+  /// Where the terms need the ground's height, in the base's YawFrame.
+  std::vector<GroundPoint> ground_points;
 
   /// Of the terms side by side, before `observation_history` stacks them.
   std::size_t frame_size() const;

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/error.h"
+#include "robot/height_map.h"
 #include "robot/robot.h"
 
 namespace motoric::robot {
@@ -102,6 +103,11 @@ Source projected_gravity(const TermContext& context) {
           }};
 }
 
+Source height_map(const TermContext& context) {
+  require_base(context);
+  return read_height_map(context);
+}
+
 // The command
 
 Source command(const TermContext& context) {
@@ -180,6 +186,7 @@ const std::vector<TermKind>& term_kinds() {
       {"base_linear_velocity", {"select"}, base_reading<&BaseState::linear_velocity>},
       {"base_angular_velocity", {"select"}, base_reading<&BaseState::angular_velocity>},
       {"projected_gravity", {"select"}, projected_gravity},
+      {"height_map", {"x", "y", "fastest", "select"}, height_map},
       {"command", {"select"}, command},
       {"velocity_error", {"select"}, velocity_error},
       {"action", {"select"}, action},

@@ -21,6 +21,7 @@ struct TermContext {
   const Field& term;
   const Robot& robot;
   const Inventory& inventory;
+  std::vector<GroundPoint>& ground_points;  ///< a term adds those that it reads
 };
 
 struct TermKind {

@@ -1,10 +1,10 @@
-find_package(MuJoCo 3.12 REQUIRED)
 find_package(GIF 5.1 REQUIRED)
 
 motoric_layer(
   sim
   SOURCES drives.cc
           episodes.cc
+          ground.cc
           policy_agent.cc
           pushes.cc
           record.cc

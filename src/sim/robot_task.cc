@@ -65,7 +65,7 @@ RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
       inventory_(take_inventory(scene_, base_.has_value())),
       loop_(robot::read_robot(file, inventory_)),
       scorer_(loop_.robot()),
-      senses_(scene_, loop_.robot().joints, base_),
+      senses_(scene_, loop_.robot(), base_),
       drives_(file.root().at("joints"), loop_.robot(), scene_.model()),
       substeps_(set_physics_step(file.root(), scene_.model())),
       episode_steps_(read_count(file.root().find("episode_steps"), 1, max_episode_steps,

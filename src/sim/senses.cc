@@ -31,6 +31,13 @@ robot::BaseState read_base(const mjModel& model, const mjData& data, BaseFrame f
   return base;
 }
 
+std::vector<int> find_joints(const mjModel& model, const robot::Names& names) {
+  std::vector<int> ids;
+  for (const std::string& name : names)
+    ids.push_back(mj_name2id(&model, mjOBJ_JOINT, name.c_str()));
+  return ids;
+}
+
 }  // namespace
 
 std::optional<BaseFrame> find_base(const std::optional<robot::Field>& name, const Scene& scene) {
@@ -61,16 +68,16 @@ robot::Inventory take_inventory(const Scene& scene, bool has_base) {
   return inventory;
 }
 
-Senses::Senses(const Scene& scene, const robot::Joints& joints, std::optional<BaseFrame> base)
-    : base_(base),
-      readings_{.joint_position = robot::Values(joints.size()),
-                .joint_velocity = robot::Values(joints.size()),
-                .joint_torque = robot::Values(joints.size()),
-                .sensors = robot::Values(scene.model().nsensordata)} {
-  for (const std::string& name : joints.names) {
-    joint_ids_.push_back(mj_name2id(&scene.model(), mjOBJ_JOINT, name.c_str()));
-  }
-}
+Senses::Senses(const Scene& scene, const robot::Robot& robot, std::optional<BaseFrame> base)
+    : joint_ids_(find_joints(scene.model(), robot.joints.names)),
+      base_(base),
+      ground_(scene.model(), joint_ids_),
+      ground_points_(robot.ground_points),
+      readings_{.joint_position = robot::Values(joint_ids_.size()),
+                .joint_velocity = robot::Values(joint_ids_.size()),
+                .joint_torque = robot::Values(joint_ids_.size()),
+                .sensors = robot::Values(scene.model().nsensordata),
+                .ground_height = robot::Values(ground_points_.size())} {}
 
 void Senses::update(const Scene& scene) noexcept {
   const mjModel& model = scene.model();
@@ -83,6 +90,7 @@ void Senses::update(const Scene& scene) noexcept {
   }
   std::copy_n(data.sensordata, readings_.sensors.size(), readings_.sensors.begin());
   if (base_) readings_.base = read_base(model, data, *base_);
+  ground_.measure(scene, readings_.base, ground_points_, readings_.ground_height);
 }
 
 }  // namespace motoric::sim

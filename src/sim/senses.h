@@ -1,7 +1,7 @@
 #pragma once
 
 #include "robot/robot.h"
-#include "sim/scene.h"
+#include "sim/ground.h"
 
 namespace motoric::sim {
 
@@ -22,7 +22,7 @@ robot::Inventory take_inventory(const Scene& scene, bool has_base);
 /// are as mj_step left them, one physics step old, which is what policies trained in MJX saw.
 class Senses {
  public:
-  Senses(const Scene& scene, const robot::Joints& joints, std::optional<BaseFrame> base);
+  Senses(const Scene& scene, const robot::Robot& robot, std::optional<BaseFrame> base);
 
   void update(const Scene& scene) noexcept;
   const robot::Readings& readings() const { return readings_; }
@@ -30,6 +30,8 @@ class Senses {
  private:
   std::vector<int> joint_ids_;
   std::optional<BaseFrame> base_;
+  Ground ground_;
+  std::vector<robot::GroundPoint> ground_points_;
   robot::Readings readings_;
 };
 

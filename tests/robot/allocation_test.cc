@@ -1,25 +1,8 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
-#include <new>
-
 #include "fixture.h"
 #include "robot/scorer.h"
-
-namespace {
-std::size_t allocations = 0;
-}
-
-void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  ++allocations;
-  return std::malloc(std::max<std::size_t>(size, 1));
-}
-void* operator new(std::size_t size) {
-  if (void* memory = operator new(size, std::nothrow)) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
+#include "support/watch.h"
 
 namespace motoric::robot {
 namespace {
@@ -28,15 +11,16 @@ namespace {
 std::string every_term(std::string_view keys) {
   std::string terms = "[";
   for (const TermKind& kind : term_kinds()) {
-    terms += fmt::format("{{term: {}, name: gyro, {}{}}},", kind.name, keys,
-                         kind.name == "constant" ? ", value: 1" : "");
+    terms += fmt::format("{{term: {}, name: gyro, {}", kind.name, keys);
+    if (kind.name == "constant") terms += ", value: 1";
+    if (kind.name == "height_map") terms += ", x: {from: 0, to: 1, count: 3}, y: 0";
+    terms += "},";
   }
   return terms + "]";
 }
 
-TEST(ControlLoop, NoTermAllocatesInAStepOrAReset) {
+TEST(ControlLoop, NoTermAllocatesOrCallsTheSystemInAStepOrAReset) {
   const std::string history = "{length: 3, order: oldest_first, fill: first}";
-  const std::size_t before_loading = allocations;
   ControlLoop loop(
       load(preamble, {{"gait", "{frequency: 2, phases: [0, 0.5]}"},
                       {"observation", every_term("noise: 1, lag: 2, history: " + history)},
@@ -46,16 +30,18 @@ TEST(ControlLoop, NoTermAllocatesInAStepOrAReset) {
                       {"success", every_term("below: 99")}}));
   Scorer scorer(loop.robot());
   Random random(1);
-  const Readings readings = random_readings(random);
-  const std::size_t before_stepping = allocations;
-  ASSERT_GT(before_stepping, before_loading) << "the counter must work";
+  Readings readings = random_readings(random);
+  readings.ground_height.resize(loop.robot().ground_points.size());
 
-  for (int step = 0; step < 10; ++step) {
-    if (step == 5) loop.reset();
-    loop.act(loop.observe(readings, &random).first(3));
-    scorer.score(readings, loop.memory());
-  }
-  EXPECT_EQ(allocations, before_stepping);
+  const auto run = [&] {
+    for (int step = 0; step < 10; ++step) {
+      if (step == 5) loop.reset();
+      loop.act(loop.observe(readings, &random).first(3));
+      scorer.score(readings, loop.memory());
+    }
+    return true;
+  };
+  EXPECT_EQ(test::watch(run), test::Conduct::clean);
 }
 
 }  // namespace

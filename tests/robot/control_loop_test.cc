@@ -34,6 +34,31 @@ TEST(Term, GravityLeansForwardWhenTheNoseIsDownAndRightWhenRolledRight) {
   expect_near(loop.observe(readings), {0, -std::sin(0.3), -std::cos(0.3)});
 }
 
+TEST(HeightMap, AsksForItsGridInOrderAndGivesTheHeightAboveEachPoint) {
+  const std::string grid =
+      "term: height_map, x: {from: -1, to: 1, count: 3}, y: {from: 5, to: 4, count: 2}";
+  ControlLoop loop(observing(fmt::format(
+      "{{{0}, fastest: x}}, {{{0}, fastest: y, offset: 0.5, scale: 2, clip: 6}}", grid)));
+  Readings readings = at_position({0, 0, 0});
+  readings.base.position = {7, 8, 3};
+  for (const auto [x, y] : loop.robot().ground_points) readings.ground_height.push_back(y + x / 4);
+  expect_near(loop.observe(readings), {-1.75, -2, -2.25, -0.75, -1, -1.25,  //
+                                       -4.5, -2.5, -5, -3, -5.5, -3.5});
+}
+
+TEST(HeightMap, AGridThatIsUnclearOrHugeIsRefused) {
+  for (const auto& mistake : std::initializer_list<std::array<std::string, 2>>{
+           {"x: [0, 1], y: 0", "count: 11}"},
+           {"x: {from: 0, to: 1, count: 1}, y: 0", "from 2 to"},
+           {"x: {from: 0, to: 1, count: 2}, y: {from: 0, to: 1, count: 2}", "`fastest: x`"},
+           {"x: {from: 0, to: 1, count: 1e5}, y: {from: 0, to: 1, count: 1e5}, fastest: x",
+            "the limit is 100,000"},
+       }) {
+    EXPECT_TRUE(test::fails_with([&] { observing("{term: height_map, " + mistake[0] + "}"); },
+                                 {mistake[1]}));
+  }
+}
+
 TEST(Term, EveryLagLengthOrderAndFillGivesTheRightPastInEveryEpisode) {
   for (int choice = 0; choice < 36; ++choice) {
     const int lag = choice % 3;
