@@ -7,19 +7,26 @@ motoric_layer(
           rewrite.cc
           cpu/executor.cc
           cpu/lower.cc
+          cpu/lower_attention.cc
           cpu/lower_elementwise.cc
           cpu/lower_loops.cc
+          cpu/lower_products.cc
           cpu/lower_rows.cc
+          cpu/lower_selections.cc
           cpu/memory_plan.cc
           cpu/program.cc
           cpu/weight_store.cc
+          passes/drop_unused_rows.cc
           passes/fuse_elementwise.cc
           passes/fuse_epilogues.cc
           passes/passes.cc
+          primitives/attention.cc
           primitives/elementwise.cc
           primitives/loop.cc
           primitives/matmul.cc
           primitives/rearrange.cc
           primitives/reduce.cc
+          primitives/select.cc
           primitives/source.cc
+          primitives/window.cc
   PUBLIC motoric_core motoric_kernels)

@@ -15,6 +15,10 @@ Dim Dim::named(std::size_t index, std::string name) {
   return dim;
 }
 
+bool Dim::depends_on(std::size_t axis) const {
+  return std::ranges::find(axes_, axis, &NamedAxis::index) != axes_.end();
+}
+
 std::size_t Dim::fixed() const {
   if (!is_fixed()) fail("a size is {}, but must be known when the model loads", text());
   return factor_;

@@ -11,6 +11,8 @@
 namespace motoric::graph {
 
 constexpr std::size_t max_named_axes = 8;
+/// The last of them is kept for the items that a `map` takes at once.
+constexpr std::size_t tile_axis = max_named_axes - 1;
 
 /// The size that each named axis has in one call, by its index.
 using Sizes = std::array<std::size_t, max_named_axes>;
@@ -22,6 +24,7 @@ class Dim {
   static Dim named(std::size_t index, std::string name);
 
   bool is_fixed() const { return axes_.empty(); }
+  bool depends_on(std::size_t axis) const;
   /// Throws unless it is fixed.
   std::size_t fixed() const;
 

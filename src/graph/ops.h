@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "graph/graph.h"
+#include "kernels/image.h"
 #include "kernels/op.h"
 
 namespace motoric::graph {
@@ -16,6 +17,10 @@ using kernels::Op;
 Value parameter(Dims shape);
 Value constant(Shape shape, std::vector<float> values);
 Value scalar(double value);
+/// [f(0), f(1), …]
+Value tabulate(std::size_t count, const std::function<double(std::size_t)>& f);
+/// [0, 1, …]
+Value iota(const Dim& count);
 /// `load` is called at compile time, and only if a result depends on the weight.
 Value weight(std::string name, Shape shape, std::function<Array()> load);
 
@@ -24,8 +29,14 @@ Value elementwise(Op op, Values operands);
 inline Value abs(const Value& x) { return elementwise(Op::abs, {x}); }
 inline Value sqrt(const Value& x) { return elementwise(Op::sqrt, {x}); }
 inline Value exp(const Value& x) { return elementwise(Op::exp, {x}); }
+inline Value log1p(const Value& x) { return elementwise(Op::log1p, {x}); }
+inline Value sin(const Value& x) { return elementwise(Op::sin, {x}); }
+inline Value cos(const Value& x) { return elementwise(Op::cos, {x}); }
 inline Value tanh(const Value& x) { return elementwise(Op::tanh, {x}); }
 inline Value sigmoid(const Value& x) { return elementwise(Op::sigmoid, {x}); }
+inline Value relu(const Value& x) { return elementwise(Op::relu, {x}); }
+inline Value gelu(const Value& x) { return elementwise(Op::gelu, {x}); }
+inline Value silu(const Value& x) { return elementwise(Op::silu, {x}); }
 inline Value softplus(const Value& x) { return elementwise(Op::softplus, {x}); }
 inline Value where(const Value& condition, const Value& x, const Value& y) {
   return elementwise(Op::select, {condition, x, y});
@@ -50,13 +61,27 @@ inline Value operator/(const Term& x, const Term& y) {
   return elementwise(Op::divide, {x.value, y.value});
 }
 
+inline Value maximum(const Term& x, const Term& y) {
+  return elementwise(Op::maximum, {x.value, y.value});
+}
+inline Value minimum(const Term& x, const Term& y) {
+  return elementwise(Op::minimum, {x.value, y.value});
+}
+
 // Rearranging.
 Value reshape(const Value& x, Dims shape);
+/// Joins the axes from `first` on.
+Value flatten(const Value& x, int first);
+Value broadcast_to(const Value& x, Dims shape);
 Value expand_dims(const Value& x, int axis);
 Value squeeze(const Value& x, int axis);
 Value swap_axes(const Value& x, int first, int second);
 Value slice(const Value& x, int axis, std::size_t begin, std::size_t end);
 Value concatenate(Values parts, int axis);
+/// Picks along an axis. `indices` has one axis, and holds whole numbers within range.
+Value take(const Value& x, const Value& indices, int axis);
+/// The indices of the k greatest along the last axis, from the greatest down; of equals, the first.
+Value top_k(const Value& x, std::size_t k);
 
 // Products and reductions.
 /// [..., K] by [K, N]
@@ -65,6 +90,21 @@ Value sum(const Value& x, int axis);
 Value mean(const Value& x, int axis);
 /// (x − mean) / √(variance + epsilon) · scale + bias, over the last axis
 Value layer_norm(const Value& x, const Value& scale, const Value& bias, double epsilon);
+
+// Images [..., height, width, channels] and signals [..., length, channels], with a slide for each
+// of the axes before the channels.
+using kernels::Slide;
+/// A cross-correlation. The kernel is [window sizes..., channels, outputs].
+Value convolve(const Value& x, const Value& kernel, std::vector<Slide> slides);
+Value max_pool(const Value& x, std::vector<Slide> slides);
+
+struct AttentionMask {
+  bool is_causal = false;  ///< query i sees only keys 0 to i
+  Value keys;              ///< [..., keys], zero for those that are hidden; may be absent
+};
+/// softmax(q·kᵀ)·v for each head, unscaled. All are [..., tokens, heads, size]. Keys and values
+/// with no leading axes serve all the queries.
+Value attention(const Value& q, const Value& k, const Value& v, const AttentionMask& mask = {});
 
 // Loops.
 struct Scanned {
@@ -76,5 +116,10 @@ struct Scanned {
 /// whatever it computes from those alone is hoisted out of the loop.
 Scanned scan(const Values& carry, const Values& sequences,
              const std::function<Scanned(const Values& carry, const Values& elements)>& body);
+
+/// Applies `body` to items that do not affect each other, along the first axis of each of `items`.
+/// It is written for any number of them at once, and is given as many as stay in cache through all
+/// of its layers; threads take different ones. Hoisting is as for `scan`.
+Values map(const Values& items, const std::function<Values(const Values& some)>& body);
 
 }  // namespace motoric::graph

@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 
 motoric_layer(
   kernels
-  SOURCES formula.cc isa.cc matmul.cc memory.cc strided.cc team.cc
+  SOURCES attention.cc formula.cc image.cc isa.cc matmul.cc memory.cc strided.cc team.cc top_k.cc
   PUBLIC motoric_core
   PRIVATE Threads::Threads)
 

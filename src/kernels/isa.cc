@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -35,6 +36,8 @@ namespace {
 #include "kernels/simd/rows.inc"
 #include "kernels/simd/tile.inc"
 
+#include "kernels/simd/attention.inc"
+
 constexpr std::string_view target_name = HWY_TARGET == HWY_AVX3   ? "avx512"
                                          : HWY_TARGET == HWY_AVX2 ? "avx2"
                                          : HWY_TARGET == HWY_SSE4 ? "sse4"
@@ -52,6 +55,8 @@ constexpr Isa isa{
     .activate = activate_table(std::make_index_sequence<unary_op_count>()),
     .layer_norm = layer_norm,
     .sum = sum,
+    .maximum_over = maximum_over,
+    .attend = attend_table(std::make_index_sequence<panel_vectors>()),
 };
 
 }  // namespace

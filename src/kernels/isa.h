@@ -31,7 +31,10 @@ constexpr std::size_t max_tile_panels = 6;
 /// As much of a matrix product as fits in registers: out = start + x·weights + addend.
 struct Tile {
   std::array<const float*, max_tile_rows> x;
+  /// A row of x is `segments` runs of `depth` floats, `segment_stride` apart.
   std::size_t depth;
+  std::size_t segments = 1;
+  std::size_t segment_stride = 0;
   std::size_t columns;
   const float* weights;  ///< one panel, or several `panel_stride` apart
   std::size_t panel_stride;
@@ -42,6 +45,25 @@ struct Tile {
   const float* prefetch;
   std::size_t prefetch_step;
 };
+
+/// One head's attention for a few vectors' worth of queries: out = softmax(q·kᵀ)·v.
+struct QueryBlock {
+  ConstRows q;
+  ConstRows k;
+  ConstRows v;
+  Rows out;
+  std::size_t queries;
+  std::size_t keys;
+  std::size_t key_size;
+  std::size_t value_size;
+  const float* mask;  ///< for each key, zero to hide it; may be absent
+  /// Query i sees no key after the one at this position plus i.
+  std::optional<std::size_t> causal_position;
+  /// (keys + the larger size) × the queries in whole vectors, and `attention_margin` such rows
+  /// more.
+  float* scratch;
+};
+constexpr std::size_t attention_margin = 16;
 
 /// The vector code, as compiled for one instruction set. No function reads or writes past the sizes
 /// that it is given, or needs aligned operands.
@@ -67,6 +89,11 @@ struct Isa {
   void (*layer_norm)(ConstRows x, std::size_t rows, std::size_t columns, const float* scale,
                      const float* bias, float epsilon, Rows out);
   float (*sum)(const float* values, std::size_t count);
+  /// The greatest value of each channel in a rectangle of pixels.
+  void (*maximum_over)(ConstRows pixels, std::size_t rows, std::size_t columns,
+                       std::size_t channels, float* out);
+  /// [v − 1] takes up to v vectors' worth of queries, for v up to `panel_vectors`.
+  std::array<void (*)(const QueryBlock&), max_tile_vectors> attend;
 
   std::size_t panel_width() const { return lanes * panel_vectors; }
   void activate_with(std::optional<Op> op, Rows block, std::size_t rows,

@@ -24,6 +24,54 @@ Range columns_of(const Packing& packing, Range panels) {
   return {first, std::min(panels.size * width, packing.columns - first)};
 }
 
+/// Points a tile at these rows of x, `offset` floats in.
+void find_rows(const Product& product, Range rows, std::size_t offset, Tile& tile) {
+  const Windows* const windows = product.windows;
+  if (windows == nullptr) {
+    for (std::size_t r = 0; r < rows.size; ++r)
+      tile.x[r] = product.x.from(rows.begin + r, offset).data;
+    return;
+  }
+  for (std::size_t r = 0; r < rows.size;) {
+    const std::size_t line = (rows.begin + r) / windows->per_line;
+    const std::size_t start = offset + line / windows->lines * windows->image_stride +
+                              line % windows->lines * windows->line_stride;
+    for (std::size_t column = (rows.begin + r) % windows->per_line;
+         column < windows->per_line && r < rows.size; ++column) {
+      tile.x[r++] = product.x.from(column, start).data;
+    }
+  }
+}
+
+/// The depth of a product in blocks: parts of a row's one segment, or runs of its several.
+class DepthBlocks {
+ public:
+  DepthBlocks(std::size_t depth, const Windows* windows)
+      : windows_(windows != nullptr && windows->segments > 1 ? windows : nullptr),
+        unit_(windows_ != nullptr ? depth / windows_->segments : 1),
+        units_(Split::into_runs_of(std::max<std::size_t>(1, block_depth / unit_), depth / unit_)) {}
+
+  std::size_t count() const { return units_.count(); }
+  /// The block's rows of the weights.
+  Range operator[](std::size_t block) const {
+    return {units_[block].begin * unit_, units_[block].size * unit_};
+  }
+  /// Tells a tile how to walk the block, and returns where it starts in a row of x.
+  std::size_t shape(std::size_t block, Tile& tile) const {
+    const Range units = units_[block];
+    tile.depth = windows_ != nullptr ? unit_ : units.size;
+    if (windows_ == nullptr) return units.begin;
+    tile.segments = units.size;
+    tile.segment_stride = windows_->segment_stride;
+    return units.begin * windows_->segment_stride;
+  }
+
+ private:
+  const Windows* windows_;
+  std::size_t unit_;
+  Split units_;
+};
+
 /// Takes the only row through several whole panels at once, or through the narrow last one.
 void multiply_row(const Packing& packing, const Product& product, Range panels) {
   const Isa& isa = *packing.isa;
@@ -50,24 +98,24 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
   const Range columns = columns_of(packing, {panel, 1});
   const std::size_t vectors = divide_up(columns.size, isa.lanes);
   const std::size_t width = vectors * isa.lanes;
-  const Split depths = Split::into_runs_of(block_depth, packing.depth);
+  const DepthBlocks depths(packing.depth, product.windows);
   const Split tiles = Split::into_runs_of(max_tile_rows, rows.size);
 
   for (std::size_t d = 0; d < depths.count(); ++d) {
     const Range depth = depths[d];
     const bool last = d + 1 == depths.count();
     Tile tile{
-        .depth = depth.size,
+
         .columns = columns.size,
         .weights = product.weights + panel * packing.panel_stride() + depth.begin * width,
         .prefetch_step = std::min(cache_line_bytes, width * sizeof(float) / tiles.count() + 1)};
     tile.prefetch = tile.weights + depth.size * width;
+    const std::size_t offset = depths.shape(d, tile);
 
     for (std::size_t t = 0; t < tiles.count(); ++t) {
       const std::size_t row = rows.begin + tiles[t].begin;
       const std::size_t height = tiles[t].size;
-      for (std::size_t r = 0; r < height; ++r)
-        tile.x[r] = product.x.from(row + r, depth.begin).data;
+      find_rows(product, {row, height}, offset, tile);
       tile.out = product.out.from(row, columns.begin);
       tile.start = d == 0 ? ConstRows{product.bias}.from(0, columns.begin)
                           : ConstRows{tile.out.data, tile.out.stride};
@@ -111,7 +159,7 @@ void matmul(const Packing& packing, const Product& product, Team& team) noexcept
   Team& workers = worth_sharing ? team : Team::solo();
   const std::size_t panels = packing.panel_count();
 
-  if (product.rows == 1) {
+  if (product.rows == 1 && product.windows == nullptr) {
     const std::size_t whole = packing.columns / packing.isa->panel_width();
     const std::size_t fewest_groups = divide_up(whole, packing.isa->row_panels);
     const Split groups(whole, std::min(whole, round_up(fewest_groups, workers.size())));

@@ -22,6 +22,18 @@ struct Packing {
   void pack(const float* matrix, float* packed) const;
 };
 
+/// For a convolution, whose rows of x are the windows of padded images, read where they lie. The
+/// windows along one line of an image are `x.stride` apart.
+struct Windows {
+  std::size_t per_line;
+  std::size_t lines;  ///< of windows, in each image
+  std::size_t line_stride;
+  std::size_t image_stride;
+  /// A window is this many runs of pixels, `segment_stride` apart.
+  std::size_t segments;
+  std::size_t segment_stride;
+};
+
 /// out = activation(x·weights + bias + addend); the last three may be absent.
 struct Product {
   std::size_t rows;
@@ -31,6 +43,7 @@ struct Product {
   ConstRows addend;
   std::optional<Op> activation;
   Rows out;
+  const Windows* windows = nullptr;
 };
 
 /// A row's result is the same, bit for bit, whatever the other rows and the team.

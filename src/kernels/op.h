@@ -10,6 +10,9 @@ enum class Op {
   abs,
   sqrt,
   exp,
+  log1p,
+  sin,
+  cos,
   tanh,
   sigmoid,
   relu,
@@ -25,6 +28,8 @@ enum class Op {
   subtract,
   multiply,
   divide,
+  maximum,
+  minimum,
   // Of three: the second where the first is not zero, else the third.
   select,
 };

@@ -1,10 +1,14 @@
 #include "graph/cpu/lower.h"
 
 #include "core/error.h"
+#include "graph/primitives/attention.h"
 #include "graph/primitives/loop.h"
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/rearrange.h"
 #include "graph/primitives/reduce.h"
+#include "graph/primitives/select.h"
+#include "graph/primitives/source.h"
+#include "graph/primitives/window.h"
 
 namespace motoric::graph::cpu {
 namespace {
@@ -17,12 +21,18 @@ void lower_view(const NodePointer& node, Lowering& lowering) {
 }
 
 void lower_node(const NodePointer& node, Lowering& lowering) {
+  if (node->as<Attention>()) return lower_attention(node, lowering);
   if (node->as<Concatenate>()) return lower_concatenate(node, lowering);
   if (node->as<Fused>()) return lower_fused(node, lowering);
+  if (node->as<Iota>()) return lower_iota(node, lowering);
   if (node->as<LayerNorm>()) return lower_layer_norm(node, lowering);
+  if (node->as<Map>()) return lower_map(node, lowering);
   if (node->as<MatMul>()) return lower_matmul(node, lowering);
+  if (node->as<MaxPool>()) return lower_max_pool(node, lowering);
   if (node->as<Scan>()) return lower_scan(node, lowering);
   if (node->as<Sum>()) return lower_sum(node, lowering);
+  if (node->as<Take>()) return lower_take(node, lowering);
+  if (node->as<TopK>()) return lower_top_k(node, lowering);
   if (node->as<View>()) return lower_view(node, lowering);
   fail("{} has no kernel for the CPU", node->primitive->name());
 }
@@ -102,11 +112,15 @@ std::size_t Lowering::temporary(const Dims& shape) {
   return in_use_.back();
 }
 
-void Lowering::emit(Step step) {
+void Lowering::emit_before(Step step) {
   for (const std::size_t buffer : in_use_)
     program_.buffers[buffer].last_step = program_.steps.size();
-  in_use_.clear();
   program_.steps.push_back(std::move(step));
+}
+
+void Lowering::emit(Step step) {
+  emit_before(std::move(step));
+  in_use_.clear();
 }
 
 void Lowering::alias(const Value& y, Operand place) {
@@ -114,10 +128,8 @@ void Lowering::alias(const Value& y, Operand place) {
   in_use_.clear();
 }
 
-// It comes before the step that is being lowered, and so leaves that step's buffers in use.
 void Lowering::copy(const Operand& from, std::size_t to) {
-  program_.buffers[from.buffer].last_step = program_.steps.size();
-  program_.steps.push_back(formula_step("copy", {1}, {from}, to, store_.isa()));
+  emit_before(formula_step("copy", {1}, {from}, to, store_.isa()));
 }
 
 Program Lowering::finish() && {

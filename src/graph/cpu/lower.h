@@ -29,6 +29,9 @@ class Lowering {
   /// A buffer for the step's own use.
   std::size_t temporary(const Dims& shape);
   void emit(Step step);
+  /// A step that prepares an input for the step that is being lowered. It may use all that the rule
+  /// has asked for so far.
+  void emit_before(Step step);
 
   /// Gives a value that needs no step its place.
   void alias(const Value& y, Operand place);
@@ -51,12 +54,18 @@ class Lowering {
 using NodePointer = std::shared_ptr<const Node>;
 
 // The rules.
+void lower_attention(const NodePointer& node, Lowering& lowering);
 void lower_concatenate(const NodePointer& node, Lowering& lowering);
 void lower_fused(const NodePointer& node, Lowering& lowering);
+void lower_iota(const NodePointer& node, Lowering& lowering);
 void lower_layer_norm(const NodePointer& node, Lowering& lowering);
+void lower_map(const NodePointer& node, Lowering& lowering);
 void lower_matmul(const NodePointer& node, Lowering& lowering);
+void lower_max_pool(const NodePointer& node, Lowering& lowering);
 void lower_scan(const NodePointer& node, Lowering& lowering);
 void lower_sum(const NodePointer& node, Lowering& lowering);
+void lower_take(const NodePointer& node, Lowering& lowering);
+void lower_top_k(const NodePointer& node, Lowering& lowering);
 
 /// out = formula(operands), which all have the same shape.
 Step formula_step(std::string name, const kernels::Formula& formula, std::vector<Operand> operands,

@@ -20,7 +20,7 @@ Step formula_step(std::string name, const kernels::Formula& formula, std::vector
       formula.evaluate(isa, arrays.data(), elements, context.buffer(out), context.scratch(thread));
     });
   };
-  return {std::move(name), run, formula.scratch_size()};
+  return {std::move(name), run, [size = formula.scratch_size()](const Sizes&) { return size; }};
 }
 
 void lower_fused(const NodePointer& node, Lowering& lowering) {

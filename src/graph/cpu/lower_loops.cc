@@ -2,44 +2,77 @@
 // of the loop's buffers, so that no turn copies anything.
 
 #include "graph/cpu/lower.h"
+#include "graph/cpu/memory_plan.h"
 #include "graph/primitives/loop.h"
 
 namespace motoric::graph::cpu {
+namespace {
+
+/// The loop's inputs and then its outputs, as the body's parameters and results.
+class Ports {
+ public:
+  /// The inputs in `sequences`, and the outputs from `first_stacked` on, move along their first
+  /// axis.
+  Ports(const NodePointer& loop, kernels::Range sequences, std::size_t first_stacked,
+        Lowering& lowering) {
+    const auto row_size = [](const Dims& shape) { return product(without_axis(shape, 0)); };
+    for (const Value& input : loop->inputs) {
+      const bool moves = ports_.size() >= sequences.begin && ports_.size() < sequences.end();
+      ports_.push_back({lowering.dense(input), moves ? row_size(input.shape()) : 0});
+    }
+    for (std::size_t i = 0; i < loop->shapes.size(); ++i) {
+      ports_.push_back(
+          {{lowering.output({loop, i})}, i >= first_stacked ? row_size(loop->shapes[i]) : 0});
+    }
+  }
+
+  void point(Frame& body, std::size_t row, const Context& context) const {
+    for (std::size_t i = 0; i < ports_.size(); ++i) {
+      const auto& [operand, stride] = ports_[i];
+      body.buffers[i] = const_cast<float*>(context.data(operand)) + row * stride(context.sizes);
+    }
+  }
+
+ private:
+  struct Port {
+    Operand operand;
+    Dim stride;
+  };
+  std::vector<Port> ports_;
+};
+
+/// As many items as keep the body's temporaries well within L2, in whole tiles of rows if they can.
+std::size_t choose_tile(const Program& body) {
+  constexpr std::size_t budget = 64 << 10;  // floats
+  constexpr std::size_t step = kernels::max_tile_rows;
+  Sizes sizes;
+  sizes.fill(1);
+  const std::size_t for_one = MemoryPlan(body, sizes, 1).size();
+  sizes[tile_axis] += step;
+  const std::size_t per_item = (MemoryPlan(body, sizes, 1).size() - for_one) / step + 1;
+  const std::size_t items = std::max<std::size_t>(budget / per_item, 1);
+  return items < step ? items : items / step * step;
+}
+
+}  // namespace
 
 void lower_scan(const NodePointer& node, Lowering& lowering) {
   const Scan& scan = *node->as<Scan>();
-  const std::size_t carries = scan.carries;
-  struct Port {
-    Operand operand;
-    Dim advance;  ///< from one turn to the next
-  };
-  std::vector<Port> ports;  // one for each of the body's parameters and results
-  for (std::size_t i = 0; i < node->inputs.size(); ++i) {
-    const bool is_sequence = i >= carries && i < carries + scan.sequences;
-    ports.push_back({lowering.dense(node->inputs[i]),
-                     is_sequence ? product(scan.body.parameters[i].shape()) : 0});
-  }
-  const std::size_t first_result = ports.size();
-  std::vector<std::size_t> spares;
-  for (std::size_t i = 0; i < node->shapes.size(); ++i) {
-    ports.push_back(
-        {{lowering.output({node, i})}, i < carries ? 0 : product(scan.body.results[i].shape())});
-    if (i < carries) spares.push_back(lowering.temporary(node->shapes[i]));
-  }
-  const Dim length = node->inputs[carries].dim(0);
+  const Ports ports(node, {scan.carries, scan.sequences}, scan.carries, lowering);
+  std::vector<std::size_t> spares(scan.carries);
+  for (std::size_t i = 0; i < spares.size(); ++i) spares[i] = lowering.temporary(node->shapes[i]);
+  const std::size_t first_result = node->inputs.size();
+  const Dim length = node->inputs[scan.carries].dim(0);
   const auto body = std::make_shared<const Program>(lower(scan.body, lowering.store()));
 
   const auto run = [=](const Context& context) {
-    Frame& frame = context.frame.bodies[context.step];
+    Frame& frame = context.frame.bodies[context.step][0];
     const std::size_t turns = length(context.sizes);
     for (std::size_t turn = 0; turn < turns; ++turn) {
-      for (std::size_t i = 0; i < ports.size(); ++i) {
-        const float* const start = context.data(ports[i].operand);
-        frame.buffers[i] = const_cast<float*>(start) + turn * ports[i].advance(context.sizes);
-      }
+      ports.point(frame, turn, context);
       // A carry alternates between its output and a spare, so that the last turn ends in the
       // output.
-      for (std::size_t i = 0; i < carries; ++i) {
+      for (std::size_t i = 0; i < spares.size(); ++i) {
         float* previous = context.buffer(spares[i]);
         float*& next = frame.buffers[first_result + i];
         if ((turns - turn) % 2 == 0) std::swap(previous, next);
@@ -49,6 +82,29 @@ void lower_scan(const NodePointer& node, Lowering& lowering) {
     }
   };
   lowering.emit({.name = scan.name(), .run = run, .body = body});
+}
+
+void lower_map(const NodePointer& node, Lowering& lowering) {
+  const Map& map = *node->as<Map>();
+  const Ports ports(node, {0, map.sequences}, 0, lowering);
+  const Dim count = node->inputs[0].dim(0);
+  const auto body = std::make_shared<const Program>(lower(map.body, lowering.store()));
+  const std::size_t tile = choose_tile(*body);
+
+  const auto run = [=](const Context& context) {
+    const std::size_t items = count(context.sizes);
+    const std::size_t fewest =
+        kernels::round_up(kernels::divide_up(items, tile), context.team.size());
+    const kernels::Split tiles(items, std::min(items, fewest));
+    context.team.for_each(tiles.count(), [&](std::size_t task, std::size_t thread) {
+      Frame& frame = context.frame.bodies[context.step][thread];
+      ports.point(frame, tiles[task].begin, context);
+      Sizes sizes = context.sizes;
+      sizes[tile_axis] = tiles[task].size;
+      body->run(frame, sizes, kernels::Team::solo());
+    });
+  };
+  lowering.emit({.name = map.name(), .run = run, .body = body, .tile = tile});
 }
 
 }  // namespace motoric::graph::cpu

@@ -2,37 +2,12 @@
 
 #include "graph/cpu/lower.h"
 #include "graph/cpu/share.h"
-#include "graph/primitives/matmul.h"
+
 #include "graph/primitives/reduce.h"
 
 namespace motoric::graph::cpu {
 
 using kernels::Range;
-
-void lower_matmul(const NodePointer& node, Lowering& lowering) {
-  const MatMul& product = *node->as<MatMul>();
-  const RowsOperand x = lowering.rows(node->inputs[0]);
-  std::optional<Operand> bias;
-  if (product.has_bias) bias = lowering.dense(node->inputs[2]);
-  const std::size_t weights = lowering.packed(node->inputs[1]);
-  const kernels::Packing packing = lowering.store().packing(node->inputs[1]);
-  std::optional<RowsOperand> addend;
-  if (product.has_addend) addend = lowering.rows(node->inputs.back());
-  const std::size_t out = lowering.output({node});
-
-  const auto run = [=, activation = product.activation.op](const Context& context) {
-    kernels::matmul(packing,
-                    {.rows = x.count(context.sizes),
-                     .x = context.rows(x),
-                     .weights = context.buffer(weights),
-                     .bias = bias ? context.data(*bias) : nullptr,
-                     .addend = addend ? context.rows(*addend) : kernels::ConstRows{},
-                     .activation = activation,
-                     .out = {context.buffer(out), packing.columns}},
-                    context.team);
-  };
-  lowering.emit({product.name(), run});
-}
 
 void lower_layer_norm(const NodePointer& node, Lowering& lowering) {
   const LayerNorm& norm = *node->as<LayerNorm>();

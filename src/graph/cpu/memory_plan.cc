@@ -48,7 +48,7 @@ std::size_t buffer_size(const Dims& shape, const Sizes& maxima) {
 }
 
 MemoryPlan::MemoryPlan(const Program& program, const Sizes& maxima, std::size_t threads)
-    : offsets_(program.buffers.size() + program.steps.size()) {
+    : threads_(threads), offsets_(program.buffers.size() + program.steps.size()) {
   std::vector<Block> blocks;
   for (std::size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
@@ -57,10 +57,13 @@ MemoryPlan::MemoryPlan(const Program& program, const Sizes& maxima, std::size_t 
   }
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
     const Step& step = program.steps[i];
-    scratch_size_ = std::max(scratch_size_, buffer_size({step.scratch_size}, maxima));
+    if (step.scratch_size)
+      scratch_size_ = std::max(scratch_size_, buffer_size({step.scratch_size(maxima)}, maxima));
     if (!step.body) continue;
-    bodies_.emplace_back(*step.body, maxima, threads);
-    blocks.push_back({program.buffers.size() + i, bodies_.back().size(), i, i});
+    Sizes inner = maxima;
+    if (step.tile > 0) inner[tile_axis] = step.tile;
+    const MemoryPlan& body = bodies_.emplace_back(*step.body, inner, step.tile > 0 ? 1 : threads);
+    blocks.push_back({program.buffers.size() + i, frame_count(step) * body.size(), i, i});
   }
   scratch_offset_ = place(blocks);
   size_ = scratch_offset_ + threads * scratch_size_;
@@ -69,7 +72,7 @@ MemoryPlan::MemoryPlan(const Program& program, const Sizes& maxima, std::size_t 
 
 Frame MemoryPlan::make_frame(const Program& program, float* arena, float* weights) const {
   Frame frame{std::vector<float*>(program.buffers.size()), arena + scratch_offset_, scratch_size_,
-              std::vector<Frame>(program.steps.size())};
+              std::vector<std::vector<Frame>>(program.steps.size())};
   for (std::size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
     if (buffer.kind == Buffer::Kind::temporary) frame.buffers[i] = arena + offsets_[i];
@@ -77,9 +80,13 @@ Frame MemoryPlan::make_frame(const Program& program, float* arena, float* weight
   }
   auto body = bodies_.begin();
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    if (!program.steps[i].body) continue;
-    frame.bodies[i] = (body++)->make_frame(*program.steps[i].body,
-                                           arena + offsets_[program.buffers.size() + i], weights);
+    const Step& step = program.steps[i];
+    if (!step.body) continue;
+    float* const first = arena + offsets_[program.buffers.size() + i];
+    for (std::size_t copy = 0; copy < frame_count(step); ++copy) {
+      frame.bodies[i].push_back(body->make_frame(*step.body, first + copy * body->size(), weights));
+    }
+    ++body;
   }
   return frame;
 }

@@ -20,8 +20,8 @@ namespace motoric::graph::cpu {
 struct Frame {
   std::vector<float*> buffers;
   float* scratch = nullptr;
-  std::size_t scratch_size = 0;  ///< for each thread
-  std::vector<Frame> bodies;     ///< by step; used by those that are loops
+  std::size_t scratch_size = 0;            ///< for each thread
+  std::vector<std::vector<Frame>> bodies;  ///< of each step that is a loop: one, or one a thread
 };
 
 /// A value, as a step finds it.
@@ -60,8 +60,11 @@ struct Step {
   std::string name;
   /// Never allocates, locks or throws.
   std::function<void(const Context&)> run;
-  Dim scratch_size = 0;  ///< floats that it needs for each thread
+  /// The floats that it needs for each thread, if any.
+  std::function<std::size_t(const Sizes& maxima)> scratch_size;
   std::shared_ptr<const Program> body;
+  /// If not zero, each thread runs the body by itself, on at most this many items at a time.
+  std::size_t tile = 0;
 };
 
 struct Buffer {

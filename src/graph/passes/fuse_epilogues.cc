@@ -1,3 +1,4 @@
+#include "graph/ops.h"
 #include "graph/passes/passes.h"
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/reduce.h"
@@ -16,29 +17,60 @@ Value absorb_activation(const Value& x, Op op) {
   return apply(fused, x.node->inputs);
 }
 
+/// The product that made x, unless an addend or an activation has closed it.
+const MatMul* open_product(const Value& x) {
+  const auto* producer = x.node->as<MatMul>();
+  return producer == nullptr || producer->has_addend || producer->activation.op ? nullptr
+                                                                                : producer;
+}
+
+/// Whether `term` is a constant with one number for all of x's columns, or one for each.
+bool is_constant_row(const Value& term, const Value& x) {
+  return term.node->is_constant &&
+         (term.shape().empty() || term.shape() == Dims{1} || term.shape() == Dims{x.dim(-1)});
+}
+
 /// x + term as one node, if x is a product with room for the term.
 Value absorb_term(const Value& x, const Value& term) {
-  const auto* producer = x.node->as<MatMul>();
-  if (producer == nullptr || producer->has_addend || producer->activation.op) return {};
-  MatMul fused = *producer;
-  if (!fused.has_bias && term.shape() == Dims{x.dim(-1)}) {
+  if (open_product(x) == nullptr) return {};
+  MatMul fused = *open_product(x);
+  Values inputs = x.node->inputs;
+  if (is_constant_row(term, x) && (!fused.has_bias || inputs.back().node->is_constant)) {
+    if (!fused.has_bias) inputs.push_back(broadcast_to(term, {x.dim(-1)}));
+    if (fused.has_bias) inputs.back() = inputs.back() + term;
     fused.has_bias = true;
   } else if (term.shape() == x.shape()) {
+    inputs.push_back(term);
     fused.has_addend = true;
   } else {
     return {};
   }
-  Values inputs = x.node->inputs;
-  inputs.push_back(term);
   return apply(fused, inputs);
+}
+
+/// (x·W + b) ⊙ s = x·(W ⊙ s) + b ⊙ s
+Value absorb_scale(const Value& x, const Value& scale) {
+  if (open_product(x) == nullptr || !is_constant_row(scale, x)) return {};
+  Values inputs = x.node->inputs;
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    if (!inputs[i].node->is_constant) return {};
+    inputs[i] = inputs[i] * scale;
+  }
+  return apply(x.node->primitive, inputs)[0];
 }
 
 /// `operation` of `operands`, as a change to the node that made operand `host`.
 Value absorb(const Elementwise& operation, const Values& operands, std::size_t host) {
-  if (operation.op == Op::add) return absorb_term(operands[host], operands[1 - host]);
-  if (operands.size() != 1) return {};
-  const Value fused = absorb_activation<MatMul>(operands[0], operation.op);
-  return fused ? fused : absorb_activation<LayerNorm>(operands[0], operation.op);
+  const Value& x = operands[host];
+  if (operands.size() == 1) {
+    const Value fused = absorb_activation<MatMul>(x, operation.op);
+    return fused ? fused : absorb_activation<LayerNorm>(x, operation.op);
+  }
+  if (operation.op == Op::add) return absorb_term(x, operands[1 - host]);
+  if (operation.op == Op::multiply) return absorb_scale(x, operands[1 - host]);
+  if (operation.op == Op::subtract && operands[1].node->is_constant)
+    return absorb_term(x, 0 - operands[1]);
+  return {};
 }
 
 }  // namespace

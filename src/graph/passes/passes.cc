@@ -21,7 +21,7 @@ Function optimise_loops(const Function& function) {
 }  // namespace
 
 Function optimise(const Function& function) {
-  return fuse_elementwise(fuse_epilogues(optimise_loops(function)));
+  return fuse_elementwise(fuse_epilogues(drop_unused_rows(optimise_loops(function))));
 }
 
 }  // namespace motoric::graph

@@ -7,8 +7,13 @@
 
 namespace motoric::graph {
 
+/// Where only a slice of a value is used, such as one token's row, computes only that slice, as far
+/// back as the operations treat the rows alike.
+Function drop_unused_rows(const Function& function);
+
 /// Moves the bias, residual and activation that follow a product, and the activation that follows a
 /// norm, into that node, which then applies them while its results are in registers or in L1.
+/// Constant scales and shifts, such as a batch norm's, go into the product's weights and bias.
 Function fuse_epilogues(const Function& function);
 
 /// Joins all other elementwise operations into formulas, computing nothing twice.

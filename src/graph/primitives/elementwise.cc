@@ -38,6 +38,9 @@ constexpr std::array<Definition, kernels::op_count> definitions{
     MOTORIC_OP(abs, std::abs(x)),
     MOTORIC_OP(sqrt, std::sqrt(x)),
     MOTORIC_OP(exp, std::exp(x)),
+    MOTORIC_OP(log1p, std::log1p(x)),
+    MOTORIC_OP(sin, std::sin(x)),
+    MOTORIC_OP(cos, std::cos(x)),
     MOTORIC_OP(tanh, std::tanh(x)),
     MOTORIC_OP(sigmoid, logistic(x)),
     MOTORIC_OP(relu, x < 0 ? 0 : x),
@@ -52,6 +55,8 @@ constexpr std::array<Definition, kernels::op_count> definitions{
     MOTORIC_OP(subtract, x - y),
     MOTORIC_OP(multiply, (x * y)),
     MOTORIC_OP(divide, x / y),
+    MOTORIC_OP(maximum, x > y || std::isnan(x) ? x : y),
+    MOTORIC_OP(minimum, x < y || std::isnan(x) ? x : y),
     MOTORIC_OP(select, std::isnan(x) ? x : (x != 0 ? y : z)),
 };
 
@@ -75,22 +80,29 @@ std::optional<Dims> broadcast_shape(const Values& operands) {
   return result;
 }
 
+/// op on arrays that all have one shape.
+Array evaluate_op(Op op, const Array& x, const Array& y, const Array& z) {
+  Array result(DType::float32, x.shape());
+  const auto reference = definitions[static_cast<std::size_t>(op)].reference;
+  const std::array operands{x.floats().data(), y.floats().data(), z.floats().data()};
+  std::size_t i = 0;
+  for (float& value : result.floats()) {
+    value = static_cast<float>(reference(operands[0][i], operands[1][i], operands[2][i]));
+    ++i;
+  }
+  return result;
+}
+
 void evaluate_formula(const kernels::Formula& formula, const Call& call) {
-  std::vector<Array> operands;
-  for (const Tensor& input : call.inputs) {
-    const Layout spread =
-        Layout::dense(to_dims(input->shape())).broadcast(to_dims(call.outputs[0].shape()));
-    operands.push_back(gather(*input, spread, call.sizes));
+  std::vector<Array> values;
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    const Layout spread = Layout::dense(call.node.inputs[i].shape()).broadcast(call.node.shapes[0]);
+    values.push_back(gather(*call.inputs[i], spread, call.sizes));
   }
-  std::vector<double> values;
-  for (std::size_t i = 0; i < call.out().size(); ++i) {
-    values.clear();
-    for (const Array& operand : operands) values.push_back(operand.floats()[i]);
-    for (const auto& [op, at] : formula.instructions) {
-      values.push_back(op_reference(op, values[at[0]], values[at[1]], values[at[2]]));
-    }
-    call.out()[i] = static_cast<float>(values.back());
+  for (const auto& [op, at] : formula.instructions) {
+    values.push_back(evaluate_op(op, values[at[0]], values[at[1]], values[at[2]]));
   }
+  call.outputs[0] = std::move(values.back());
 }
 
 }  // namespace

@@ -10,9 +10,18 @@
 namespace motoric::graph {
 namespace {
 
+Dim tile() { return Dim::named(tile_axis, "tile"); }
+
+bool is_tiled(const Dims& shape) { return product(shape).depends_on(tile_axis); }
+
+Values append(Values values, const Values& more) {
+  values.insert(values.end(), more.begin(), more.end());
+  return values;
+}
+
 /// Makes `body` a closed function. Each value that it needs but that does not depend on its
 /// parameters becomes one more parameter, and is returned, to be computed outside. Constants stay.
-Values hoist_invariants(Function& body) {
+Values hoist_invariants(Function& body, bool tiles_vary) {
   std::unordered_set<const Node*> varying;
   for (const Value& own : body.parameters) varying.insert(own.node.get());
   const auto varies = [&](const Value& value) { return varying.contains(value.node.get()); };
@@ -28,7 +37,8 @@ Values hoist_invariants(Function& body) {
     }
   };
   for (const auto& node : runtime_nodes(body)) {
-    if (std::ranges::none_of(node->inputs, varies)) continue;
+    if (std::ranges::none_of(node->inputs, varies) && !(tiles_vary && is_tiled(node->shapes[0])))
+      continue;
     varying.insert(node.get());
     capture(node->inputs);
     closed.carry_over(node);
@@ -77,12 +87,34 @@ std::shared_ptr<const Primitive> Scan::with_body(Function equivalent) const {
   return std::make_shared<Scan>(std::move(equivalent), carries, sequences);
 }
 
+std::vector<Dims> Map::infer(const Values& inputs) const {
+  require(sequences > 0, inputs, "there are no items");
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    require(i >= sequences || inputs[i].dim(0) == inputs[0].dim(0), inputs, "the counts differ");
+    require(!is_tiled(inputs[i].shape()), inputs, "it lies inside another map");
+  }
+  std::vector<Dims> shapes;
+  for (const Value& result : body.results) {
+    require(result.dim(0) == tile(), inputs, "a result has not one row for each item");
+    shapes.push_back(with_axis(result.shape(), 0, inputs[0].dim(0)));
+  }
+  return shapes;
+}
+
+void Map::reference(const Call& call) const {
+  Sizes sizes = call.sizes;
+  sizes[tile_axis] = call.inputs[0]->shape()[0];
+  const std::vector<Tensor> results = evaluate(body, call.inputs, sizes);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    std::ranges::copy(results[i]->floats(), call.out(i).begin());
+}
+
+std::shared_ptr<const Primitive> Map::with_body(Function equivalent) const {
+  return std::make_shared<Map>(std::move(equivalent), sequences);
+}
+
 Scanned scan(const Values& carry, const Values& sequences,
              const std::function<Scanned(const Values& carry, const Values& elements)>& body) {
-  const auto append = [](Values values, const Values& more) {
-    values.insert(values.end(), more.begin(), more.end());
-    return values;
-  };
   Values carried;
   Values elements;
   for (const Value& value : carry) carried.push_back(parameter(value.shape()));
@@ -91,11 +123,20 @@ Scanned scan(const Values& carry, const Values& sequences,
   const Scanned turn = body(carried, elements);
 
   Function function{append(carried, elements), append(turn.carry, turn.outputs)};
-  const Values inputs = append(append(carry, sequences), hoist_invariants(function));
+  const Values inputs = append(append(carry, sequences), hoist_invariants(function, false));
   const Values outputs =
       apply(Scan({}, carry.size(), sequences.size()).with_body(function), inputs);
   const auto split = outputs.begin() + static_cast<std::ptrdiff_t>(carry.size());
   return {{outputs.begin(), split}, {split, outputs.end()}};
+}
+
+Values map(const Values& items, const std::function<Values(const Values& some)>& body) {
+  Function function;
+  for (const Value& all : items)
+    function.parameters.push_back(parameter(with_axis(all.shape(), 0, tile())));
+  function.results = body(function.parameters);
+  const Values inputs = append(items, hoist_invariants(function, true));
+  return apply(Map({}, items.size()).with_body(function), inputs);
 }
 
 }  // namespace motoric::graph

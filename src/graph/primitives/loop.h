@@ -28,4 +28,17 @@ struct Scan final : Loop {
   std::size_t sequences;
 };
 
+/// Its inputs are the arrays of items, and then values that all items share. The body takes and
+/// gives arrays whose first axis is the tile axis.
+struct Map final : Loop {
+  Map(Function its_body, std::size_t its_sequences)
+      : Loop(std::move(its_body)), sequences(its_sequences) {}
+  std::string name() const override { return "map"; }
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+  std::shared_ptr<const Primitive> with_body(Function equivalent) const override;
+
+  std::size_t sequences;
+};
+
 }  // namespace motoric::graph

@@ -1,17 +1,24 @@
 #include "graph/primitives/matmul.h"
 
 #include "graph/ops.h"
+#include "graph/primitives/window.h"
 
 namespace motoric::graph {
 
 std::string MatMul::name() const {
-  return std::string("matmul") + (has_bias ? "+bias" : "") + (has_addend ? "+addend" : "") +
-         activation.suffix();
+  return std::string(slides.empty() ? "matmul" : "convolve") + (has_bias ? "+bias" : "") +
+         (has_addend ? "+addend" : "") + activation.suffix();
 }
 
 std::vector<Dims> MatMul::infer(const Values& inputs) const {
   const Dims& x = inputs[0].shape();
   const Dims& matrix = inputs[1].shape();
+  if (!slides.empty()) {
+    const std::optional<Dims> windows = windows_shape(x, slides);
+    require(windows && matrix.size() == 2 && windows->back() == matrix[0], inputs,
+            "the window does not fit");
+    return {with_axis(*windows, -1, matrix[1])};
+  }
   require(!x.empty() && matrix.size() == 2 && x.back() == matrix[0], inputs,
           "it takes [..., K] and [K, N]");
   return {with_axis(x, -1, matrix[1])};
@@ -20,7 +27,8 @@ std::vector<Dims> MatMul::infer(const Values& inputs) const {
 void MatMul::reference(const Call& call) const {
   const std::size_t depth = call.inputs[1]->shape()[0];
   const std::size_t columns = call.inputs[1]->shape()[1];
-  const std::span<const float> x = call.in(0);
+  const Array windows = slides.empty() ? Array() : cut_windows(*call.inputs[0], slides, 0);
+  const std::span<const float> x = slides.empty() ? call.in(0) : windows.floats();
   const std::span<const float> matrix = call.in(1);
   for (std::size_t row = 0; row < call.out().size() / columns; ++row) {
     std::vector<double> sums(columns);
@@ -37,5 +45,12 @@ void MatMul::reference(const Call& call) const {
 }
 
 Value matmul(const Value& x, const Value& matrix) { return apply(MatMul(), {x, matrix}); }
+
+Value convolve(const Value& x, const Value& kernel, std::vector<Slide> slides) {
+  MatMul convolution;
+  convolution.slides = std::move(slides);
+  const Dims matrix{product(without_axis(kernel.shape(), -1)), kernel.dim(-1)};
+  return apply(convolution, {x, reshape(kernel, matrix)});
+}
 
 }  // namespace motoric::graph

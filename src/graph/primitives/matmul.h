@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/primitives/elementwise.h"
+#include "kernels/image.h"
 
 namespace motoric::graph {
 
@@ -12,6 +13,8 @@ struct MatMul final : Primitive {
   std::vector<Dims> infer(const Values& inputs) const override;
   void reference(const Call& call) const override;
 
+  /// If there are any, it is a convolution: the rows of x are its windows, flattened.
+  std::vector<kernels::Slide> slides;
   bool has_bias = false;
   bool has_addend = false;
   Activation activation;

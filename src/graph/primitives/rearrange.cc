@@ -9,18 +9,9 @@
 namespace motoric::graph {
 
 Array gather(const Array& source, const Layout& layout, const Sizes& sizes) {
-  const Shape shape = to_shape(layout.shape, sizes);
-  const Shape strides = to_shape(layout.strides, sizes);
-  const float* const first = layout.first(source.floats().data(), sizes);
-  Array result(DType::float32, shape);
-  const std::span<float> out = result.floats();
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    std::size_t offset = 0;
-    for (std::size_t axis = shape.size(), rest = i; axis-- > 0; rest /= shape[axis]) {
-      offset += rest % shape[axis] * strides[axis];
-    }
-    out[i] = first[offset];
-  }
+  Array result(DType::float32, to_shape(layout.shape, sizes));
+  const kernels::Strided view = layout.merged().locate(source.floats().data(), sizes);
+  kernels::Cursor(view, 0).read(result.floats().data(), result.size());
   return result;
 }
 
@@ -38,6 +29,13 @@ void View::reference(const Call& call) const {
 std::optional<Layout> Reshape::view(const Layout& input) const {
   if (product(shape) != product(input.shape)) return std::nullopt;
   return input.reshaped(shape);
+}
+
+std::optional<Layout> Broadcast::view(const Layout& input) const {
+  const auto spreads = [](const Dim& from, const Dim& to) { return from == to || from == 1; };
+  const bool fits = input.shape.size() <= shape.size() &&
+                    std::equal(input.shape.rbegin(), input.shape.rend(), shape.rbegin(), spreads);
+  return fits ? std::optional(input.broadcast(shape)) : std::nullopt;
 }
 
 std::optional<Layout> Transpose::view(const Layout& input) const {
@@ -86,6 +84,18 @@ void Concatenate::reference(const Call& call) const {
 
 Value reshape(const Value& x, Dims shape) {
   return shape == x.shape() ? x : apply(Reshape(std::move(shape)), {x});
+}
+
+Value flatten(const Value& x, int first) {
+  Dims shape = x.shape();
+  const auto joined = shape.begin() + resolve_axis(first, shape);
+  *joined = product({joined, shape.end()});
+  shape.erase(joined + 1, shape.end());
+  return reshape(x, std::move(shape));
+}
+
+Value broadcast_to(const Value& x, Dims shape) {
+  return shape == x.shape() ? x : apply(Broadcast(std::move(shape)), {x});
 }
 
 Value expand_dims(const Value& x, int axis) {

@@ -26,6 +26,14 @@ struct Reshape final : View {
   Dims shape;
 };
 
+struct Broadcast final : View {
+  explicit Broadcast(Dims its_shape) : shape(std::move(its_shape)) {}
+  std::string name() const override { return "broadcast to " + format_dims(shape); }
+  std::optional<Layout> view(const Layout& input) const override;
+
+  Dims shape;
+};
+
 /// Axis i of the output is axis order[i] of the input.
 struct Transpose final : View {
   explicit Transpose(std::vector<std::size_t> its_order) : order(std::move(its_order)) {}

@@ -1,5 +1,7 @@
 #include "graph/primitives/source.h"
 
+#include <numeric>
+
 #include "core/error.h"
 #include "graph/ops.h"
 #include "graph/primitives/loop.h"
@@ -8,6 +10,10 @@ namespace motoric::graph {
 
 void Parameter::reference(const Call&) const {
   fail("a result depends on a parameter {} that its function does not have", format_dims(shape));
+}
+
+void Iota::reference(const Call& call) const {
+  std::iota(call.out().begin(), call.out().end(), 0.0F);
 }
 
 Value parameter(Dims shape) { return apply(Parameter(std::move(shape)), {}); }
@@ -25,6 +31,14 @@ Value constant(Shape shape, std::vector<float> values) {
 }
 
 Value scalar(double value) { return constant({}, {static_cast<float>(value)}); }
+
+Value tabulate(std::size_t count, const std::function<double(std::size_t)>& f) {
+  std::vector<float> values(count);
+  for (std::size_t i = 0; i < count; ++i) values[i] = static_cast<float>(f(i));
+  return constant({count}, std::move(values));
+}
+
+Value iota(const Dim& count) { return apply(Iota(count), {}); }
 
 std::vector<std::string> weight_labels(const Function& function) {
   std::vector<std::string> labels;

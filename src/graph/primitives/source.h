@@ -27,6 +27,16 @@ struct Constant final : Primitive {
   std::function<Array()> load;
 };
 
+/// [0, 1, …]
+struct Iota final : Primitive {
+  explicit Iota(Dim its_count) : count(std::move(its_count)) {}
+  std::string name() const override { return "iota"; }
+  std::vector<Dims> infer(const Values&) const override { return {{count}}; }
+  void reference(const Call& call) const override;
+
+  Dim count;
+};
+
 /// The labels of the weights that a function depends on, those in its loops included.
 std::vector<std::string> weight_labels(const Function& function);
 

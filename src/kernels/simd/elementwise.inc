@@ -5,6 +5,9 @@ HWY_INLINE Vector apply(Vector x) {
   if constexpr (op == Op::abs) return hn::Abs(x);
   if constexpr (op == Op::sqrt) return hn::Sqrt(x);
   if constexpr (op == Op::exp) return exp(x);
+  if constexpr (op == Op::log1p) return by_lane(x, std::log1p);
+  if constexpr (op == Op::sin) return by_lane(x, std::sin);
+  if constexpr (op == Op::cos) return by_lane(x, std::cos);
   if constexpr (op == Op::tanh) return tanh(x);
   if constexpr (op == Op::sigmoid) return times_sigmoid(splat(1), x);
   if constexpr (op == Op::relu) return at_least(x, 0);
@@ -23,6 +26,8 @@ HWY_INLINE Vector apply(Vector x, Vector y) {
   if constexpr (op == Op::subtract) return x - y;
   if constexpr (op == Op::multiply) return x * y;
   if constexpr (op == Op::divide) return x / y;
+  if constexpr (op == Op::maximum) return hn::IfThenElse(hn::Or(x > y, hn::IsNaN(x)), x, y);
+  if constexpr (op == Op::minimum) return hn::IfThenElse(hn::Or(x < y, hn::IsNaN(x)), x, y);
 }
 
 template <Op op>

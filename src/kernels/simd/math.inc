@@ -13,6 +13,15 @@ HWY_INLINE Vector at_most(Vector x, float high) {
   return hn::IfThenElse(x > splat(high), splat(high), x);
 }
 
+/// For functions that only embeddings of a few numbers use. The C library's sine stays exact at the
+/// huge angles that those reach.
+HWY_INLINE Vector by_lane(Vector x, float (*function)(float)) {
+  float values[lanes];
+  store(x, values);
+  for (float& value : values) value = function(value);
+  return load(values);
+}
+
 /// c₀ + c₁x + c₂x² + …
 template <class... Floats>
 HWY_INLINE Vector polynomial(Vector x, float first, Floats... rest) {
@@ -45,10 +54,13 @@ HWY_INLINE Exponential split_exponential(Vector x) {
           polynomial(r, 1.0F, 0.5F, 0.166665763F, 0.0416664667F, 0.00836317521F, 0.00139336439F)};
 }
 
-HWY_INLINE Vector exp(Vector x) {
-  const Exponential e = split_exponential(at_most(at_least(x, -88), 89));
+/// For x ≤ 89.
+HWY_INLINE Vector bounded_exp(Vector x) {
+  const Exponential e = split_exponential(at_least(x, -88));
   return e.power * hn::MulAdd(e.r, e.slope, splat(1));
 }
+
+HWY_INLINE Vector exp(Vector x) { return bounded_exp(at_most(x, 89)); }
 
 /// eˣ − 1, accurate near zero, for x ≤ 88.
 HWY_INLINE Vector expm1(Vector x) {
@@ -68,7 +80,7 @@ HWY_INLINE Vector times_sigmoid(Vector numerator, Vector x) {
 
 /// max(x, 0) + ln(1 + t) with t = e^−|x|, and ln(1 + t) = 2 artanh s with s = t / (2 + t) ≤ ⅓.
 HWY_INLINE Vector softplus(Vector x) {
-  const Vector t = exp(hn::Neg(hn::Abs(x)));
+  const Vector t = bounded_exp(hn::Neg(hn::Abs(x)));
   const Vector s = t / (splat(2) + t);
   const Vector series = polynomial(s * s, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11,
                                    2.0F / 13, 2.0F / 15);

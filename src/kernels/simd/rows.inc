@@ -32,3 +32,17 @@ HWY_FLATTEN void layer_norm(ConstRows x, std::size_t rows, std::size_t columns, 
     });
   }
 }
+
+HWY_FLATTEN void maximum_over(ConstRows pixels, std::size_t rows, std::size_t columns,
+                              std::size_t channels, float* out) {
+  for_each_vector(channels, [&](std::size_t i, std::size_t n) HWY_ATTR {
+    Vector greatest = load(pixels.data + i, n);
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (std::size_t column = 0; column < columns; ++column) {
+        const Vector pixel = load(pixels.data + row * pixels.stride + column * channels + i, n);
+        greatest = apply<Op::maximum>(pixel, greatest);
+      }
+    }
+    store(greatest, out + i, n);
+  });
+}

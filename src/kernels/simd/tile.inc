@@ -7,8 +7,6 @@ constexpr std::size_t panel_vectors = has_32_registers ? 4 : 2;
 // A single row is bound by memory, which gives more to several streams than to one.
 constexpr std::size_t row_panels = has_32_registers ? 4 : 6;
 
-#define MOTORIC_UNROLLED _Pragma("GCC unroll 32")
-
 /// Each sum takes its terms in order of depth, so a result does not depend on the tile that it is
 /// in.
 template <std::size_t rows, std::size_t vectors, std::size_t panels>
@@ -33,22 +31,25 @@ void multiply(const Tile& tile) {
   const char* ahead = reinterpret_cast<const char*>(tile.prefetch);
   const std::size_t depth = tile.depth;
   const std::size_t prefetch_step = tile.prefetch_step;
-  for (std::size_t k = 0; k < depth; ++k) {
-    if constexpr (rows > 1) {
-      __builtin_prefetch(ahead, 0, 2);
-      ahead += prefetch_step;
-    }
-    Vector w[width];
-    MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) w[v] =
-        load(weights[v / vectors] + v % vectors * lanes);
-    MOTORIC_UNROLLED for (const float*& panel : weights) {
-      panel += vectors * lanes;
-      asm("" : "+r"(panel));  // or GCC keeps an index for each vector, and runs out of registers
-    }
-    MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
-      const Vector factor = splat(x[r][k]);
-      MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
-        sums[r][v] = hn::MulAdd(factor, w[v], sums[r][v]);
+  for (std::size_t segment = 0; segment < tile.segments; ++segment) {
+    const std::size_t first = segment * tile.segment_stride;
+    for (std::size_t k = first; k < first + depth; ++k) {
+      if constexpr (rows > 1) {
+        __builtin_prefetch(ahead, 0, 2);
+        ahead += prefetch_step;
+      }
+      Vector w[width];
+      MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) w[v] =
+          load(weights[v / vectors] + v % vectors * lanes);
+      MOTORIC_UNROLLED for (const float*& panel : weights) {
+        panel += vectors * lanes;
+        asm("" : "+r"(panel));  // or GCC keeps an index for each vector, and runs out of registers
+      }
+      MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
+        const Vector factor = splat(x[r][k]);
+        MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
+          sums[r][v] = hn::MulAdd(factor, w[v], sums[r][v]);
+        }
       }
     }
   }

@@ -6,6 +6,9 @@ constexpr hn::ScalableTag<float> tag;
 using Vector = hn::Vec<hn::ScalableTag<float>>;
 constexpr std::size_t lanes = hn::MaxLanes(tag);
 
+/// Unrolls a loop over an array of vectors, so that they can live in registers.
+#define MOTORIC_UNROLLED _Pragma("GCC unroll 32")
+
 HWY_INLINE Vector splat(float value) { return hn::Set(tag, value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(tag, from); }
 HWY_INLINE void store(Vector values, float* to) { hn::StoreU(values, tag, to); }

@@ -1,0 +1,73 @@
+// Steps that pick elements, or number them.
+
+#include <algorithm>
+#include <numeric>
+
+#include "graph/cpu/lower.h"
+#include "graph/primitives/select.h"
+#include "graph/primitives/window.h"
+#include "kernels/top_k.h"
+
+namespace motoric::graph::cpu {
+
+void lower_iota(const NodePointer& node, Lowering& lowering) {
+  const auto run = [count = node->shapes[0][0],
+                    out = lowering.output({node})](const Context& context) {
+    std::iota(context.buffer(out), context.buffer(out) + count(context.sizes), 0.0F);
+  };
+  lowering.emit({node->primitive->name(), run});
+}
+
+void lower_take(const NodePointer& node, Lowering& lowering) {
+  const Dims& shape = node->inputs[0].shape();
+  const auto axis = shape.begin() + node->as<Take>()->axis;
+  const Dim outer = product({shape.begin(), axis});
+  const Dim inner = product({axis + 1, shape.end()});
+  const std::size_t length = axis->fixed();
+  const Operand x = lowering.dense(node->inputs[0]);
+  const Operand indices = lowering.dense(node->inputs[1]);
+  const std::size_t out = lowering.output({node});
+
+  const auto run = [=, count = node->inputs[1].dim(0)](const Context& context) {
+    const kernels::ConstRows rows{context.data(x), inner(context.sizes)};
+    float* next = context.buffer(out);
+    for (std::size_t block = 0; block < outer(context.sizes); ++block) {
+      for (const float index : std::span(context.data(indices), count(context.sizes))) {
+        const std::size_t row =
+            block * length + std::min(static_cast<std::size_t>(index), length - 1);
+        next = std::copy_n(rows.from(row).data, rows.stride, next);
+      }
+    }
+  };
+  lowering.emit({node->primitive->name(), run});
+}
+
+void lower_top_k(const NodePointer& node, Lowering& lowering) {
+  const RowsOperand x = lowering.rows(node->inputs[0]);
+  const std::size_t length = node->inputs[0].dim(-1).fixed();
+  const std::size_t count = node->as<TopK>()->count;
+  const std::size_t out = lowering.output({node});
+
+  const auto run = [=](const Context& context) {
+    for (std::size_t row = 0; row < x.count(context.sizes); ++row) {
+      kernels::top_k({context.rows(x).from(row).data, length},
+                     {context.buffer(out) + row * count, count});
+    }
+  };
+  lowering.emit({node->primitive->name(), run});
+}
+
+void lower_max_pool(const NodePointer& node, Lowering& lowering) {
+  const Dims& shape = node->inputs[0].shape();
+  const kernels::ImageWindow image = image_window(shape, node->as<MaxPool>()->slides);
+  const Operand x = lowering.dense(node->inputs[0]);
+  const std::size_t out = lowering.output({node});
+
+  const auto run = [=, count = image_count(shape, image),
+                    &isa = lowering.store().isa()](const Context& context) {
+    image.max_pool(isa, context.data(x), count(context.sizes), context.buffer(out), context.team);
+  };
+  lowering.emit({node->primitive->name(), run});
+}
+
+}  // namespace motoric::graph::cpu

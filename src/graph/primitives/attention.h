@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/graph.h"
+
+namespace motoric::graph {
+
+/// softmax(q·kᵀ)·v for each group and head. q, k and v are [groups, tokens, heads, size], and may
+/// be followed by a mask [groups, keys]. A hidden key's logit is replaced by the lowest float, so a
+/// query that sees no key attends to all alike.
+struct Attention final : Primitive {
+  std::string name() const override { return causal_position ? "causal attention" : "attention"; }
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+
+  /// Query i sees no key after the one at this position plus i.
+  std::optional<std::size_t> causal_position;
+};
+
+}  // namespace motoric::graph

@@ -1,0 +1,59 @@
+#include "graph/primitives/select.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "graph/ops.h"
+
+namespace motoric::graph {
+namespace {
+
+constexpr std::size_t max_indexed = 1U << 24U;
+
+}  // namespace
+
+std::vector<Dims> Take::infer(const Values& inputs) const {
+  require(inputs[1].shape().size() == 1, inputs, "the indices must have one axis");
+  require(inputs[0].shape()[axis].fixed() <= max_indexed, inputs, "the axis is too long to index");
+  return {with_axis(inputs[0].shape(), static_cast<int>(axis), inputs[1].dim(0))};
+}
+
+void Take::reference(const Call& call) const {
+  const Shape& shape = call.inputs[0]->shape();
+  const std::size_t inner = element_count({shape.begin() + axis + 1, shape.end()});
+  float* out = call.out().data();
+  for (std::size_t first = 0; first < call.in(0).size(); first += shape[axis] * inner) {
+    for (const float index : call.in(1)) {
+      out = std::copy_n(&call.in(0)[first + static_cast<std::size_t>(index) * inner], inner, out);
+    }
+  }
+}
+
+std::vector<Dims> TopK::infer(const Values& inputs) const {
+  const std::size_t length = inputs[0].dim(-1).fixed();
+  require(count > 0 && count <= length && length <= max_indexed, inputs,
+          "it cannot pick that many");
+  return {with_axis(inputs[0].shape(), -1, count)};
+}
+
+void TopK::reference(const Call& call) const {
+  const std::size_t length = call.inputs[0]->shape().back();
+  for (std::size_t row = 0; row < call.out().size() / count; ++row) {
+    const std::span<const float> scores = call.in(0).subspan(row * length, length);
+    std::vector<std::size_t> order(length);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) {
+      return std::isnan(scores[i]) ? std::pair(true, 0.0F) : std::pair(false, scores[i]);
+    });
+    std::copy_n(order.begin(), count, &call.out()[row * count]);
+  }
+}
+
+Value take(const Value& x, const Value& indices, int axis) {
+  return apply(Take(resolve_axis(axis, x.shape())), {x, indices});
+}
+
+Value top_k(const Value& x, std::size_t k) { return apply(TopK(k), {x}); }
+
+}  // namespace motoric::graph

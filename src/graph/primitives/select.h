@@ -1,0 +1,29 @@
+#pragma once
+
+// Indices are floats like all other values, and so are exact up to 2²⁴.
+
+#include "graph/graph.h"
+
+namespace motoric::graph {
+
+/// x with `axis` replaced by the elements that a list of indices picks along it.
+struct Take final : Primitive {
+  explicit Take(std::size_t its_axis) : axis(its_axis) {}
+  std::string name() const override { return "take"; }
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+
+  std::size_t axis;
+};
+
+/// The indices of the greatest along the last axis, in order. NaN counts as greatest of all.
+struct TopK final : Primitive {
+  explicit TopK(std::size_t its_count) : count(its_count) {}
+  std::string name() const override { return "top_k"; }
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+
+  std::size_t count;
+};
+
+}  // namespace motoric::graph

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/isa.h"
+#include "kernels/matmul.h"
+
+namespace motoric::kernels {
+
+/// How a window moves along one axis of an image, with padding before and after it.
+struct Slide {
+  std::size_t size = 1;
+  std::size_t stride = 1;
+  std::size_t before = 0;
+  std::size_t after = 0;
+
+  std::size_t padded(std::size_t length) const { return before + length + after; }
+  /// A remainder that is too short for a window is dropped.
+  std::size_t positions(std::size_t length) const { return (padded(length) - size) / stride + 1; }
+};
+
+/// Images [count, height, width, channels], and a window that moves over them.
+struct ImageWindow {
+  std::size_t height;
+  std::size_t width;
+  std::size_t channels;
+  Slide down;
+  Slide across;
+
+  bool has_padding() const { return down.padded(0) + across.padded(0) > 0; }
+  std::size_t padded_line_size() const { return across.padded(width) * channels; }
+  std::size_t padded_size() const { return down.padded(height) * padded_line_size(); }
+  /// Where the windows lie in the padded images.
+  Windows windows() const;
+
+  /// Copies images into a border of zeros.
+  void pad(const float* images, std::size_t count, float* padded, Team& team) const noexcept;
+  /// The greatest value in each window, channel by channel. The padding never wins.
+  void max_pool(const Isa& isa, const float* images, std::size_t count, float* out,
+                Team& team) const noexcept;
+};
+
+}  // namespace motoric::kernels
