@@ -19,18 +19,23 @@ struct Axis {
   std::string name;      ///< such as "batch" or "time"; empty if the size is fixed
 };
 
-/// An input or output of a policy: a float32 array in row-major order.
+/// An input or output of a policy: an array in row-major order.
 struct Port {
   enum class Role {
     data,      ///< an input that the caller must give, or an ordinary output
-    optional,  ///< an input that is zero unless the caller gives it
+    optional,  ///< an input that holds `fallback` unless the caller gives it
     noise,     ///< standard normal draws; zero unless given, or drawn by a runner that samples
+    random,    ///< standard normal draws that a runner always makes, unless they are given
     state,     ///< an input X, or the output next_X that a runner feeds back to it
   };
+
+  enum class Type { float32, uint8 };
 
   std::string name;
   std::vector<Axis> shape;
   Role role = Role::data;
+  Type type = Type::float32;
+  float fallback = 0;
 };
 
 struct PolicyOptions {

@@ -62,8 +62,9 @@ class MOTORIC_API Runner {
 
   /// For entries with more inputs or outputs: fill `input`s, `step`, and read `output`s. A buffer
   /// stays in place for the runner's life, and an input keeps its values until they are written.
-  /// Both throw Error for an unknown name, and allocate nothing otherwise.
+  /// These throw Error for an unknown name or the wrong type, and allocate nothing otherwise.
   std::span<float> input(std::string_view name);
+  std::span<std::uint8_t> input_bytes(std::string_view name);  ///< for a uint8 input: an image
   std::span<const float> output(std::string_view name) const;
   Status step() noexcept;
 

@@ -39,9 +39,10 @@ void print_report(const BenchArguments& arguments, const Policy& policy, const A
 }
 
 void bench(BenchArguments& arguments) {
-  const Policy policy = Policy::open(arguments.path, {arguments.entry, arguments.settings});
-  const Arguments inputs =
-      arguments.input.empty() ? random_arguments(policy) : read_arguments(policy, arguments.input);
+  const PolicyOptions options{arguments.entry, arguments.settings};
+  const auto [policy, inputs] = arguments.input.empty()
+                                    ? prepare_random_call(arguments.path, options)
+                                    : prepare_call(arguments.path, options, arguments.input);
   arguments.options.threads = arguments.threads;
   const Timings timings = benchmark(policy, inputs, arguments.options);
   if (!arguments.json) return print_report(arguments, policy, inputs, timings);

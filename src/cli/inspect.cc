@@ -25,7 +25,7 @@ struct Findings {
 };
 
 std::string_view role_name(Port::Role role) {
-  constexpr std::array names{"data", "optional", "noise", "state"};
+  constexpr std::array names{"data", "optional", "noise", "random", "state"};
   return names[static_cast<std::size_t>(role)];
 }
 
@@ -41,13 +41,16 @@ Object ports_as_json(const std::vector<Port>& ports) {
     Object shape = Object::array();
     for (const Axis& axis : port.shape)
       shape.push_back(axis.name.empty() ? Object(axis.size) : Object(axis.name));
-    object[port.name] = {{"shape", shape}, {"role", role_name(port.role)}};
+    object[port.name] = {{"shape", shape},
+                         {"dtype", port.type == Port::Type::uint8 ? "uint8" : "float32"},
+                         {"role", role_name(port.role)}};
   }
   return object;
 }
 
 void add_model(const Model& model, Object& report) {
   report["family"] = model.family;
+  report["evidence"] = model.evidence;
   for (const Entry& entry : model.entries) {
     report["entries"][entry.name] = entry.refusal.empty()
                                         ? Object{{"inputs", ports_as_json(entry.inputs)},
@@ -87,17 +90,26 @@ void print_as_json(const Findings& findings) {
   print_json(report);
 }
 
+std::string remark(const Port& port) {
+  switch (port.role) {
+    case Port::Role::data: return port.type == Port::Type::uint8 ? "  uint8" : "";
+    case Port::Role::optional: return fmt::format("  {} unless given", port.fallback);
+    case Port::Role::noise: return "  standard normal; 0 unless given";
+    case Port::Role::random: return "  standard normal; drawn unless given";
+    case Port::Role::state: return "  carried from step to step";
+  }
+  return "";
+}
+
 void print_ports(std::string_view heading, const std::vector<Port>& ports) {
   for (const Port& port : ports) {
-    constexpr std::array remarks{"", "  optional", "  optional; standard normal",
-                                 "  carried from step to step"};
     fmt::print("    {:<4} {} {}{}\n", std::exchange(heading, ""), printable(port.name),
-               models::format_axes(port.shape), remarks[static_cast<std::size_t>(port.role)]);
+               models::format_axes(port.shape), remark(port));
   }
 }
 
 void print_model(const Model& model) {
-  fmt::print("{}: {}\n\nEntries\n", model.family, model.summary);
+  fmt::print("{}: {}\n{}\n\nEntries\n", model.family, model.summary, model.evidence);
   for (const Entry& entry : model.entries) {
     fmt::print("  {}: {}\n", entry.name, entry.summary);
     if (entry.refusal.empty()) {
@@ -137,12 +149,13 @@ void print_as_text(const Findings& findings, bool is_misfit) {
     values += element_count(leaf.shape);
     bytes += leaf.byte_size();
   }
-  fmt::print("\nTree: {} arrays, {} values, {}\n{}", format_count(arrays), format_count(values),
-             format_bytes(bytes), draw_tree(checkpoint.leaves(), findings.digests));
+  fmt::print("\nTree: {} array{}, {} values, {}\n{}", format_count(arrays), arrays == 1 ? "" : "s",
+             format_count(values), format_bytes(bytes),
+             draw_tree(checkpoint.leaves(), findings.digests));
 }
 
 void inspect(const InspectArguments& arguments) {
-  Findings findings{Checkpoint::open(arguments.path, print_note)};
+  Findings findings{models::open_checkpoint(arguments.path, print_note)};
   std::vector<const Leaf*> arrays;
   for (const Leaf& leaf : findings.checkpoint.leaves()) {
     if (leaf.is_array()) arrays.push_back(&leaf);

@@ -20,8 +20,9 @@ void run(const RunArguments& arguments) {
     fail("{}: is the input too, and would be lost; name another output", arguments.output);
   }
   OutputFile file(arguments.output);
-  const Policy policy = Policy::open(arguments.path, {arguments.entry, arguments.settings});
-  const Arrays outputs = call(policy, read_arguments(policy, arguments.input), arguments.threads);
+  const auto [policy, inputs] =
+      prepare_call(arguments.path, {arguments.entry, arguments.settings}, arguments.input);
+  const Arrays outputs = call(policy, inputs, arguments.threads);
   write_npz(file, outputs);
 
   nlohmann::ordered_json shapes;

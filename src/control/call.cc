@@ -8,7 +8,7 @@
 #include "core/error.h"
 #include "core/random.h"
 #include "core/text.h"
-#include "models/entry.h"
+#include "models/model.h"
 
 namespace motoric {
 namespace {
@@ -54,7 +54,8 @@ void fit_shape(const Port& port, const Shape& found, Arguments& arguments) {
     fail("{}: input '{}' has shape {}, but must be {}; {}", arguments.source, port.name,
          format_shape(found), format_axes(port.shape), cure);
   };
-  if (found.size() + 1 == port.shape.size()) refuse("add the missing axis, as array[None] does");
+  if (found.size() + 1 == port.shape.size())
+    refuse("add the missing axis, as array[None] adds the first");
   if (found.size() != port.shape.size()) refuse("reshape it");
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Axis& axis = port.shape[i];
@@ -70,6 +71,11 @@ void fit_shape(const Port& port, const Shape& found, Arguments& arguments) {
 }
 
 Array checked_values(Array array, const Port& port, const std::string& source) {
+  if (port.type == Port::Type::uint8) {
+    if (array.dtype() == DType::uint8) return array;
+    fail("{}: input '{}' has the type {}, but must be uint8; give the pixels as 0 to 255, unscaled",
+         source, port.name, dtype_name(array.dtype()));
+  }
   if (number_kind(array.dtype()) == NumberKind::complex) {
     fail("{}: input '{}' is {}; save it as float32", source, port.name, dtype_name(array.dtype()));
   }
@@ -85,34 +91,54 @@ Array checked_values(Array array, const Port& port, const std::string& source) {
 
 }  // namespace
 
-Arguments read_arguments(const Policy& policy, const std::filesystem::path& file) {
-  const NpzReader reader(file);
-  Arguments arguments{file.string()};
+PreparedCall prepare_call(const std::filesystem::path& checkpoint, const PolicyOptions& options,
+                          const std::filesystem::path& inputs) {
+  const NpzReader reader(inputs);
+  Arguments arguments{inputs.string()};
+  Arrays read;
+  const auto find = [&](const std::string& name) -> Array* {
+    if (!contains(reader.names(), name)) return nullptr;
+    if (!read.contains(name)) read[name] = reader.read(name);
+    return &read[name];
+  };
+  Policy policy =
+      CompiledPolicy::open(checkpoint, options, {options.entry, arguments.source, find});
+
   check_names(CompiledPolicy::of(policy), reader.names(), arguments.source);
   for (const Port& port : policy.inputs()) {
-    if (!contains(reader.names(), port.name)) continue;
-    Array array = reader.read(port.name);
-    fit_shape(port, array.shape(), arguments);
-    arguments.arrays[port.name] = checked_values(std::move(array), port, arguments.source);
+    if (Array* const array = find(port.name)) {
+      fit_shape(port, array->shape(), arguments);
+      arguments.arrays[port.name] = checked_values(std::move(*array), port, arguments.source);
+    }
   }
-  return arguments;
+  return {std::move(policy), std::move(arguments)};
 }
 
-Arguments random_arguments(const Policy& policy) {
-  Arguments arguments{"random inputs"};
+PreparedCall prepare_random_call(const std::filesystem::path& checkpoint,
+                                 const PolicyOptions& options) {
+  PreparedCall call{Policy::open(checkpoint, options), {"random inputs"}};
   Random random(0);
-  for (const Port& port : policy.inputs()) {
+  for (const Port& port : call.policy.inputs()) {
     if (port.role != Port::Role::data) continue;
-    Array& array = arguments.arrays[port.name] = Array(DType::float32, shape_of(port, {}));
-    random.fill_normal(array.floats());
+    const bool is_image = port.type == Port::Type::uint8;
+    Array& array = call.arguments.arrays[port.name] =
+        Array(is_image ? DType::uint8 : DType::float32, shape_of(port, {}));
+    if (is_image) {
+      std::ranges::generate(array.bytes(), [&] { return static_cast<std::byte>(random.bits()); });
+    } else {
+      random.fill_normal(array.floats());
+    }
   }
-  return arguments;
+  return call;
 }
 
 Runner make_runner(const Policy& policy, const Arguments& arguments, std::size_t threads) {
   Runner runner(policy, {.max_sizes = arguments.sizes, .threads = threads});
   for (const auto& [name, array] : arguments.arrays) {
-    std::ranges::copy(array.floats(), runner.input(name).begin());
+    const std::span<std::byte> buffer = array.dtype() == DType::uint8
+                                            ? as_writable_bytes(runner.input_bytes(name))
+                                            : as_writable_bytes(runner.input(name));
+    std::ranges::copy(array.bytes(), buffer.begin());
   }
   return runner;
 }

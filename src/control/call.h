@@ -10,19 +10,27 @@ namespace motoric {
 
 using Arrays = std::map<std::string, Array>;
 
-/// Inputs that fit a policy's entry, as float32, and the sizes that they give its named axes.
+/// Inputs that fit a policy's entry, of the types that it takes, and the sizes that they give its
+/// named axes.
 struct Arguments {
   std::string source;  ///< for messages
   Arrays arrays;
   std::map<std::string, std::size_t> sizes;
 };
 
-/// Reads an .npz file. Throws if an input is missing, misshapen or not finite, or belongs to no
-/// entry of the family. Those of other entries are not read.
-Arguments read_arguments(const Policy& policy, const std::filesystem::path& file);
+struct PreparedCall {
+  Policy policy;
+  Arguments arguments;
+};
 
-/// Standard normal values for the inputs that the entry needs, with each named axis of size 1.
-Arguments random_arguments(const Policy& policy);
+/// Opens a policy for the inputs in an .npz file. Throws if one is missing, misshapen or not
+/// finite, or belongs to no entry of the family; those of other entries are not read.
+PreparedCall prepare_call(const std::filesystem::path& checkpoint, const PolicyOptions& options,
+                          const std::filesystem::path& inputs);
+
+/// The same with random inputs, in which each named axis has size 1.
+PreparedCall prepare_random_call(const std::filesystem::path& checkpoint,
+                                 const PolicyOptions& options);
 
 /// A runner that is sized for the arguments, and holds them.
 Runner make_runner(const Policy& policy, const Arguments& arguments, std::size_t threads);

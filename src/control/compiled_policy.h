@@ -5,6 +5,10 @@
 
 namespace motoric {
 
+namespace models {
+struct Example;
+}
+
 /// What a Policy shares among its copies.
 struct CompiledPolicy {
   std::string family;
@@ -13,8 +17,12 @@ struct CompiledPolicy {
   std::vector<Port> outputs;
   std::vector<std::string> axes;          ///< the named ones, by index
   std::vector<std::string> other_inputs;  ///< the family's, that this entry does not read
+  std::vector<std::string> settings;      ///< the names of the family's
   graph::cpu::Executable executable;
 
+  /// Policy::open, for inputs like those of `example`.
+  static Policy open(const std::filesystem::path& path, const PolicyOptions& options,
+                     const models::Example& example);
   static const CompiledPolicy& of(const Policy& policy) { return *policy.compiled_; }
 
   /// The index of a named axis, or their number if there is none such.

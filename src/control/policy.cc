@@ -21,7 +21,7 @@ void check_present(const Checkpoint& checkpoint, const models::Entry& entry) {
   checkpoint.check_present(leaves);
 }
 
-std::vector<std::string> other_inputs(const models::Model& model, const models::Entry& entry) {
+std::vector<std::string> find_other_inputs(const models::Model& model, const models::Entry& entry) {
   std::vector<std::string> names = model.unread_inputs;
   for (const models::Entry& other : model.entries) {
     for (const Port& input : other.inputs) names.push_back(input.name);
@@ -51,9 +51,15 @@ graph::Dims CompiledPolicy::dims(const Port& port) const {
 }
 
 Policy Policy::open(const std::filesystem::path& path, const PolicyOptions& options) {
+  return CompiledPolicy::open(path, options, {});
+}
+
+Policy CompiledPolicy::open(const std::filesystem::path& path, const PolicyOptions& options,
+                            const models::Example& example) {
   const Notes notes = options.on_note ? options.on_note : print_note;
-  const Checkpoint checkpoint = Checkpoint::open(path, notes);
-  const std::optional<models::Model> model = models::describe(checkpoint, options.settings);
+  const Checkpoint checkpoint = models::open_checkpoint(path, notes);
+  const std::optional<models::Model> model =
+      models::describe(checkpoint, options.settings, example);
   if (!model) {
     fail("{}: {}; `motoric inspect` shows what it holds", checkpoint.location().string(),
          models::explain_unknown(checkpoint));
@@ -62,9 +68,11 @@ Policy Policy::open(const std::filesystem::path& path, const PolicyOptions& opti
   check_present(checkpoint, entry);
   for (const std::string& doubt : model->doubts) notes(doubt);
 
-  return Policy(std::make_shared<const CompiledPolicy>(
-      CompiledPolicy{model->family, entry.name, entry.inputs, entry.outputs, entry.axes,
-                     other_inputs(*model, entry), graph::cpu::compile(entry.function)}));
+  std::vector<std::string> settings(model->settings.size());
+  std::ranges::transform(model->settings, settings.begin(), &Choice::name);
+  return Policy(std::make_shared<const CompiledPolicy>(CompiledPolicy{
+      model->family, entry.name, entry.inputs, entry.outputs, entry.axes,
+      find_other_inputs(*model, entry), std::move(settings), graph::cpu::compile(entry.function)}));
 }
 
 Policy::Policy(std::shared_ptr<const CompiledPolicy> compiled) : compiled_(std::move(compiled)) {}

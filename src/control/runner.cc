@@ -43,6 +43,16 @@ std::size_t find_port(const std::vector<Port>& ports, std::string_view kind,
   fail("the entry has no {} '{}'; {}", kind, name, suggest(name, names));
 }
 
+void widen(const std::uint8_t* bytes, std::span<float> values) {
+  constexpr std::size_t block = 16;  // a fixed length, which the compiler does in vectors
+  std::size_t done = 0;
+  for (std::array<std::uint8_t, block> copy; done + block <= values.size(); done += block) {
+    std::copy_n(bytes + done, block, copy.begin());
+    std::ranges::copy(copy, values.begin() + done);
+  }
+  std::copy(bytes + done, bytes + values.size(), values.begin() + done);
+}
+
 bool is_finite(std::span<const float> values) { return find_non_finite(values) == values.size(); }
 
 }  // namespace
@@ -52,7 +62,8 @@ struct Runner::Impl {
     float* data;
     graph::Dim size;
     Port::Role role;
-    bool is_given;
+    bool is_given = false;
+    std::vector<std::uint8_t> bytes;  ///< of a uint8 input; each step widens them into `data`
   };
   struct Output {
     const float* data;
@@ -78,10 +89,12 @@ struct Runner::Impl {
     }
     for (const Port& port : compiled.inputs) {
       const graph::Dims shape = compiled.dims(port);
-      inputs.push_back({executor.argument(inputs.size()), product(shape), port.role,
-                        port.role != Port::Role::data});
+      Input& input =
+          inputs.emplace_back(Input{executor.argument(inputs.size()), product(shape), port.role});
+      std::ranges::fill(view(input), port.fallback);
+      if (port.type == Port::Type::uint8) input.bytes.resize(input.size(maxima));
       if (port.role != Port::Role::state) continue;
-      states.push_back({view(inputs.back()), product(without_axis(shape, 0)).fixed(),
+      states.push_back({view(input), product(without_axis(shape, 0)).fixed(),
                         find_port(compiled.outputs, "output", "next_" + port.name)});
       state_size += states.back().all_rows.size();
     }
@@ -92,12 +105,28 @@ struct Runner::Impl {
     return {output.data, output.size(sizes)};
   }
 
+  Input& hand_out(std::string_view name, Port::Type type) {
+    const std::size_t index = find_port(compiled.inputs, "input", name);
+    if (compiled.inputs[index].type != type) {
+      fail("the input '{}' is {}", name,
+           type == Port::Type::uint8 ? "float32; use input()" : "uint8; use input_bytes()");
+    }
+    inputs[index].is_given = true;
+    return inputs[index];
+  }
+
   Status step() noexcept {
     Random draws = random;  // kept only if the step succeeds
     for (const Input& input : inputs) {
-      if (!input.is_given) return Status::missing_input;
-      if (samples && input.role == Port::Role::noise) draws.fill_normal(view(input));
-      if (!is_finite(view(input))) return Status::non_finite_input;
+      if (input.role == Port::Role::data && !input.is_given) return Status::missing_input;
+      if (!input.bytes.empty()) {
+        widen(input.bytes.data(), view(input));
+      } else if (input.role == Port::Role::random ? !input.is_given
+                                                  : input.role == Port::Role::noise && samples) {
+        draws.fill_normal(view(input));
+      } else if (!is_finite(view(input))) {
+        return Status::non_finite_input;
+      }
     }
     executor.run(sizes);
     for (const Output& output : outputs) {
@@ -157,9 +186,12 @@ Status Runner::step(std::span<const float> observation, std::span<float> action)
 }
 
 std::span<float> Runner::input(std::string_view name) {
-  Impl::Input& input = impl_->inputs[find_port(impl_->compiled.inputs, "input", name)];
-  input.is_given = true;
-  return impl_->view(input);
+  return impl_->view(impl_->hand_out(name, Port::Type::float32));
+}
+
+std::span<std::uint8_t> Runner::input_bytes(std::string_view name) {
+  Impl::Input& input = impl_->hand_out(name, Port::Type::uint8);
+  return {input.bytes.data(), input.size(impl_->sizes)};
 }
 
 std::span<const float> Runner::output(std::string_view name) const {

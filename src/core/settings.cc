@@ -1,6 +1,7 @@
 #include "core/settings.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/text.h"
 
@@ -39,12 +40,43 @@ bool Settings::flag(const Setting& setting) {
   return *parsed;
 }
 
-double Settings::positive_number(const Setting& setting) {
+double Settings::number(const Setting& setting, double least, double most) {
   const std::string value = text(setting);
   const std::optional<double> parsed = parse_number(value);
   if (!parsed) refuse(setting.name, explain_bad_number(value));
-  if (*parsed <= 0) refuse(setting.name, fmt::format("{} is not above zero, as it must be", value));
+  if (*parsed < least || *parsed > most) {
+    refuse(setting.name,
+           fmt::format("{} is out of range; give a number from {} to {}", value, least, most));
+  }
   return *parsed;
+}
+
+double Settings::positive_number(const Setting& setting) {
+  return number(setting, 1e-30, 1e30);  // well within what float32 holds
+}
+
+std::size_t Settings::count(const Setting& setting, std::size_t least, std::size_t most) {
+  const double value = number(setting, static_cast<double>(least), static_cast<double>(most));
+  if (value != std::floor(value))
+    refuse(setting.name, fmt::format("{} is not a whole number", value));
+  return static_cast<std::size_t>(value);
+}
+
+std::vector<std::size_t> Settings::sizes(const Setting& setting, std::size_t how_many) {
+  constexpr std::size_t most = 1 << 16;
+  const std::string value = text(setting);
+  std::string list = lower_case(value);
+  std::erase_if(list, [](char c) { return c == '[' || c == ']'; });
+  std::ranges::replace(list, 'x', ',');
+  std::vector<std::size_t> found;
+  for (const std::string_view word : split(list, ','))
+    found.push_back(parse_digits(trim(word)).value_or(0));
+  if (found.size() != how_many || std::ranges::min(found) == 0 || std::ranges::max(found) > most) {
+    refuse(setting.name,
+           fmt::format("'{}' should be {} whole numbers from 1 to {}, with ',' or 'x' between them",
+                       value, how_many, most));
+  }
+  return found;
 }
 
 std::optional<double> Settings::optional_positive_number(const Setting& setting) {

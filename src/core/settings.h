@@ -57,10 +57,16 @@ class Settings {
   std::string text(const Setting& setting);
   bool flag(const Setting& setting);
   double positive_number(const Setting& setting);
+  double number(const Setting& setting, double least, double most);
+  std::size_t count(const Setting& setting, std::size_t least, std::size_t most);
+  /// This many whole numbers above zero, as in "21x15" or "2,2,2".
+  std::vector<std::size_t> sizes(const Setting& setting, std::size_t how_many);
   /// Nothing for "none" or "null".
   std::optional<double> optional_positive_number(const Setting& setting);
   /// One of `words`, which are in lower case; the value may be in any.
   std::string one_of(const Setting& setting, const std::vector<std::string>& words);
+
+  bool is_given(const std::string& name) const { return overrides_.contains(name); }
 
   /// Throws for the value that the setting `name` took.
   [[noreturn]] void refuse(std::string_view name, std::string_view problem) const;

@@ -24,6 +24,7 @@ void add_port(std::vector<Port>& ports, std::string name, const graph::Dims& sha
 
 graph::Dim Entry::axis(const std::string& axis_name) {
   const auto index = static_cast<std::size_t>(std::ranges::find(axes, axis_name) - axes.begin());
+  if (index == graph::tile_axis) fail("entry {} has more than {} named axes", name, index);
   if (index == axes.size()) axes.push_back(axis_name);
   return graph::Dim::named(index, axis_name);
 }
@@ -31,6 +32,18 @@ graph::Dim Entry::axis(const std::string& axis_name) {
 graph::Value Entry::input(std::string input_name, graph::Dims shape, Role role) {
   add_port(inputs, std::move(input_name), shape, role);
   return function.parameters.emplace_back(graph::parameter(std::move(shape)));
+}
+
+graph::Value Entry::image_input(std::string input_name, graph::Dims shape) {
+  graph::Value value = input(std::move(input_name), std::move(shape));
+  inputs.back().type = Port::Type::uint8;
+  return value;
+}
+
+graph::Value Entry::optional_input(std::string input_name, graph::Dims shape, float fallback) {
+  graph::Value value = input(std::move(input_name), std::move(shape), Role::optional);
+  inputs.back().fallback = fallback;
+  return value;
 }
 
 void Entry::output(std::string output_name, const graph::Value& value, Role role) {

@@ -24,6 +24,9 @@ struct Entry {
 
   graph::Dim axis(const std::string& axis_name);
   graph::Value input(std::string input_name, graph::Dims shape, Role role = Role::data);
+  /// An input of uint8, which the graph sees as the numbers 0 to 255.
+  graph::Value image_input(std::string input_name, graph::Dims shape);
+  graph::Value optional_input(std::string input_name, graph::Dims shape, float fallback);
   void output(std::string output_name, const graph::Value& value, Role role = Role::data);
 };
 

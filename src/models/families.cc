@@ -1,8 +1,11 @@
 #include <array>
 
 #include "models/brax/brax_ppo.h"
+#include "models/distill/distill.h"
 #include "models/family.h"
+#include "models/foresight/foresight.h"
 #include "models/musclemimic/actor_critic.h"
+#include "models/world_model/world_model.h"
 
 namespace motoric::models {
 
@@ -12,14 +15,17 @@ std::span<const Family* const> families() {
       &musclemimic::mlp_ppo,
       &musclemimic::residual_ppo,
       &musclemimic::recurrent_ppo,
+      &distill::distill,
+      &world_model::world_model,
+      &foresight::foresight,
   };
   return table;
 }
 
 std::span<const Unsupported* const> unsupported_networks() {
   static constexpr std::array table{
-      &brax::vision_network,
-      &musclemimic::mixture_of_experts,
+      &brax::vision_network,   &musclemimic::mixture_of_experts, &world_model::third_party_port,
+      &foresight::gru_encoder, &foresight::segment_mean_reducer,
   };
   return table;
 }

@@ -12,20 +12,24 @@ struct Source {
   const Checkpoint& checkpoint;
   nn::Scope root;
   Settings& settings;
+  const Example& example;
 };
 
 struct Family {
   std::string_view name;
   std::string_view summary;
+  std::string_view evidence;
   bool (*recognises)(const nn::Scope& root);
   /// Adds all the entries, and reads or skips every leaf.
   void (*describe)(const Source& source, Model& model);
+  /// Where its tree lies in a release that holds others too.
+  std::string_view release_folder;
 };
 
 /// A network that is related to a family, and that none of them runs.
 struct Unsupported {
   std::string_view what;
-  bool (*recognises)(const Leaf& leaf);
+  bool (*recognises)(const nn::Scope& root);
 };
 
 std::span<const Family* const> families();

@@ -8,19 +8,16 @@
 namespace motoric::models {
 namespace {
 
-/// "what it is (a leaf that shows it)"
-std::optional<std::string> find_unsupported(const Checkpoint& checkpoint) {
+const Unsupported* find_unsupported(const nn::Scope& root) {
   for (const Unsupported* network : unsupported_networks()) {
-    const auto leaf = std::ranges::find_if(checkpoint.leaves(), network->recognises);
-    if (leaf != checkpoint.leaves().end()) {
-      return fmt::format("{} ({})", network->what, join_path(leaf->path));
-    }
+    if (network->recognises(root)) return network;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 Model describe_as(const Family& family, const Source& source, const nn::Weights& weights) {
   Model model{std::string(family.name), std::string(family.summary)};
+  model.evidence = family.evidence;
   family.describe(source, model);
   source.settings.refuse_unknown();
   weights.refuse_unexplained(family.name);
@@ -58,13 +55,25 @@ const Entry& Model::entry(std::string_view name) const {
   fail("{} has no entry '{}'; {}", family, name, suggest(name, names));
 }
 
-std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& overrides) {
-  if (find_unsupported(checkpoint)) return std::nullopt;
+Checkpoint open_checkpoint(const std::filesystem::path& path, const Notes& notes) {
+  for (const Family* family : families()) {
+    std::error_code absent;
+    if (!path.empty() && !family->release_folder.empty() &&
+        is_directory(path / family->release_folder, absent)) {
+      return Checkpoint::open(path / family->release_folder, notes);
+    }
+  }
+  return Checkpoint::open(path, notes);
+}
+
+std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& overrides,
+                              const Example& example) {
   nn::Weights weights(checkpoint);
+  if (find_unsupported(weights.root()) != nullptr) return std::nullopt;
   Settings settings(overrides);
   for (const Family* family : families()) {
     if (family->recognises(weights.root())) {
-      return describe_as(*family, {checkpoint, weights.root(), settings}, weights);
+      return describe_as(*family, {checkpoint, weights.root(), settings, example}, weights);
     }
   }
   return std::nullopt;
@@ -73,10 +82,12 @@ std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& ove
 std::string explain_unknown(const Checkpoint& checkpoint) {
   std::vector<std::string> names;
   for (const Family* family : families()) names.emplace_back(family->name);
-  const std::optional<std::string> unsupported = find_unsupported(checkpoint);
+  nn::Weights weights(checkpoint);
+  const Unsupported* const unsupported = find_unsupported(weights.root());
   return fmt::format("{}; the families that run are {}",
-                     unsupported ? "this is " + *unsupported + ", which is not supported"
-                                 : "the tree is of no known family",
+                     unsupported != nullptr
+                         ? fmt::format("this is {}, which is not supported", unsupported->what)
+                         : "the tree is of no known family",
                      join(names));
 }
 

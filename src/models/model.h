@@ -16,6 +16,8 @@ struct Model {
   std::deque<Entry> entries;  ///< the one that acts comes first
   /// Inputs that the original system has and that no entry reads.
   std::vector<std::string> unread_inputs;
+  /// How far its agreement with the original is proven.
+  std::string evidence;
   std::vector<Choice> settings;
   /// What could be wrong with no error to show it.
   std::vector<std::string> doubts;
@@ -26,9 +28,22 @@ struct Model {
   const Entry& entry(std::string_view name) const;
 };
 
+/// The inputs of a call that is about to be made. Sizes that the weights leave open, such as an
+/// image's, are taken from them.
+struct Example {
+  std::string entry;   ///< empty for the first
+  std::string source;  ///< for messages
+  /// Null for an input that is not there. May itself be empty.
+  std::function<const Array*(const std::string& name)> find;
+};
+
+/// As Checkpoint::open, but where a system's release holds several trees, its own is chosen.
+Checkpoint open_checkpoint(const std::filesystem::path& path, const Notes& notes);
+
 /// Nothing if the tree is of no known family. Throws if it is of one but does not fit it, or for a
 /// setting that is unknown or wrong.
-std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& overrides);
+std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& overrides,
+                              const Example& example = {});
 
 /// What to say of a tree that `describe` gave nothing for.
 std::string explain_unknown(const Checkpoint& checkpoint);

@@ -2,38 +2,77 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/file.h"
 #include "core/text.h"
+#include "core/yaml.h"
 
 namespace motoric::models {
 
+namespace {
+
 namespace fs = std::filesystem;
 
-SavedConfig SavedConfig::from_json(const fs::path& file) {
+Json to_json(const YamlNode& node) {
+  using enum YamlNode::Kind;
+  if (node.kind == null) return nullptr;
+  if (node.kind == scalar) return node.text;
+  Json result = node.kind == list ? Json::array() : Json::object();
+  for (const YamlNode& child : node.children) {
+    (node.kind == list ? result.emplace_back() : result[child.key]) = to_json(child);
+  }
+  return result;
+}
+
+Json read_yaml_file(const fs::path& file) {
+  constexpr std::size_t max_bytes = 4 << 20;
+  return to_json(parse_yaml(read_text_file(file, max_bytes), file.string()));
+}
+
+const Json* find_child(const Json& parent, std::string_view key) {
+  if (parent.is_object()) return parent.contains(key) ? &parent[key] : nullptr;
+  for (const Json& item : parent) {
+    if (item.is_object() && item.value("name", Json()) == key) return &item;
+  }
+  return nullptr;
+}
+
+std::string to_text(const Json& value) {
+  if (!value.is_array()) return value.is_string() ? value.get<std::string>() : value.dump();
+  std::vector<std::string> items;
+  for (const Json& item : value) items.push_back(to_text(item));
+  return join(items, ",");
+}
+
+}  // namespace
+
+SavedConfig SavedConfig::from_json(const fs::path& file) { return from(file, read_json_file); }
+SavedConfig SavedConfig::from_yaml(const fs::path& file) { return from(file, read_yaml_file); }
+
+SavedConfig SavedConfig::from(const fs::path& file, Json (*read)(const fs::path&)) {
   SavedConfig config;
   config.file_ = file.string();
   std::error_code ignored;
   if (fs::symlink_status(file, ignored).type() == fs::file_type::not_found) return config;
-  config.root_ = std::make_shared<const Json>(read_json_file(file));
+  config.root_ = std::make_shared<const Json>(read(file));
   if (!config.root_->is_object()) {
-    fail("{}: should hold a JSON object; copy it again from the training run", config.file_);
+    fail("{}: should hold keys with values; copy it again from the training run", config.file_);
   }
   return config;
 }
 
-std::optional<SavedValue> SavedConfig::find(std::string_view path) const {
-  if (!exists()) return std::nullopt;
+std::optional<SavedValue> SavedConfig::find(std::string_view path,
+                                            std::optional<std::string> null_means) const {
   const Json* value = root_.get();
   for (const std::string_view key : split(path, '/')) {
-    const auto child = value->find(key);
-    if (child == value->end() || child->is_null()) return std::nullopt;
-    value = &*child;
+    if (value != nullptr) value = find_child(*value, key);
   }
-  return SavedValue{value->is_string() ? value->get<std::string>() : value->dump(), file_};
+  if (value == nullptr || (value->is_null() && !null_means)) return std::nullopt;
+  return SavedValue{value->is_null() ? *null_means : to_text(*value), file_};
 }
 
 fs::path folder_above(const fs::path& item) {
   const fs::path name = item.has_filename() ? item : item.parent_path();
-  if (name.filename() == "." || name.filename() == "..") return name / "..";
+  if (name.empty() || name.filename() == "." || name.filename() == "..") return name / "..";
   // A link in a step's folder keeps that folder's other items. A link from elsewhere does not.
   std::error_code ignored;
   const bool leads_elsewhere = fs::is_symlink(name, ignored) &&

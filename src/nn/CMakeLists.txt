@@ -1,4 +1,4 @@
 motoric_layer(
   nn
-  SOURCES layers.cc recurrent.cc weights.cc
+  SOURCES attention.cc convolution.cc layers.cc recurrent.cc resnet.cc weights.cc
   PUBLIC motoric_checkpoint motoric_graph)

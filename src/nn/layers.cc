@@ -48,6 +48,18 @@ Value dense(const Scope& layer, const Value& x, std::optional<std::size_t> outpu
   return product + (layer / "bias").read({width(product)});
 }
 
+Value low_rank_dense(const Scope& layer, const Value& x, std::optional<std::size_t> outputs) {
+  const Value base = dense(layer / "base", x, outputs);
+  return base + linear(layer / "lora_B", linear(layer / "lora_A", x), width(base));
+}
+
+Value batch_norm(const Scope& layer, const Value& x, double epsilon) {
+  const Shape channels{width(x)};
+  const Value deviation = sqrt((layer / "var").read(channels, Domain::not_negative) + epsilon);
+  const Value centred = x - (layer / "mean").read(channels);
+  return centred * ((layer / "scale").read(channels) / deviation) + (layer / "bias").read(channels);
+}
+
 Value layer_norm(const Scope& layer, const Value& x, double epsilon) {
   const Value scale = (layer / "scale").read({width(x)});
   return graph::layer_norm(x, scale, (layer / "bias").read({width(x)}), epsilon);

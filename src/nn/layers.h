@@ -32,6 +32,12 @@ Value linear(const Scope& layer, const Value& x, std::optional<std::size_t> outp
 /// x·kernel + bias
 Value dense(const Scope& layer, const Value& x, std::optional<std::size_t> outputs = {});
 
+/// base(x) + (x·A)·B, with no factor of alpha over the rank
+Value low_rank_dense(const Scope& layer, const Value& x, std::optional<std::size_t> outputs = {});
+
+/// (x − mean) / √(var + epsilon) · scale + bias, with the stored statistics
+Value batch_norm(const Scope& layer, const Value& x, double epsilon);
+
 /// (x − mean) / √(variance + epsilon) · scale + bias
 Value layer_norm(const Scope& layer, const Value& x, double epsilon);
 

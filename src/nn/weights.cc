@@ -13,6 +13,12 @@ struct Weights::Branch {
   graph::Value value;  ///< once it has been read
   bool is_skipped = false;
 
+  bool mentions(std::string_view text) const {
+    return std::ranges::any_of(children, [&](const auto& child) {
+      return child.first.find(text) != std::string::npos || child.second.mentions(text);
+    });
+  }
+
   void list_unexplained(std::vector<std::string>& paths) const {
     if (is_skipped) return;
     if (leaf != nullptr && !value) paths.push_back(join_path(leaf->path));
@@ -66,7 +72,8 @@ void Weights::refuse_unexplained(std::string_view family) const {
   const std::size_t total = paths.size();
   paths.resize(std::min(total, most_named));
   fail(
-      "{}: a {} network has no place for {}{}, and leaving a weight out would give wrong actions; "
+      "{}: the {} network has no place for {}{}, and leaving a weight out would give wrong "
+      "actions; "
       "save the checkpoint from the unchanged network, or without what inference does not need",
       checkpoint_.location().string(), family, join(paths),
       total > most_named ? fmt::format(" and {} more", total - most_named) : "");
@@ -81,7 +88,11 @@ Scope Scope::operator/(std::string_view key) const {
   return {weights_, child, path_.empty() ? std::string(key) : fmt::format("{}/{}", path_, key)};
 }
 
-bool Scope::is_leaf() const { return exists() && branch_->leaf != nullptr; }
+bool Scope::is_array(std::size_t rank) const {
+  const Leaf* const leaf = exists() ? branch_->leaf : nullptr;
+  return leaf != nullptr && leaf->byte_size() > 0 && leaf->shape.size() == rank &&
+         number_kind(leaf->dtype) == NumberKind::floating;
+}
 
 std::vector<std::string> Scope::keys() const {
   std::vector<std::string> names;
@@ -101,13 +112,16 @@ std::size_t Scope::count(std::string_view prefix) const {
   return count;
 }
 
+bool Scope::mentions(std::string_view text) const { return exists() && branch_->mentions(text); }
+
 const Leaf& Scope::array() const {
   if (!exists()) {
     refuse(
         "is missing; the checkpoint is incomplete, or comes from a changed network, so save it "
         "again with all its weights");
   }
-  if (!is_leaf()) refuse(fmt::format("should be an array, but holds {}", join(keys())));
+  if (branch_->leaf == nullptr)
+    refuse(fmt::format("should be an array, but holds {}", join(keys())));
   const Leaf& leaf = *branch_->leaf;
   if (leaf.kind == LeafKind::unreadable) refuse("cannot be read: " + leaf.text);
   if (!leaf.is_array() || number_kind(leaf.dtype) != NumberKind::floating) {

@@ -46,17 +46,23 @@ class Scope {
   const std::string& path() const { return path_; }
   bool exists() const { return branch_ != nullptr; }
   bool has(std::string_view key) const { return (*this / key).exists(); }
-  bool is_leaf() const;
+  /// Whether there are floats here, with this many axes.
+  bool is_array(std::size_t rank) const;
   /// The children's names, with numbers in order.
   std::vector<std::string> keys() const;
   /// One more than the greatest n for which a child is named <prefix>n or <prefix>n_…. A gap in the
   /// numbers therefore shows as a missing weight.
   std::size_t count(std::string_view prefix) const;
 
+  /// Whether any key below, at any depth, holds this text.
+  bool mentions(std::string_view text) const;
+
   /// Of the array here, which must have this rank.
   const Shape& shape(std::size_t rank) const;
   /// The array here as float32, which must have this shape.
   graph::Value read(const Shape& expected, Domain domain = Domain::any) const;
+  /// The same, in whatever shape of this rank it has.
+  graph::Value read_any(std::size_t rank) const { return read(shape(rank)); }
   /// Declares that inference does not need what is here or below, if there is anything.
   void skip() const;
 

@@ -175,6 +175,7 @@ class BraxPpo {
 const Family brax_ppo{
     "brax_ppo",
     "a policy and critic from Brax or MuJoCo Playground",
+    "Checked against Brax 0.12.1, 0.12.3 and 0.14.2.",
     [](const Scope& root) {
       return ((root / "0").has("mean") || (root / "0").has("std")) &&
              ((root / "1").has("params") || (root / "1" / "policy").has("params"));
@@ -183,12 +184,9 @@ const Family brax_ppo{
 };
 
 const Unsupported vision_network{
-    "one of Brax's vision networks",
-    [](const Leaf& leaf) {
-      return !leaf.path.empty() && parse_digits(leaf.path[0].name) &&
-             std::ranges::any_of(leaf.path, [](const Key& key) {
-               return key.name.starts_with("CNN_") || key.name.starts_with("pixels/");
-             });
+    "one of Brax's vision networks (CNN_ layers, or pixels/ observations)",
+    [](const Scope& root) {
+      return (root / "1").mentions("CNN_") || (root / "0").mentions("pixels/");
     },
 };
 

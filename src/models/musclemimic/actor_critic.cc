@@ -1,7 +1,5 @@
 #include "models/musclemimic/actor_critic.h"
 
-#include <algorithm>
-
 #include "core/text.h"
 
 namespace motoric::models::musclemimic {
@@ -10,10 +8,11 @@ namespace {
 using namespace graph;
 using namespace nn;
 
-bool has_layer_norm(const Checkpoint& checkpoint) {
-  return std::ranges::any_of(checkpoint.leaves(), [](const Leaf& leaf) {
-    return !leaf.path.empty() && leaf.path.back().name == "scale";
-  });
+/// Upstream takes any of Flax's, and Flax has no mish.
+std::vector<std::string> activation_names() {
+  std::vector<std::string> names = Activation::names();
+  std::erase(names, "mish");
+  return names;
 }
 
 /// The features that a setting such as "0:9,14:18" picks from x, in its order.
@@ -50,12 +49,11 @@ ActorCritic::ActorCritic(const Source& source, Model& model)
       statistics_(source.root / "run_stats" / "RunningMeanStd_0"),
       activation_(Activation::named(
           settings_.one_of({"activation", config_.find("experiment/activation"), "silu", true},
-                           Activation::names()))),
+                           activation_names()))),
       // Upstream's default, and not Flax's 1e-6. A saved configuration without the key means it
       // too.
-      epsilon_(settings_.positive_number(
-          {"layernorm_eps", config_.find("experiment/layernorm_eps"), "1e-5",
-           !config_.exists() && has_layer_norm(source.checkpoint)})) {
+      epsilon_(settings_.positive_number({"layernorm_eps", config_.find("experiment/layernorm_eps"),
+                                          "1e-5", !config_.exists() && params.mentions("scale")})) {
   for (const char* name : {"opt_state", "step", "runtime_state"}) (source.root / name).skip();
   (statistics_ / "count").skip();
 }
@@ -127,12 +125,8 @@ void ActorCritic::add_critic(const Scope& first_layer, const Tower& tower) {
 }
 
 const Unsupported mixture_of_experts{
-    "MuscleMimic's mixture of experts, use_moe",
-    [](const Leaf& leaf) {
-      return std::ranges::any_of(leaf.path, [](const Key& key) {
-        return key.name.find("_moe_layer_") != std::string::npos;
-      });
-    },
+    "MuscleMimic's mixture of experts (use_moe, with *_moe_layer_* weights)",
+    [](const Scope& root) { return (root / "params").mentions("_moe_layer_"); },
 };
 
 }  // namespace motoric::models::musclemimic

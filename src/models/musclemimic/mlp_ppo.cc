@@ -27,6 +27,7 @@ void describe(const Source& source, Model& model) {
 const Family mlp_ppo{
     "mlp_ppo",
     "MuscleMimic's policy and critic, with plain towers",
+    "Checked against the original code.",
     [](const Scope& root) {
       return (root / "params" / "actor").count("Dense_") > 0 && is_musclemimic(root);
     },

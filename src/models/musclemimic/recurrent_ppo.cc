@@ -99,7 +99,8 @@ void describe(const Source& source, Model& model) {
 
 const Family recurrent_ppo{
     "recurrent_ppo",
-    "a variant of MuscleMimic's policy with a GRU, inferred from its weights' names and shapes",
+    "a variant of MuscleMimic's policy with a GRU",
+    "Inferred from the names and shapes of its weights: no source of it is published.",
     [](const Scope& root) { return (root / "params" / "actor_rnn").has("cell"); },
     describe,
 };

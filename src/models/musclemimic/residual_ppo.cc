@@ -45,6 +45,7 @@ void describe(const Source& source, Model& model) {
 const Family residual_ppo{
     "residual_ppo",
     "MuscleMimic's policy and critic, with residual towers",
+    "Checked against the original code.",
     [](const Scope& root) {
       const Scope actor = root / "params" / "actor";
       return (actor.has("output") || actor.has("block0_layer0_dense")) && is_musclemimic(root);

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "models/family.h"
+
+namespace motoric::models::distill {
+
+extern const Family distill;
+
+}  // namespace motoric::models::distill
