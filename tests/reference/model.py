@@ -11,6 +11,7 @@ import flax.linen as nn
 import jax
 import numpy as np
 import numpy.typing as npt
+import orbax.checkpoint as ocp
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 Tree = dict[str, Any]
@@ -26,10 +27,18 @@ ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
 }  # fmt: skip
 
 
+def normal(rng: np.random.Generator, shape: tuple[int, ...]) -> npt.NDArray[Any]:
+    return rng.normal(size=shape).astype(np.float32)
+
+
+def flags(rng: np.random.Generator, shape: tuple[int, ...]) -> npt.NDArray[Any]:
+    return (rng.random(shape) < 0.3).astype(np.float32)
+
+
 class Input(NamedTuple):
     shape: tuple[int, ...]
     required: bool = True
-    is_flag: bool = False  # holds 0 or 1
+    draw: Callable[[np.random.Generator, tuple[int, ...]], npt.NDArray[Any]] = normal
 
 
 class Model(nn.Module):
@@ -53,6 +62,23 @@ class Model(nn.Module):
         """Writes a checkpoint under `run` as the original trainer does, and returns its folder."""
         raise NotImplementedError
 
+    def saved_path(self, path: tuple[str, ...]) -> tuple[str, ...]:
+        """Where the checkpoint's tree keeps the leaf that Flax knows by `path`."""
+        return path
+
+
+def saved_tree(model: Model, weights: Tree) -> Tree:
+    leaves = flatten_dict(weights)
+    return dict(unflatten_dict({model.saved_path(path): leaf for path, leaf in leaves.items()}))
+
+
+def save_step(run: pathlib.Path, step: int, tree: Tree) -> pathlib.Path:
+    """Writes `run/step/default`, as a trainer with a CheckpointManager does."""
+    options = ocp.CheckpointManagerOptions(enable_async_checkpointing=False)
+    with ocp.CheckpointManager(run.resolve(), options=options) as manager:
+        manager.save(step, args=ocp.args.StandardSave(jax.device_put(tree)))
+    return run.resolve() / str(step)
+
 
 def set_flags(settings: Mapping[str, object]) -> list[str]:
     """The words that give `settings` on motoric's command line."""
@@ -70,13 +96,8 @@ def entry_function(model: Model, entry: str) -> Callable[[Tree, Arrays], Outputs
 def random_inputs(model: Model, entry: str, batch: int = 1, time: int = 1, seed: int = 0) -> Arrays:
     """Every input of the entry, the optional ones too."""
     rng = np.random.default_rng(seed)
-    return {
-        name: np.asarray(
-            rng.random(port.shape) < 0.3 if port.is_flag else rng.normal(size=port.shape),
-            np.float32,
-        )
-        for name, port in model.inputs(entry, batch, time).items()
-    }
+    ports = model.inputs(entry, batch, time)
+    return {name: port.draw(rng, port.shape) for name, port in ports.items()}
 
 
 def weight_shapes(model: Model, entry: str, inputs: Arrays) -> dict[tuple[str, ...], Any]:
@@ -106,7 +127,8 @@ def _random_leaf(
     """Scaled by the leaf's role, so that activations stay near unit size at any depth."""
     uniform = rng.uniform(-1, 1, shape)
     if path[-1] == "kernel":
-        values = uniform * math.sqrt(3 / math.prod(shape[:-1]))
+        splits_heads = path[-2] in ("query", "key", "value")
+        values = uniform * math.sqrt(3 / (shape[0] if splits_heads else math.prod(shape[:-1])))
     elif {"scale", "var", "std"} & set(path):
         values = 1 + 0.5 * uniform
     elif path[-1] == "count":

@@ -6,7 +6,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from reference.model import Input, Outputs
+from reference.model import Input, Outputs, flags
 from reference.musclemimic import MuscleMimic, Scope
 
 
@@ -78,7 +78,7 @@ class RecurrentPPO(MuscleMimic):
             "obs": Input((*steps, self.observation_size)),
             "noise": Input((*steps, self.action_size), required=False),
             "hidden": Input((batch, self.hidden_size), required=False),
-            "reset": Input(steps, required=False, is_flag=True),
+            "reset": Input(steps, required=False, draw=flags),
         }
 
     def unsaved_settings(self) -> dict[str, object]:

@@ -1,0 +1,1 @@
+"""The latent world model and the planner of SimDist (CLeARoboticsLab/simdist)."""
