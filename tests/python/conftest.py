@@ -7,24 +7,13 @@ import pathlib
 import subprocess
 import tempfile
 
-import hypothesis
 import numpy as np
 import pytest
+from judge import Saved, saved
 
 from reference.mlp_ppo import MlpPPO
-from reference.model import Model, Tree, random_weights
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-
-# The same examples on every run, and no clock: JAX compiles inside an example.
-hypothesis.settings.register_profile(
-    "seeded",
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=[hypothesis.HealthCheck.too_slow],
-)
-hypothesis.settings.load_profile("seeded")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,13 +47,6 @@ class Motoric:
                 return dict(outputs)
 
 
-@dataclasses.dataclass(frozen=True)
-class Saved:
-    model: Model
-    weights: Tree
-    path: pathlib.Path
-
-
 @pytest.fixture(scope="session")
 def motoric() -> Motoric:
     path = pathlib.Path(os.environ.get("MOTORIC", ROOT / "build/motoric")).resolve()
@@ -88,5 +70,22 @@ def small(tmp_path_factory) -> Saved:
         critic_widths=(16,),
         activation="elu",
     )
-    weights = random_weights(model)
-    return Saved(model, weights, model.save(weights, tmp_path_factory.mktemp("small")))
+    return saved(model, tmp_path_factory.mktemp("small"))
+
+
+@pytest.fixture
+def refusal(motoric, small, tmp_path):
+    """The message of a `run` that must fail and leave an earlier output as it was."""
+
+    def run(*flags, checkpoint=small.path, inputs=None):
+        source, target = tmp_path / "in.npz", tmp_path / "out.npz"
+        if isinstance(inputs, bytes):
+            source.write_bytes(inputs)
+        else:
+            np.savez(source, **(inputs or {"obs": np.ones((2, 7), np.float32)}))
+        target.write_text("earlier")
+        done = motoric("run", checkpoint, "--input", source, "--output", target, *flags, status=1)
+        assert (done.stdout, target.read_text()) == ("", "earlier")
+        return done.stderr
+
+    return run

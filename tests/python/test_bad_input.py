@@ -1,42 +1,19 @@
 """Bad input ends with status 1, a message that names the cause and the cure, and no output."""
 
 import json
-import re
 import shutil
 
 import numpy as np
 import orbax.checkpoint as ocp
 import pytest
 from flax.traverse_util import flatten_dict, unflatten_dict
+from judge import assert_says
 
 from reference.brax_ppo import BraxPPO
 from reference.model import random_weights
 
 OBS = np.ones((2, 7), np.float32)
 LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 4096\n"
-
-
-def assert_says(message, *patterns):
-    for pattern in patterns:
-        assert re.search(pattern, message, re.IGNORECASE), f"no {pattern!r} in: {message}"
-
-
-@pytest.fixture
-def refusal(motoric, small, tmp_path):
-    """The message of a `run` that must fail and leave an earlier output as it was."""
-
-    def run(*flags, checkpoint=small.path, inputs=None):
-        source, target = tmp_path / "in.npz", tmp_path / "out.npz"
-        if isinstance(inputs, bytes):
-            source.write_bytes(inputs)
-        else:
-            np.savez(source, **(inputs or {"obs": OBS}))
-        target.write_text("earlier")
-        done = motoric("run", checkpoint, "--input", source, "--output", target, *flags, status=1)
-        assert (done.stdout, target.read_text()) == ("", "earlier")
-        return done.stderr
-
-    return run
 
 
 @pytest.fixture

@@ -1,24 +1,16 @@
 """`motoric run` computes what the Flax models do, at random sizes and settings."""
 
-import pathlib
-import tempfile
-
-import jax
 import numpy as np
 import pytest
-from hypothesis import Phase, given, note, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from judge import assert_agrees, check, check_every_entry, few_examples
 
 from reference.brax_ppo import BraxPPO
 from reference.mlp_ppo import MlpPPO
-from reference.model import ACTIVATIONS, entry_function, random_inputs, random_weights, set_flags
+from reference.model import ACTIVATIONS, random_inputs, random_weights
 from reference.recurrent_ppo import RecurrentPPO
 from reference.residual_ppo import ResidualPPO
-
-jax.config.update("jax_disable_most_optimizations", True)  # Each function runs only a few times.
-
-# Shrinking would compile hundreds of models.
-few_examples = settings(max_examples=12, phases=[Phase.generate])
 
 # Around the widths of vectors and of the kernels' panels, and between them.
 sizes = st.sampled_from([1, 3, 8, 15, 16, 17, 33, 64, 65]) | st.integers(1, 150)
@@ -91,57 +83,11 @@ FAMILIES = {
 }
 
 
-def assert_agrees(outputs, model, entry, weights, inputs):
-    """Compares with Flax in float64.
-
-    The tolerance is 2e-5, plus ten times as far as the result moves when the weights move by
-    float32's rounding error: a narrow layer norm can magnify that a thousandfold.
-    """
-    rng = np.random.default_rng(0)
-    function = jax.jit(entry_function(model, entry))
-
-    def evaluate(jitter):
-        jittered = jax.tree.map(lambda x: x * (1 + jitter * rng.normal(size=x.shape)), weights)
-        with jax.enable_x64():
-            wide_inputs = {name: array.astype(np.float64) for name, array in inputs.items()}
-            return jax.device_get(function(jittered, wide_inputs))
-
-    expected, *nearby = (evaluate(jitter) for jitter in (0, 2**-24, 2**-24, 2**-24))
-    assert outputs.keys() == expected.keys()
-    for name, want in expected.items():
-        assert (outputs[name].dtype, outputs[name].shape) == (np.float32, want.shape)
-        sensitivity = max(np.abs(other[name] - want).max() for other in nearby)
-        np.testing.assert_allclose(
-            outputs[name], want, rtol=1e-5, atol=2e-5 + 10 * sensitivity, err_msg=f"{entry}: {name}"
-        )
-
-
-def check(motoric, model, checkpoint, weights, entry, inputs, *flags):
-    flags = ["--entry", entry, *set_flags(model.unsaved_settings()), *flags]
-    assert_agrees(motoric.run(checkpoint, inputs, *flags), model, entry, weights, inputs)
-
-
 @pytest.mark.parametrize("family", FAMILIES)
 @few_examples
 @given(data=st.data())
 def test_every_entry_agrees_with_flax(motoric, family, data):
-    model = data.draw(FAMILIES[family])
-    note(repr(model))
-    weights = random_weights(model, seed=data.draw(st.integers(0, 999)))
-    with_config = data.draw(st.booleans())
-    flags = [] if with_config else set_flags(model.saved_settings())
-    flags += ["--threads", data.draw(st.integers(1, 3))]
-    with tempfile.TemporaryDirectory() as run:
-        checkpoint = model.save(weights, pathlib.Path(run), with_config=with_config)
-        for entry in model.entries:
-            batch, time = data.draw(st.integers(1, 20)), data.draw(st.integers(1, 6))
-            ports = model.inputs(entry, batch, time)
-            inputs = {
-                name: array
-                for name, array in random_inputs(model, entry, batch, time).items()
-                if ports[name].required or not data.draw(st.booleans(), f"without {name}")
-            }
-            check(motoric, model, checkpoint, weights, entry, inputs, *flags)
+    check_every_entry(motoric, data.draw(FAMILIES[family]), data)
 
 
 def check_all_entries(motoric, model, run, batch=3):
