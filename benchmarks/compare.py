@@ -15,7 +15,8 @@ from latency import measure_latency
 from machine import pinned, processor_name, usable_cpus
 from ours import Ours
 from report import report
-from rows import COLD_START, ROWS
+from rounds import Budget
+from rows import COLD_ROWS, ROWS
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -23,8 +24,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("filter", nargs="*", help="run only the rows whose names hold one of these words")
     add("--threads", type=int, action="append", help="may be repeated (default: 1 and 2)")
-    add("--rounds", type=int, default=5, help="turns that each contender gets (default: 5)")
-    add("--seconds", type=float, default=0.5, help="length of a turn (default: 0.5)")
+    add("--seconds", type=float, default=12, help="spent on a row's rounds (default: 12)")
+    add("--rounds", type=int, default=5, help="the fewest that a row gets (default: 5)")
     add("--markdown", action="store_true", help="print the tables in Markdown")
     add("--cache", type=pathlib.Path, required=True, help="keeps the full-size checkpoints")
     args = parser.parse_args()
@@ -35,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"--threads must be from 1 to {cpus}, the number of CPUs at hand")
     if args.rounds < 1 or not args.seconds > 0:
         parser.error("--rounds and --seconds must be above zero")
-    rows = [*ROWS, COLD_START]
+    rows = [*ROWS, *(cold.row for cold in COLD_ROWS)]
     args.rows = [row for row in rows if any(word in row.name for word in args.filter or [""])]
     if not args.rows:
         parser.error(f"no row matches; the rows are: {'; '.join(row.name for row in rows)}")
@@ -44,6 +45,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
+    budget, colds = Budget(args.seconds, args.rounds), {c.row.name: c for c in COLD_ROWS}
     latencies, cold_starts = [], []
     for row, threads in itertools.product(args.rows, args.threads):
         print(f"timing {row.name} on {threads} thread(s)", file=sys.stderr)
@@ -51,14 +53,14 @@ def main() -> int:
             scratch = pathlib.Path(folder)
             ours = Ours(row, threads, args.cache, scratch)
             with pinned(threads):
-                if row is COLD_START:
-                    cold_starts.append(measure_cold_start(row, ours, threads, args.rounds, scratch))
+                if cold := colds.get(row.name):
+                    cold_starts.append(measure_cold_start(cold, ours, threads, budget, scratch))
                 else:
-                    latencies.append(measure_latency(row, ours, threads, args.rounds, args.seconds))
+                    latencies.append(measure_latency(row, ours, threads, budget))
 
     versions = (f"{name} {importlib.metadata.version(name)}" for name in ("jax", "onnxruntime"))
     print(f"{processor_name()}; {', '.join(versions)}. All outputs agreed.")
-    print(f"Times are medians over interleaved rounds: {args.rounds} of {args.seconds:g} s.\n")
+    print("Times, speed-ups and shares of the limit are medians over interleaved rounds.\n")
     print(report(latencies, cold_starts, args.markdown))
     verdicts = [r.verdict for r in latencies] + [r.verdict for r in cold_starts]
     return int("MISSED" in verdicts)

@@ -72,7 +72,7 @@ double read(const Vector* block, std::size_t vectors) {
 template <class Work>
 double rate(std::size_t threads, const Work& work) {
   std::atomic<double> total = 0;
-  const Clock::time_point end = Clock::now() + std::chrono::milliseconds(150);
+  const Clock::time_point end = Clock::now() + std::chrono::milliseconds(20);
   {
     std::vector<std::jthread> team;
     team.reserve(threads);

@@ -4,7 +4,7 @@ import json
 import pathlib
 import subprocess
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,9 +23,14 @@ def output_of(command: Command) -> str:
     return done.stdout
 
 
-def limits(threads: int, weight_bytes: int) -> Any:
+class Peaks(NamedTuple):
+    flops_per_second: float
+    bytes_per_second: float
+
+
+def limits(threads: int, weight_bytes: int) -> Peaks:
     flags = ["--threads", str(threads), "--bytes", str(weight_bytes)]
-    return json.loads(output_of([BUILD / "benchmarks/limits", *flags]))
+    return Peaks(**json.loads(output_of([BUILD / "benchmarks/limits", *flags])))
 
 
 class Ours:

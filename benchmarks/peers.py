@@ -86,13 +86,20 @@ def onnx_runtime_ways(job: Job) -> list[Way]:
 PEERS = {"JAX": jax_ways, "ONNX Runtime": onnx_runtime_ways}
 
 
-def time_calls(call: Callable[[], object], seconds: float) -> Timing:
-    """Back-to-back calls, at least five."""
+def durations(call: Callable[[], object], seconds: float, fewest: int) -> list[float]:
     times: list[float] = []
     end = time.perf_counter() + seconds
-    while (start := time.perf_counter()) < end or len(times) < 5:
+    while (start := time.perf_counter()) < end or len(times) < fewest:
         call()
         times.append(time.perf_counter() - start)
+    return times
+
+
+def take_turn(call: Callable[[], object], seconds: float) -> Timing:
+    """Back-to-back calls after a warm-up. A call that outlasts several turns needs none."""
+    times = durations(call, seconds / 10, fewest=1)
+    if times[0] < 3 * seconds:
+        times = durations(call, seconds, fewest=5)
     return Timing(*np.percentile(times, [50, 99], method="inverted_cdf").tolist())
 
 
@@ -101,11 +108,7 @@ def serve(name: str, parent: Connection) -> None:
     parent.send({way.name: way.call() for way in ways})
     while True:
         seconds = parent.recv()
-        timings = {}
-        for way in ways:
-            time_calls(way.call, seconds / 10)  # warms the caches
-            timings[way.name] = time_calls(way.call, seconds)
-        parent.send(timings)
+        parent.send({way.name: take_turn(way.call, seconds) for way in ways})
 
 
 class Peer:

@@ -1,9 +1,10 @@
 """The results as tables, for a terminal or in Markdown."""
 
+from collections.abc import Callable
+
 from cold_start import ColdStart, Cost
 from latency import NEAR_LIMIT, Latency
 from peers import PEERS, Timing
-from rows import COLD_START_MIB
 
 Cells = dict[str, str]  # by heading
 
@@ -38,18 +39,24 @@ def cost_text(cost: Cost) -> str:
 
 def verdict_cells(result: Latency | ColdStart, target: str) -> Cells:
     return {
+        "rounds": str(len(result.rounds)),
         "speed-up": f"{result.speedup:.2f}×",
         "target": target if result.threads == 1 else "-",
         "verdict": result.verdict,
     }
 
 
+def peer_cells(result: Latency, text: Callable[[str, Timing], str]) -> Cells:
+    """What `text` says of each peer's fastest way."""
+    return {n: text(*result.fastest_way(n)) if n in result.row.peers else "-" for n in PEERS}
+
+
 def latency_cells(result: Latency) -> Cells:
     return {
         "motoric": timing_text(result.ours),
-        **{name: timing_text(result.peers[name][1]) for name in PEERS},
-        "limit": scaled(result.limit, "s"),
-        "of limit": f"{result.limit / result.ours.median:.0%}",
+        **peer_cells(result, lambda _, timing: timing_text(timing)),
+        "limit": scaled(result.limit(result.peaks), "s"),
+        "of limit": f"{result.share_of_limit:.0%}",
         **verdict_cells(result, f"{result.row.target:g}×"),
     }
 
@@ -57,19 +64,20 @@ def latency_cells(result: Latency) -> Cells:
 def limit_cells(result: Latency) -> Cells:
     return {
         "arithmetic": scaled(result.work.flops, "FLOP"),
-        "FMA peak": scaled(result.flops_per_second, "FLOP/s"),
+        "FMA peak": scaled(result.peaks.flops_per_second, "FLOP/s"),
         "weights": scaled(result.work.weight_bytes, "B"),
-        "bandwidth": scaled(result.bytes_per_second, "B/s"),
-        **{name: result.peers[name][0] for name in PEERS},
+        "bandwidth": scaled(result.peaks.bytes_per_second, "B/s"),
+        **peer_cells(result, lambda way, _: way),
     }
 
 
 def cold_start_cells(result: ColdStart) -> Cells:
+    speedup = f"{result.row.target:g}×, " if result.row.target else ""
     return {
-        "checkpoint": f"{result.checkpoint_bytes / 2**20:.0f} MiB",
+        "on disk": f"{result.checkpoint_bytes / 2**20:.0f} MiB",
         "motoric": cost_text(result.ours),
         "JAX": cost_text(result.jax),
-        **verdict_cells(result, f"{result.row.target:g}×, {COLD_START_MIB} MiB"),
+        **verdict_cells(result, f"{speedup}{result.allowed_mib} MiB"),
     }
 
 

@@ -5,32 +5,19 @@ import hashlib
 import pathlib
 import shutil
 from collections.abc import Callable
-from typing import NamedTuple
-
-from flax.traverse_util import flatten_dict
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from reference.brax_ppo import BraxPPO
+from reference.distill import Distill
+from reference.foresight import Foresight
 from reference.model import Arrays, Model, Tree, random_inputs, random_weights, weights_read
 from reference.recurrent_ppo import RecurrentPPO
 from reference.residual_ppo import ResidualPPO
+from reference.world_model.network import MANIPULATION, WorldModel
+from work import Count, Work, dense_work, foresight_work, plan_work, student_work
 
-
-class Work(NamedTuple):
-    """The least that a call is known to need."""
-
-    flops: int
-    weight_bytes: int
-
-
-def dense_work(unread: int = 0) -> Callable[[Tree, int], Work]:
-    """Each kernel is read once and multiplies each row once, except for `unread` weights."""
-
-    def count(weights: Tree, batch: int) -> Work:
-        kernels = (leaf for path, leaf in flatten_dict(weights).items() if path[-1] == "kernel")
-        size = sum(kernel.size for kernel in kernels) - unread
-        return Work(flops=2 * batch * size, weight_bytes=4 * size)
-
-    return count
+M = TypeVar("M", bound=Model)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,12 +27,17 @@ class Row:
     target: float  # the best peer's median time over ours, on one thread
     entry: str = "act"
     batch: int = 1
-    input_names: tuple[str, ...] = ("obs",)
-    work: Callable[[Tree, int], Work] = dataclasses.field(default_factory=dense_work)
+    optional_inputs: tuple[str, ...] = ()
+    work: Count = dataclasses.field(default_factory=dense_work)
+    peers: tuple[str, ...] = ("JAX", "ONNX Runtime")
 
     def inputs(self) -> Arrays:
-        inputs = random_inputs(self.model, self.entry, self.batch)
-        return {name: inputs[name] for name in self.input_names}
+        ports = self.model.inputs(self.entry, self.batch, time=1)
+        return {
+            name: array
+            for name, array in random_inputs(self.model, self.entry, self.batch).items()
+            if ports[name].required or name in self.optional_inputs
+        }
 
     def weights(self) -> Tree:
         """The part of the checkpoint that this call reads."""
@@ -54,26 +46,55 @@ class Row:
     def checkpoint(self, cache: pathlib.Path) -> pathlib.Path:
         """A whole checkpoint, written once for each model and version of the reference code."""
         digest = hashlib.sha256(repr(self.model).encode())
-        for source in sorted(pathlib.Path(__file__).parents[1].glob("tests/reference/*.py")):
+        for source in sorted(pathlib.Path(__file__).parents[1].glob("tests/reference/**/*.py")):
             digest.update(source.read_bytes())
         folder = cache / f"{self.model.family}-{digest.hexdigest()[:12]}"
         if not folder.exists():
             draft = folder.with_suffix(".partial")
             shutil.rmtree(draft, ignore_errors=True)
             self.model.save(random_weights(self.model), draft).rename(folder)
-            shutil.rmtree(draft)
+            shutil.rmtree(draft, ignore_errors=True)
         return folder
 
 
+class ColdRow(NamedTuple):
+    """A first call in a new process. The row's target is 0 where only memory has one."""
+
+    row: Row
+    item: str  # the checkpoint's folder that holds the weights
+    peak_mib: int
+
+
+def beside_jax(
+    name: str, model: M, entry: str, target: float, work: Callable[[M, Tree, int], Work]
+) -> Row:
+    """A row whose operations onnx_graph.py has no rules for."""
+    return Row(name, model, target, entry, work=partial(work, model), peers=("JAX",))
+
+
 RESIDUAL = Row("residual_ppo act", ResidualPPO(), target=1.2)
+STUDENT = beside_jax("distill act, 10 steps", Distill(steps=10), "act", 2, student_work)
 
 ROWS = (
     # Without noise, the 12 columns that give the spread are not needed.
-    Row("brax_ppo act, Go2", BraxPPO(), 2, input_names=("state",), work=dense_work(128 * 12)),
+    Row("brax_ppo act, Go2", BraxPPO(), target=2, work=dense_work(128 * 12)),
     RESIDUAL,
     Row("residual_ppo act, batch 256", ResidualPPO(), target=1.6, batch=256),
-    Row("recurrent_ppo act", RecurrentPPO(), target=1.15, input_names=("obs", "hidden")),
+    Row("recurrent_ppo act", RecurrentPPO(), target=1.15, optional_inputs=("hidden",)),
+    STUDENT,
+    beside_jax("world_model plan, manipulation", MANIPULATION, "plan", 1.4, plan_work),
+    beside_jax("world_model plan, Go2", WorldModel(), "plan", 2.5, plan_work),
+    beside_jax("foresight predict, 968 rows", Foresight(), "predict", 5, foresight_work),
 )
 
-COLD_START = dataclasses.replace(RESIDUAL, name="residual_ppo cold start", target=15)
-COLD_START_MIB = 80
+COLD_ROWS = (
+    ColdRow(
+        dataclasses.replace(RESIDUAL, name="residual_ppo cold start", target=15), "train_state", 80
+    ),
+    # The buffer's zeros take little room on disk, but would take it all in memory.
+    ColdRow(
+        dataclasses.replace(STUDENT, name="distill cold start, 1.69 GB buffer", target=0),
+        "default",
+        48,
+    ),
+)

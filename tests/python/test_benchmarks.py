@@ -5,13 +5,22 @@ import dataclasses
 import jax
 import numpy as np
 import pytest
+from flax.traverse_util import unflatten_dict
 
-from latency import Latency
+from latency import Latency, Round
+from ours import Peaks
 from peers import Job, Timing, onnx_runtime_ways
-from reference.model import entry_function
-from rows import ROWS, Row, Work
+from reference.model import entry_function, weight_shapes
+from rounds import Budget
+from rows import ROWS, Row
+from work import Work
 
 GO2 = ROWS[0]
+
+
+def round_of(ours, best_peer, peak=1):
+    peers = {("slow", ""): Timing(900, 900), ("best", ""): Timing(best_peer, 900)}
+    return Round(Timing(ours, 900), peers, Peaks(peak, peak))
 
 
 @pytest.mark.parametrize(
@@ -25,9 +34,38 @@ GO2 = ROWS[0]
     ],
 )
 def test_a_target_is_met_by_its_ratio_or_near_the_limit(best_peer, flops, weight_bytes, verdict):
-    peers = {"slow": ("", Timing(900, 900)), "best": ("", Timing(best_peer, 900))}
-    result = Latency(GO2, 1, Timing(100, 900), peers, Work(flops, weight_bytes), 1, 1)
+    result = Latency(GO2, 1, Work(flops, weight_bytes), [round_of(100, best_peer)])
     assert (GO2.target, result.verdict) == (2, verdict)
+
+
+def test_ratios_are_taken_within_a_round_so_that_drift_cancels():
+    """The machine halves its speed within the second round: the medians' ratio would be 1."""
+    rounds = [round_of(100, 200), round_of(200, 200), round_of(200, 400, peak=0.5)]
+    result = Latency(GO2, 1, Work(80, 1), rounds)
+    assert (result.speedup, result.share_of_limit) == (2, 0.8)
+
+
+def test_a_row_gets_its_fewest_rounds_however_little_time_it_has():
+    assert Budget(seconds=0, fewest_rounds=3).spend(lambda: "round") == ["round"] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "flops", "weight_bytes"),
+    [
+        # Counted by hand: 19.2 M and 4.5 M for the blocks, 1.4 M around them, 6.64 M a step.
+        ("distill", 91.5e6, 2.57e6),
+        # 10.88 G for the three images, and 850 candidates of 2.54 M.
+        ("manipulation", 13.04e9, 47.9e6),
+        # 3622 candidates of 10.33 M.
+        ("plan, Go2", 37.4e9, 2.6e6),
+        # 0.25 G on the hidden rows, 0.32 G after them; 46 MB in the reducer, 118 MB after it.
+        ("foresight", 0.57e9, 164.5e6),
+    ],
+)
+def test_the_limit_counts_the_work_that_is_left_after_every_saving(name, flops, weight_bytes):
+    (row,) = (row for row in ROWS if name in row.name)
+    shapes = unflatten_dict(weight_shapes(row.model, row.entry, row.inputs()))
+    assert row.work(shapes, 1) == pytest.approx((flops, weight_bytes), rel=0.01)
 
 
 def test_the_limit_counts_only_the_weights_that_the_action_needs():
@@ -46,7 +84,9 @@ def shrunk(row: Row) -> Row:
     return dataclasses.replace(row, model=model)
 
 
-@pytest.mark.parametrize("row", [shrunk(row) for row in ROWS], ids=lambda row: row.name)
+@pytest.mark.parametrize(
+    "row", [shrunk(row) for row in ROWS if "ONNX Runtime" in row.peers], ids=lambda row: row.name
+)
 def test_onnx_runtime_computes_what_flax_does(row):
     job = Job(row.model, row.entry, row.weights(), row.inputs(), threads=1)
     expected = jax.jit(entry_function(row.model, row.entry))(job.weights, job.inputs)
