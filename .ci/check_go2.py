@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Check that both public Go2 policies walk under examples/go2/robot.yaml as their rollouts do."""
+"""Check that the public Go2 policies and SimDist's planner walk under the files in examples/go2."""
 
 import argparse
 import json
@@ -7,33 +7,46 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-ROBOT_FILE = Path(__file__).resolve().parents[1] / "examples/go2/robot.yaml"
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples/go2"
 STEPS = 1000
 SETTLING_STEPS = 100  # left out of the mean speed
 COMPARED_STEPS = 20  # contacts amplify rounding, so later steps drift apart
 SPEED, SPEED_TOLERANCE = 0.97, 0.03
 TOLERANCE = 1e-3
 
+PLANNER_SETTINGS = ("num_samples=32", "mixture_coef=0.5", "iterations=2", "num_elites=8")
+PLANNER_STEPS = 500
+PLANNER_SPEED, PLANNER_SPEED_TOLERANCE = 1.08, 0.08
 
-def check(motoric: Path, folder: Path, policy: str) -> list[tuple[bool, str]]:
-    """Whether each requirement holds, and what was measured."""
+# Whether each requirement holds, and what was measured.
+Findings = list[tuple[bool, str]]
+
+
+def walk(motoric: Path, checkpoint: Path, task: str, scene: Path, *flags: object) -> Any:
+    """The report of one episode at a command of 1 m/s. Raises if the run fails."""
+    command = [
+        *(motoric, "sim", checkpoint, "--task", EXAMPLES / task, "--scene", scene),
+        *("--set", "command=[1,0,0]", "--episodes", 1, "--json", *flags),
+    ]
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, timeout=300, check=True
+    )
+    return json.loads(done.stdout)
+
+
+def check_policy(motoric: Path, folder: Path, policy: str) -> Findings:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "out.npz"
-        command = [
-            *(motoric, "sim", folder / policy, "--task", ROBOT_FILE),
-            *("--scene", folder / "scene.xml", "--set", "command=[1,0,0]"),
-            *("--episodes", 1, "--steps", STEPS, "--record", path, "--json"),
-        ]
-        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300)
-        if done.returncode != 0:
-            return [(False, f"exit {done.returncode}: {done.stderr.strip()}")]
+        flags = "--steps", STEPS, "--record", path
+        report = walk(motoric, folder / policy, "robot.yaml", folder / "scene.xml", *flags)
         with np.load(path) as archive:
             record = dict(archive)
 
-    falls, rows = json.loads(done.stdout)["falls"], len(record["obs"])
+    falls, rows = report["falls"], len(record["obs"])
     if falls != 0 or rows != STEPS:
         return [(False, f"{falls} falls in {rows} steps")]
     # The observation begins with the forward speed in the IMU's frame.
@@ -49,16 +62,35 @@ def check(motoric: Path, folder: Path, policy: str) -> list[tuple[bool, str]]:
     return results
 
 
+def check_planner(motoric: Path, folder: Path, checkpoint: Path) -> Findings:
+    flags = "--steps", PLANNER_STEPS, *(f"--set={setting}" for setting in PLANNER_SETTINGS)
+    report = walk(motoric, checkpoint, "planner.yaml", folder / "scene.xml", *flags)
+    falls, steps, speed = report["falls"], report["steps"], report["mean_base_velocity"][0]
+    return [
+        (falls == 0 and steps == PLANNER_STEPS, f"{falls} falls in {steps} steps"),
+        (abs(speed - PLANNER_SPEED) <= PLANNER_SPEED_TOLERANCE, f"walks at {speed:.3f} m/s"),
+    ]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("motoric", type=Path, metavar="MOTORIC")
     parser.add_argument("folder", type=Path, metavar="GO2_DIR")
+    parser.add_argument("planner", type=Path, metavar="SIMDIST_CHECKPOINT")
     args = parser.parse_args()
 
     outcomes = []
-    for policy in ("flat", "rough"):
-        for holds, finding in check(args.motoric.absolute(), args.folder, policy):
-            print(f"{'ok  ' if holds else 'FAIL'} {policy}: {finding}")
+    for name, check, subject in (
+        ("flat", check_policy, "flat"),
+        ("rough", check_policy, "rough"),
+        ("planner", check_planner, args.planner),
+    ):
+        try:
+            findings = check(args.motoric.absolute(), args.folder, subject)
+        except subprocess.CalledProcessError as failed:
+            findings = [(False, f"exit {failed.returncode}: {failed.stderr.strip()}")]
+        for holds, finding in findings:
+            print(f"{'ok  ' if holds else 'FAIL'} {name}: {finding}")
             outcomes.append(bool(holds))
     print(f"{outcomes.count(True)} passed, {outcomes.count(False)} failed")
     return 0 if all(outcomes) else 1

@@ -6,7 +6,7 @@
 namespace motoric::sim {
 namespace {
 
-const Policy& require_one_input(const Policy& policy) {
+Policy require_one_input(const Policy& policy) {
   std::vector<std::string> needed{policy.inputs().front().name};
   for (const Port& input : std::span(policy.inputs()).subspan(1)) {
     if (input.role == Port::Role::data) needed.push_back(input.name);

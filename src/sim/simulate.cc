@@ -1,5 +1,8 @@
 #include "sim/simulate.h"
 
+#include <algorithm>
+
+#include "control/compiled_policy.h"
 #include "core/text.h"
 #include "sim/film/film.h"
 #include "sim/policy_agent.h"
@@ -22,6 +25,20 @@ Policy open_policy(const Request& request, const Overrides& settings) {
   }
 }
 
+/// Says where a key went that the robot file and the policy both have.
+void note_shared_keys(const Overrides& overrides, const Policy& policy) {
+  for (const auto& [name, value] : overrides) {
+    const std::string key = lower_case(name);
+    if (std::ranges::count(robot::RobotFile::keys(), key) > 0 &&
+        std::ranges::count(CompiledPolicy::of(policy).settings, key) > 0) {
+      print_note(
+          fmt::format("--set {0} went to the robot file; for the policy's own '{1}', write --set "
+                      "policy.{1}=VALUE",
+                      name, key));
+    }
+  }
+}
+
 }  // namespace
 
 Summary simulate(const Request& request) {
@@ -34,8 +51,10 @@ Summary simulate(const Request& request) {
   if (!request.record.empty()) watchers.push_back(&record.emplace(request.record));
   if (!request.video.empty()) watchers.push_back(&film.emplace(request.video, task));
 
+  const Policy policy = open_policy(request, file.policy_settings());
+  note_shared_keys(request.overrides, policy);
   PolicyAgent agent(
-      open_policy(request, file.policy_settings()),
+      policy,
       {.threads = request.threads, .sample = request.sample, .seed = request.episodes.seed});
   Summary summary = run_episodes(task, agent, request.episodes, watchers);
   if (record) record->finish();
