@@ -38,11 +38,11 @@ def walk(motoric: Path, checkpoint: Path, task: str, scene: Path, *flags: object
     return json.loads(done.stdout)
 
 
-def check_policy(motoric: Path, folder: Path, policy: str) -> Findings:
+def check_policy(motoric: Path, folder: Path, checkpoint: Path) -> Findings:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "out.npz"
         flags = "--steps", STEPS, "--record", path
-        report = walk(motoric, folder / policy, "robot.yaml", folder / "scene.xml", *flags)
+        report = walk(motoric, checkpoint, "robot.yaml", folder / "scene.xml", *flags)
         with np.load(path) as archive:
             record = dict(archive)
 
@@ -55,7 +55,7 @@ def check_policy(motoric: Path, folder: Path, policy: str) -> Findings:
         (True, f"no fall in {rows} steps"),
         (abs(speed - SPEED) <= SPEED_TOLERANCE, f"walks at {speed:.3f} m/s"),
     ]
-    with np.load(folder / f"{policy}_rollout.npz") as rollout:
+    with np.load(folder / f"{checkpoint.name}_rollout.npz") as rollout:
         for name in ("action", "obs", "qpos"):
             error = np.abs(record[name][:COMPARED_STEPS] - rollout[name][:COMPARED_STEPS]).max()
             results.append((error <= TOLERANCE, f"{name} starts within {error:.1e} of the rollout"))
@@ -80,13 +80,13 @@ def main() -> int:
     args = parser.parse_args()
 
     outcomes = []
-    for name, check, subject in (
-        ("flat", check_policy, "flat"),
-        ("rough", check_policy, "rough"),
+    for name, check, checkpoint in (
+        ("flat", check_policy, args.folder / "flat"),
+        ("rough", check_policy, args.folder / "rough"),
         ("planner", check_planner, args.planner),
     ):
         try:
-            findings = check(args.motoric.absolute(), args.folder, subject)
+            findings = check(args.motoric.absolute(), args.folder, checkpoint)
         except subprocess.CalledProcessError as failed:
             findings = [(False, f"exit {failed.returncode}: {failed.stderr.strip()}")]
         for holds, finding in findings:

@@ -11,6 +11,7 @@ import pytest
 
 from reference.model import random_weights
 from reference.recurrent_ppo import RecurrentPPO
+from reference.world_model.network import Stack, WorldModel
 
 WRECKING_PUSH = "push={velocity: 1e12, interval: 0, joint: hinge}"
 
@@ -35,6 +36,22 @@ def record(motoric, tmp_path):
             return dict(archive)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def planner(tmp_path_factory):
+    """A blind world model of the cart-pole's sizes."""
+    model = WorldModel(
+        sensor=None,
+        proprio_size=5,
+        action_size=1,
+        command_size=0,
+        history=2,
+        horizon=3,
+        width=8,
+        stacks=(Stack(1, 2, "none"),) * 4,
+    )
+    return model.save(random_weights(model), tmp_path_factory.mktemp("planner"))
 
 
 def test_the_cartpole_swings_up(motoric, cartpole):
@@ -119,12 +136,33 @@ def test_set_reaches_the_policy_too(record, cartpole):
     assert usual != changed
 
 
+def test_a_key_that_both_have_reaches_the_policy_only_by_its_prefix(motoric, record, planner, task):
+    short = "sim", planner, *task, "--steps", 2, "--set", "iterations=1"
+    usual, robots, policys = (
+        record(*short, *flags) for flags in ([], ["--set", "delay=2"], ["--set", "policy.delay=2"])
+    )
+    # The robot's delay holds back the first action. The planner's changes the second plan's start.
+    assert not np.array_equal(usual["obs"], robots["obs"])
+    assert np.array_equal(usual["obs"], policys["obs"])
+    assert usual["action"][1] != policys["action"][1]
+
+    assert "write --set policy.delay=" in motoric(*short, "--set", "delay=2").stderr
+    assert "went to the robot file" not in motoric(*short, "--set", "policy.delay=2").stderr
+
+
+def test_an_entry_with_more_inputs_is_refused_before_any_step(motoric, planner, task):
+    message = motoric.error("sim", planner, *task, "--entry", "encode")
+    assert "needs 2 inputs (proprio_obs_hist, acts_hist)" in message
+    assert "step 1" not in message
+
+
 @pytest.mark.parametrize(
     ("flags", "phrases"),
     [
         (["--set", "dellay=2"], ["did you mean 'delay'?"]),
         (["--set", "acton.scale=2"], ["did you mean 'action'?"]),
         (["--set", "activaton=relu"], ["did you mean 'activation'?"]),
+        (["--set", "policy.delay=2"], ["no setting 'delay'", "activation"]),
         (["--set", "observation.cart=null"], ["up to 4", "takes 5", "+    2  joint_velocity"]),
         (["--set", WRECKING_PUSH], ["step 1", "diverged"]),
         (["--set", "observation.cos_angle.scale=1e39"], ["step 1", "gave no action"]),
@@ -146,8 +184,9 @@ def test_a_failed_run_keeps_the_last_record(motoric, cartpole, tmp_path):
     assert (tmp_path / "out.npz").read_text() == "earlier"
 
 
-def test_the_go2_file_says_how_to_give_its_scene(motoric, examples, tmp_path):
-    robot_file = shutil.copy(examples / "go2/robot.yaml", tmp_path)
+@pytest.mark.parametrize("name", ["robot.yaml", "planner.yaml"])
+def test_a_go2_file_says_how_to_give_its_scene(motoric, examples, tmp_path, name):
+    robot_file = shutil.copy(examples / "go2" / name, tmp_path)
     assert "give --scene" in motoric.error("sim", tmp_path, "--task", robot_file)
 
 
