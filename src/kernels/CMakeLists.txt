@@ -3,7 +3,16 @@ find_package(Threads REQUIRED)
 
 motoric_layer(
   kernels
-  SOURCES attention.cc formula.cc image.cc isa.cc matmul.cc memory.cc strided.cc team.cc top_k.cc
+  SOURCES attention.cc
+          formula.cc
+          image.cc
+          isa.cc
+          matmul.cc
+          memory.cc
+          strided.cc
+          team.cc
+          top_k.cc
+          winograd.cc
   PUBLIC motoric_core
   PRIVATE Threads::Threads)
 

@@ -35,6 +35,7 @@ namespace {
 #include "kernels/simd/elementwise.inc"
 #include "kernels/simd/rows.inc"
 #include "kernels/simd/tile.inc"
+#include "kernels/simd/winograd.inc"
 
 #include "kernels/simd/attention.inc"
 
@@ -56,6 +57,8 @@ constexpr Isa isa{
     .layer_norm = layer_norm,
     .sum = sum,
     .maximum_over = maximum_over,
+    .winograd_input = winograd_input,
+    .winograd_output = winograd_output,
     .attend = attend_table(std::make_index_sequence<panel_vectors>()),
 };
 

@@ -92,6 +92,12 @@ struct Isa {
   /// The greatest value of each channel in a rectangle of pixels.
   void (*maximum_over)(ConstRows pixels, std::size_t rows, std::size_t columns,
                        std::size_t channels, float* out);
+  /// Bᵀ d B of 16 pixels, into 16 rows.
+  void (*winograd_input)(const float* const* patch, std::size_t channels, Rows transformed);
+  /// pixels = Aᵀ sums A + bias + addends. Any of the four pixels and addends, and the bias, may be
+  /// null.
+  void (*winograd_output)(ConstRows sums, std::size_t channels, const float* bias,
+                          const float* const* addends, float* const* pixels);
   /// [v − 1] takes up to v vectors' worth of queries, for v up to `panel_vectors`.
   std::array<void (*)(const QueryBlock&), max_tile_vectors> attend;
 

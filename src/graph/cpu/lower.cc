@@ -91,12 +91,13 @@ RowsOperand Lowering::rows(const Value& x) {
   return {dense(x), shape[0], shape[1]};
 }
 
-std::size_t Lowering::packed(const Value& matrix) {
+std::size_t Lowering::packed(const Value& matrix, Packed packing) {
   if (!matrix.node->is_constant) {
     fail("matmul by {}: the matrix must be known when the model loads",
          format_dims(matrix.shape()));
   }
-  return add_buffer({Buffer::Kind::constant, matrix.shape(), store_.place_packed(matrix)});
+  return add_buffer(
+      {Buffer::Kind::constant, matrix.shape(), store_.place_packed(matrix, std::move(packing))});
 }
 
 std::size_t Lowering::output(const Value& y) {

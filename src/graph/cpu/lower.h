@@ -22,7 +22,7 @@ class Lowering {
   Operand dense(const Value& x);
   RowsOperand rows(const Value& x);
   /// The buffer of a constant matrix.
-  std::size_t packed(const Value& matrix);
+  std::size_t packed(const Value& matrix, Packed packing);
 
   /// The buffer, dense, in which the step is to leave `y`.
   std::size_t output(const Value& y);

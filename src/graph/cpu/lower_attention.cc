@@ -47,7 +47,7 @@ void lower_attention(const NodePointer& node, Lowering& lowering) {
                         .mask = mask ? context.rows(*mask) : kernels::ConstRows{},
                         .causal_position = causal_position,
                         .out = context.buffer(out)},
-                       {context.scratch(0), context.frame.scratch_size}, context.team);
+                       context.all_scratch(), context.team);
   };
   lowering.emit({attention.name(), run, [=, &isa](const Sizes& maxima) {
                    return kernels::attention_scratch(isa, keys(maxima),

@@ -1,62 +1,100 @@
-// Matrix products and convolutions, which are one kernel.
+// Matrix products and convolutions, which come down to one kernel.
 
 #include "graph/cpu/lower.h"
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/window.h"
+#include "kernels/winograd.h"
 
 namespace motoric::graph::cpu {
 namespace {
 
-/// The rows of a convolution: the windows of x, in a padded copy if they reach past its edges.
-RowsOperand find_windows(const Value& x, const kernels::ImageWindow& image, const Dim& count,
-                         Lowering& lowering) {
-  const Operand plain = lowering.dense(x);
-  const Dim stride = image.across.stride * image.channels;
-  if (!image.has_padding()) return {plain, count, stride};
+/// What every kind of product has.
+class Operands {
+ public:
+  Operands(const NodePointer& node, RowsOperand x, Packed packing, Lowering& lowering)
+      : x_(std::move(x)), columns_(node->shapes[0].back().fixed()) {
+    const MatMul& matmul = *node->as<MatMul>();
+    if (matmul.has_bias) bias_ = lowering.dense(node->inputs[2]);
+    weights_ = lowering.packed(node->inputs[1], std::move(packing));
+    if (matmul.has_addend) addend_ = lowering.rows(node->inputs.back());
+    activation_ = matmul.activation.op;
+    out_ = lowering.output({node});
+  }
 
-  const Dim images = image_count(x.shape(), image);
+  kernels::Product locate(const Context& context, const kernels::Windows* windows = nullptr) const {
+    return {.rows = x_.count(context.sizes),
+            .x = context.rows(x_),
+            .weights = context.buffer(weights_),
+            .bias = bias_ ? context.data(*bias_) : nullptr,
+            .addend = addend_ ? context.rows(*addend_) : kernels::ConstRows{},
+            .activation = activation_,
+            .out = {context.buffer(out_), columns_},
+            .windows = windows};
+  }
+
+ private:
+  RowsOperand x_;
+  std::size_t columns_;
+  std::optional<Operand> bias_;
+  std::size_t weights_;
+  std::optional<RowsOperand> addend_;
+  std::optional<Op> activation_;
+  std::size_t out_;
+};
+
+void lower_plain(const NodePointer& node, const RowsOperand& x,
+                 std::optional<kernels::Windows> windows, Lowering& lowering) {
+  const Value& matrix = node->inputs[1];
+  const kernels::Packing packing{&lowering.store().isa(), matrix.dim(0).fixed(),
+                                 matrix.dim(1).fixed()};
+  const Operands operands(
+      node, x, {"panels", packing.size(), std::bind_front(&kernels::Packing::pack, packing)},
+      lowering);
+  lowering.emit({node->primitive->name(), [=](const Context& context) {
+                   kernels::matmul(packing, operands.locate(context, windows ? &*windows : nullptr),
+                                   context.team);
+                 }});
+}
+
+void lower_winograd(const NodePointer& node, const RowsOperand& x,
+                    const kernels::Winograd& winograd, Lowering& lowering) {
+  const Operands operands(
+      node, x,
+      {"winograd", winograd.packed_size(), std::bind_front(&kernels::Winograd::pack, winograd)},
+      lowering);
+  const auto run =
+      [=, images = image_count(node->inputs[0].shape(), winograd.image)](const Context& context) {
+        winograd.convolve(operands.locate(context), images(context.sizes), context.all_scratch(),
+                          context.team);
+      };
+  lowering.emit({"winograd " + node->primitive->name(), run,
+                 [=](const Sizes&) { return winograd.scratch_size(); }});
+}
+
+Operand pad(const Operand& x, const kernels::ImageWindow& image, Lowering& lowering) {
+  const Dim images = image_count(x.layout.shape, image);
   const std::size_t padded = lowering.temporary({images, image.padded_size()});
   lowering.emit_before({"pad", [=](const Context& context) {
-                          image.pad(context.data(plain), images(context.sizes),
-                                    context.buffer(padded), context.team);
+                          image.pad(context.data(x), images(context.sizes), context.buffer(padded),
+                                    context.team);
                         }});
-  return {{padded}, count, stride};
+  return {padded};
 }
 
 }  // namespace
 
 void lower_matmul(const NodePointer& node, Lowering& lowering) {
-  const MatMul& matmul = *node->as<MatMul>();
-  RowsOperand x;
-  std::optional<kernels::Windows> windows;
-  if (matmul.slides.empty()) {
-    x = lowering.rows(node->inputs[0]);
-  } else {
-    const kernels::ImageWindow image = image_window(node->inputs[0].shape(), matmul.slides);
-    x = find_windows(node->inputs[0], image, product(without_axis(node->shapes[0], -1)), lowering);
-    windows = image.windows();
-  }
-  std::optional<Operand> bias;
-  if (matmul.has_bias) bias = lowering.dense(node->inputs[2]);
-  const std::size_t weights = lowering.packed(node->inputs[1]);
-  const kernels::Packing packing = lowering.store().packing(node->inputs[1]);
-  std::optional<RowsOperand> addend;
-  if (matmul.has_addend) addend = lowering.rows(node->inputs.back());
-  const std::size_t out = lowering.output({node});
+  const Value& x = node->inputs[0];
+  const std::vector<kernels::Slide>& slides = node->as<MatMul>()->slides;
+  if (slides.empty()) return lower_plain(node, lowering.rows(x), std::nullopt, lowering);
 
-  const auto run = [=, activation = matmul.activation.op](const Context& context) {
-    kernels::matmul(packing,
-                    {.rows = x.count(context.sizes),
-                     .x = context.rows(x),
-                     .weights = context.buffer(weights),
-                     .bias = bias ? context.data(*bias) : nullptr,
-                     .addend = addend ? context.rows(*addend) : kernels::ConstRows{},
-                     .activation = activation,
-                     .out = {context.buffer(out), packing.columns},
-                     .windows = windows ? &*windows : nullptr},
-                    context.team);
-  };
-  lowering.emit({matmul.name(), run});
+  const kernels::ImageWindow image = image_window(x.shape(), slides);
+  RowsOperand windows{lowering.dense(x), product(without_axis(node->shapes[0], -1)),
+                      image.across.stride * image.channels};
+  const kernels::Winograd winograd{&lowering.store().isa(), image, node->shapes[0].back().fixed()};
+  if (winograd.is_worthwhile()) return lower_winograd(node, windows, winograd, lowering);
+  if (image.has_padding()) windows.operand = pad(windows.operand, image, lowering);
+  lower_plain(node, windows, image.windows(), lowering);
 }
 
 }  // namespace motoric::graph::cpu

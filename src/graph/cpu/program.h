@@ -47,6 +47,8 @@ struct Context {
   float* buffer(std::size_t index) const { return frame.buffers[index]; }
   float* scratch(std::size_t thread) const { return frame.scratch + thread * frame.scratch_size; }
 
+  kernels::Rows all_scratch() const { return {frame.scratch, frame.scratch_size}; }
+
   const float* data(const Operand& x) const { return x.layout.first(buffer(x.buffer), sizes); }
   kernels::Strided strided(const Operand& x) const {
     return x.layout.locate(buffer(x.buffer), sizes);

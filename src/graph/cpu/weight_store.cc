@@ -7,36 +7,26 @@
 
 namespace motoric::graph::cpu {
 
-kernels::Packing WeightStore::packing(const Value& matrix) const {
-  return {&isa_, matrix.dim(0).fixed(), matrix.dim(1).fixed()};
-}
-
 std::size_t WeightStore::place_dense(const Value& constant) {
-  return place(dense_offsets_, {constant, false, size_}, product(constant.shape()).fixed());
+  const std::size_t size = product(constant.shape()).fixed();
+  return place_packed(constant, {"dense", size, [size](const float* from, float* to) {
+                                   std::copy_n(from, size, to);
+                                 }});
 }
 
-std::size_t WeightStore::place_packed(const Value& matrix) {
-  return place(packed_offsets_, {matrix, true, size_}, packing(matrix).size());
-}
-
-std::size_t WeightStore::place(ValueMap<std::size_t>& offsets, Entry entry, std::size_t size) {
-  const auto [known, is_new] = offsets.try_emplace(entry.value, entry.offset);
+std::size_t WeightStore::place_packed(const Value& constant, Packed packing) {
+  const auto [known, is_new] = offsets_[packing.name].try_emplace(constant, size_);
   if (is_new) {
-    entries_.push_back(std::move(entry));
-    size_ += kernels::round_up(size, kernels::cache_line_floats);
+    size_ += kernels::round_up(packing.size, kernels::cache_line_floats);
+    entries_.push_back({constant, std::move(packing), known->second});
   }
   return known->second;
 }
 
 kernels::Memory WeightStore::load() const {
   kernels::Memory block(size_);
-  for (const auto& [value, is_packed, offset] : entries_) {
-    const Tensor array = evaluate_constant(value);
-    if (is_packed) {
-      packing(value).pack(array->floats().data(), block.data() + offset);
-    } else {
-      std::ranges::copy(array->floats(), block.data() + offset);
-    }
+  for (const auto& [value, packing, offset] : entries_) {
+    packing.pack(evaluate_constant(value)->floats().data(), block.data() + offset);
   }
   return block;
 }

@@ -1,10 +1,19 @@
 #pragma once
 
+#include <map>
+
 #include "graph/graph.h"
-#include "kernels/matmul.h"
+#include "kernels/isa.h"
 #include "kernels/memory.h"
 
 namespace motoric::graph::cpu {
+
+/// A form in which a kernel wants a constant.
+struct Packed {
+  std::string_view name;  ///< uses of one constant under one name share their copy
+  std::size_t size;
+  std::function<void(const float* from, float* to)> pack;
+};
 
 /// Lays out a program's constants in one block, in the order in which its steps read them.
 class WeightStore {
@@ -12,12 +21,11 @@ class WeightStore {
   explicit WeightStore(const kernels::Isa& isa) : isa_(isa) {}
 
   const kernels::Isa& isa() const { return isa_; }
-  /// How a constant matrix is packed.
-  kernels::Packing packing(const Value& matrix) const;
 
   /// Each gives the constant's offset in the block, in floats.
   std::size_t place_dense(const Value& constant);
-  std::size_t place_packed(const Value& matrix);
+
+  std::size_t place_packed(const Value& constant, Packed packing);
 
   /// Computes the constants one by one, so that little more than the block is ever in memory.
   kernels::Memory load() const;
@@ -25,16 +33,13 @@ class WeightStore {
  private:
   struct Entry {
     Value value;
-    bool is_packed;
+    Packed packing;
     std::size_t offset;
   };
 
-  std::size_t place(ValueMap<std::size_t>& offsets, Entry entry, std::size_t size);
-
   const kernels::Isa& isa_;
   std::vector<Entry> entries_;
-  ValueMap<std::size_t> dense_offsets_;
-  ValueMap<std::size_t> packed_offsets_;
+  std::map<std::string_view, ValueMap<std::size_t>> offsets_;
   std::size_t size_ = 0;
 };
 

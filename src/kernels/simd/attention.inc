@@ -39,7 +39,7 @@ HWY_INLINE void transpose(ConstRows from, std::size_t rows, std::size_t columns,
 /// Rows go in groups, so a few more than `rows` may be written.
 template <std::size_t vectors>
 HWY_INLINE void weigh(const float* a, std::size_t row_stride, std::size_t depth_stride,
-                      std::size_t rows, const float* b, std::size_t depth, float* out) {
+                      std::size_t rows, const float* b, std::size_t depth, float* out, bool adds) {
   constexpr std::size_t group = vectors == 1 || (vectors == 2 && has_32_registers) ? 8 : 4;
   static_assert(2 * group <= attention_margin);
   for (std::size_t first = 0; first < rows; first += group) {
@@ -47,7 +47,9 @@ HWY_INLINE void weigh(const float* a, std::size_t row_stride, std::size_t depth_
     Vector sums[group][vectors];
     MOTORIC_UNROLLED for (std::size_t r = 0; r < group; ++r) {
       factors[r] = a + std::min(first + r, rows - 1) * row_stride;
-      MOTORIC_UNROLLED for (Vector& sum : sums[r]) sum = splat(0);
+      MOTORIC_UNROLLED for (std::size_t v = 0; v < vectors; ++v) {
+        sums[r][v] = adds ? load(out + ((first + r) * vectors + v) * lanes) : splat(0);
+      }
     }
     for (std::size_t k = 0; k < depth; ++k) {
       MOTORIC_UNROLLED for (std::size_t r = 0; r < group; ++r) {
@@ -99,12 +101,18 @@ HWY_FLATTEN void attend(const QueryBlock& block) {
   float* const across = weights + (block.keys + attention_margin / 2) * width;  // qᵀ, and then outᵀ
 
   transpose(block.q, block.queries, block.key_size, {across, width});
-  weigh<vectors>(block.k.data, block.k.stride, 1, block.keys, across, block.key_size, weights);
+  weigh<vectors>(block.k.data, block.k.stride, 1, block.keys, across, block.key_size, weights,
+                 false);
   Vector shares[vectors];
   for (std::size_t v = 0; v < vectors; ++v) {
     shares[v] = splat(1) / exponentiate(block, v * lanes, {weights + v * lanes, width});
   }
-  weigh<vectors>(block.v.data, 1, block.v.stride, block.value_size, weights, block.keys, across);
+  // Long values are taken a few at a time, so that each is read from front to back.
+  const std::size_t run = block.value_size > 128 ? 12 : block.keys;
+  for (std::size_t key = 0; key < block.keys; key += run) {
+    weigh<vectors>(block.v.from(key).data, 1, block.v.stride, block.value_size,
+                   weights + key * width, std::min(run, block.keys - key), across, key > 0);
+  }
   for (float* row = across; row < across + block.value_size * width; row += width) {
     MOTORIC_UNROLLED for (std::size_t v = 0; v < vectors; ++v) {
       store(load(row + v * lanes) * shares[v], row + v * lanes);

@@ -1,0 +1,155 @@
+#include "kernels/winograd.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "kernels/memory.h"
+#include "kernels/split.h"
+
+namespace motoric::kernels {
+namespace {
+
+constexpr std::size_t points = 16;
+/// Tiles that go through all three stages together: enough to pay for reading the weights.
+constexpr std::size_t block_tiles = 8 * max_tile_rows;
+
+/// Of one point's matrix of transformed tiles. The spare line spreads the 16 over the cache's sets.
+std::size_t plane_size(std::size_t channels) { return block_tiles * channels + cache_line_floats; }
+
+/// G·g along one axis.
+std::array<float, 4> transform_taps(float a, float b, float c) {
+  return {a, (a + b + c) / 2, (a - b + c) / 2, c};
+}
+
+/// The tiles of one call, numbered through all its images.
+class Tiling {
+ public:
+  Tiling(const Winograd& convolution, const Product& product)
+      : isa_(*convolution.isa),
+        image_(convolution.image),
+        packing_{convolution.isa, image_.channels, convolution.outputs},
+        product_(product),
+        height_(image_.down.positions(image_.height)),
+        width_(image_.across.positions(image_.width)) {}
+
+  std::size_t tiles_per_image() const { return divide_up(height_, 2) * divide_up(width_, 2); }
+
+  void convolve(Range tiles, float* scratch) const {
+    const Rows patches{scratch, plane_size(image_.channels)};
+    const Rows sums{patches.from(points).data, plane_size(packing_.columns)};
+    float* const zeros = sums.from(points).data;
+    std::fill_n(zeros, image_.channels, 0.0F);
+
+    for (std::size_t i = 0; i < tiles.size; ++i) {
+      read(locate(tiles.begin + i), zeros, patches.from(0, i * image_.channels));
+    }
+    for (std::size_t point = 0; point < points; ++point) {
+      matmul(packing_,
+             {.rows = tiles.size,
+              .x = {patches.from(point).data, image_.channels},
+              .weights = product_.weights + point * packing_.size(),
+              .out = {sums.from(point).data, packing_.columns}},
+             Team::solo());
+    }
+    for (std::size_t i = 0; i < tiles.size; ++i) {
+      write(locate(tiles.begin + i), {sums.from(0, i * packing_.columns).data, sums.stride});
+    }
+  }
+
+ private:
+  /// Of a tile's first output.
+  struct Corner {
+    std::size_t image;
+    std::size_t row;
+    std::size_t column;
+  };
+
+  Corner locate(std::size_t tile) const {
+    const std::size_t per_line = divide_up(width_, 2);
+    const std::size_t within = tile % tiles_per_image();
+    return {tile / tiles_per_image(), within / per_line * 2, within % per_line * 2};
+  }
+
+  void read(const Corner& corner, const float* zeros, Rows transformed) const {
+    std::array<const float*, points> patch;
+    for (std::size_t i = 0; i < points; ++i) {
+      // Before the edge these wrap around, and so fail the same test as those past it.
+      const std::size_t row = corner.row + i / 4 - image_.down.before;
+      const std::size_t column = corner.column + i % 4 - image_.across.before;
+      const std::size_t pixel = (corner.image * image_.height + row) * image_.width + column;
+      patch[i] = row < image_.height && column < image_.width
+                     ? product_.x.data + pixel * image_.channels
+                     : zeros;
+    }
+    isa_.winograd_input(patch.data(), image_.channels, transformed);
+  }
+
+  void write(const Corner& corner, ConstRows sums) const {
+    const std::size_t first = (corner.image * height_ + corner.row) * width_ + corner.column;
+    std::array<const float*, 4> addends{};
+    std::array<float*, 4> pixels{};
+    for (std::size_t i = 0; i < 4; ++i) {
+      if (corner.row + i / 2 >= height_ || corner.column + i % 2 >= width_) continue;
+      addends[i] = product_.addend.from(first + i / 2 * width_ + i % 2).data;
+      pixels[i] = product_.out.from(first + i / 2 * width_ + i % 2).data;
+    }
+    isa_.winograd_output(sums, packing_.columns, product_.bias, addends.data(), pixels.data());
+    for (std::size_t i = 0; i < 4 && pixels[i] != nullptr; i += 2) {
+      isa_.activate_with(product_.activation, {pixels[i], product_.out.stride},
+                         pixels[1] != nullptr ? 2 : 1, packing_.columns);
+    }
+  }
+
+  const Isa& isa_;
+  const ImageWindow& image_;
+  Packing packing_;
+  const Product& product_;
+  std::size_t height_;  ///< of the output
+  std::size_t width_;
+};
+
+}  // namespace
+
+bool Winograd::is_worthwhile() const {
+  const auto fits = [](const Slide& slide, std::size_t length) {
+    return slide.size == 3 && slide.stride == 1 && slide.positions(length) >= 6;
+  };
+  return fits(image.down, image.height) && fits(image.across, image.width) &&
+         std::min(image.channels, outputs) >= 32;
+}
+
+std::size_t Winograd::packed_size() const {
+  return points * Packing{isa, image.channels, outputs}.size();
+}
+
+void Winograd::pack(const float* kernel, float* packed) const {
+  const Packing packing{isa, image.channels, outputs};
+  const std::size_t size = image.channels * outputs;
+  std::vector<float> matrix(size);
+  for (std::size_t point = 0; point < points; ++point) {
+    for (std::size_t i = 0; i < size; ++i) {
+      const auto line = [&](std::size_t row) {
+        const float* const taps = kernel + 3 * row * size + i;
+        return transform_taps(taps[0], taps[size], taps[2 * size])[point % 4];
+      };
+      matrix[i] = transform_taps(line(0), line(1), line(2))[point / 4];
+    }
+    packing.pack(matrix.data(), packed + point * packing.size());
+  }
+}
+
+std::size_t Winograd::scratch_size() const {
+  return points * (plane_size(image.channels) + plane_size(outputs)) + image.channels;
+}
+
+void Winograd::convolve(const Product& product, std::size_t count, Rows scratch,
+                        Team& team) const noexcept {
+  const Tiling tiling(*this, product);
+  const std::size_t tiles = count * tiling.tiles_per_image();
+  const Split blocks(tiles, std::min(tiles, round_up(divide_up(tiles, block_tiles), team.size())));
+  team.for_each(blocks.count(), [&](std::size_t block, std::size_t thread) {
+    tiling.convolve(blocks[block], scratch.from(thread).data);
+  });
+}
+
+}  // namespace motoric::kernels
