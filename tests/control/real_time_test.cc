@@ -31,23 +31,33 @@ INSTANTIATE_TEST_SUITE_P(
     Entries, RealTime,
     testing::Values(std::pair{"brax_ppo", "act"}, std::pair{"brax_ppo", "value"},
                     std::pair{"mlp_ppo", "act"}, std::pair{"residual_ppo", "act"},
-                    std::pair{"recurrent_ppo", "act"}, std::pair{"recurrent_ppo", "unroll"}));
+                    std::pair{"recurrent_ppo", "act"}, std::pair{"recurrent_ppo", "unroll"},
+                    std::pair{"distill", "act"}, std::pair{"distill", "denoise"},
+                    std::pair{"distill", "relay"}, std::pair{"distill", "teacher"},
+                    std::pair{"world_model", "act"}, std::pair{"world_model", "plan"},
+                    std::pair{"world_model", "predict"}, std::pair{"world_model", "encode"},
+                    std::pair{"manipulation", "act"}, std::pair{"foresight", "predict"},
+                    std::pair{"foresight", "reduce"}));
 
 TEST_P(RealTime, NoStepFromTheFirstOnAllocatesOrCallsTheSystem) {
   const auto [family, entry] = GetParam();
-  const Policy policy =
-      Policy::open(test::TreeFile::of_family(family).save(), {entry, {}, [](auto) {}});
-  Runner runner(policy, {.max_sizes = {{"batch", 8}}, .sample = true});
+  const Policy policy = Policy::open(test::TreeFile::of_family(family).save(),
+                                     {entry, test::small_settings(family), [](auto) {}});
+  Runner runner(policy, {.max_sizes = {{"batch", 2}}, .sample = true});
+  for (const Port& port : policy.inputs()) {
+    if (port.type == Port::Type::uint8) runner.input_bytes(port.name);
+    if (port.type == Port::Type::float32 && port.role == Port::Role::data) runner.input(port.name);
+  }
   Snapshot snapshot = runner.snapshot();
-  std::vector<float> observation(8 * policy.observation_size(), 0.5F);
-  std::vector<float> action(8 * policy.action_size());
+  std::vector<float> observation(2 * policy.observation_size(), 0.5F);
+  std::vector<float> action(2 * policy.action_size());
 
   EXPECT_EQ(watch([&] {
               bool went_well = runner.step(observation, action) == Status::ok;
               went_well &= runner.snapshot(snapshot) == Status::ok;
               went_well &= runner.resize("batch", 1) == Status::ok;
               went_well &= runner.step() == Status::ok;
-              runner.input("obs")[0] = NAN;
+              runner.input(policy.inputs()[0].name)[0] = NAN;
               went_well &= runner.step() == Status::non_finite_input;
               runner.reset();
               went_well &= runner.reset(0) == Status::ok;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <thread>
 
@@ -14,7 +15,7 @@ using Floats = std::vector<float>;
 
 Policy open(const char* family, const char* entry = "") {
   return Policy::open(test::TreeFile::of_family(family).save(),
-                      {entry, {}, [](std::string_view) {}});
+                      {entry, test::small_settings(family), [](std::string_view) {}});
 }
 
 Floats observations(std::size_t rows, std::uint64_t seed = 0) {
@@ -131,6 +132,45 @@ TEST(Runner, ThreadsShareAPolicyAndTeamsChangeNoBit) {
   }
   EXPECT_EQ(actions[1], actions[0]);
   EXPECT_EQ(actions[2], actions[0]);
+}
+
+TEST(Runner, ThePlannerDrawsItsOwnNoiseAndForgetsAllAtAReset) {
+  const Policy policy = open("world_model");
+  const auto act_from = [&](Runner& runner, float reading) {
+    Floats action(3);
+    EXPECT_EQ(runner.step(Floats(policy.observation_size(), reading), action), Status::ok);
+    return action;
+  };
+  Runner first(policy, {.seed = 1});
+  Runner same(policy, {.threads = 2, .seed = 1});
+  Runner other(policy, {.seed = 2});
+  const Floats action = act_from(first, 0.5F);
+  EXPECT_EQ(act_from(same, 0.5F), action);
+  EXPECT_NE(act_from(other, 0.5F), action);
+
+  // With the noise given, only the history can make a difference.
+  for (Runner* runner : {&first, &other}) {
+    for (const char* name : {"policy_noise", "sample_noise"})
+      std::ranges::fill(runner->input(name), 0.25F);
+  }
+  EXPECT_NE(act_from(first, 0.1F), act_from(other, 0.1F));
+  first.reset();
+  other.reset();
+  EXPECT_EQ(act_from(first, 0.1F), act_from(other, 0.1F));
+}
+
+TEST(Runner, ImagesAreBytesAndMasksStartAsOnes) {
+  Runner runner(open("manipulation", "encode"));
+  runner.input("proprio_obs_hist");
+  runner.input("acts_hist");
+  EXPECT_EQ(runner.step(), Status::missing_input);
+  EXPECT_TRUE(fails_with([&] { runner.input("extero_obs"); }, {"uint8", "input_bytes"}));
+  EXPECT_TRUE(fails_with([&] { runner.input_bytes("acts_hist"); }, {"float32"}));
+  EXPECT_EQ(runner.input_bytes("extero_obs").size(), 2 * 23 * 24 * 3);
+  EXPECT_EQ(runner.step(), Status::ok);
+
+  Runner reducer(open("foresight", "reduce"), {.max_sizes = {{"tokens", 5}}});
+  EXPECT_EQ(std::ranges::count(reducer.input("hidden_mask"), 1.0F), 5);
 }
 
 TEST(LatencyHistogram, QuantilesAreWithinTwoTenthsOfAPercent) {

@@ -1,5 +1,7 @@
 // Shapes, and the references against values worked out by hand.
 
+#include <cmath>
+
 #include "graph/evaluate.h"
 #include "graph/layout.h"
 #include "graph/ops.h"
@@ -67,6 +69,31 @@ TEST(Reference, ScanCarriesAndStacks) {
                               });
   EXPECT_EQ(values_of(result.carry[0]), (Floats{14, 25, 136}));
   EXPECT_EQ(values_of(result.outputs[0]), (Floats{1, 16}));
+}
+
+TEST(Reference, ConvolvesAndPoolsWithPaddingAndStride) {
+  const Value image = reshape(two_by_three(), {2, 3, 1});
+  const Value kernel = constant({1, 2, 1, 1}, {1, 10});
+  EXPECT_EQ(values_of(convolve(image, kernel, {{1}, {2}})), (Floats{21, 32, 54, 65}));
+  EXPECT_EQ(values_of(convolve(image, kernel, {{1}, {2, 2, 1, 0}})), (Floats{10, 32, 40, 65}));
+  EXPECT_EQ(values_of(max_pool(0 - image, {{2}, {2, 2, 0, 1}})), (Floats{-1, -3}));
+}
+
+TEST(Reference, AttentionHidesLaterAndMaskedKeys) {
+  const Value equal = constant({3, 1, 1}, {0, 0, 0});
+  const Value v = constant({3, 1, 1}, {3, 9, 30});
+  EXPECT_EQ(values_of(attention(equal, equal, v, {.is_causal = true})), (Floats{3, 6, 14}));
+  EXPECT_EQ(values_of(attention(equal, equal, v, {.keys = constant({3}, {0, 1, 0})})),
+            (Floats{9, 9, 9}));
+  EXPECT_EQ(values_of(attention(v, v, v, {.keys = constant({3}, {0, 0, 0})})),
+            (Floats{14, 14, 14}));
+  EXPECT_EQ(values_of(attention(v * 10, v, v)), (Floats{30, 30, 30}));
+}
+
+TEST(Reference, TopKPutsNanFirstAndBreaksTiesByIndex) {
+  const Value scores = constant({5}, {2, 7, NAN, 7, 3});
+  EXPECT_EQ(values_of(top_k(scores, 4)), (Floats{2, 1, 3, 4}));
+  EXPECT_EQ(values_of(take(two_by_three(), constant({2}, {2, 0}), 1)), (Floats{3, 1, 6, 4}));
 }
 
 TEST(Scan, HoistsWhatDoesNotDependOnTheLoop) {

@@ -4,6 +4,7 @@
 #include "graph/primitives/elementwise.h"
 #include "kernels/denormals.h"
 #include "kernels/matmul.h"
+#include "kernels/top_k.h"
 #include "support/numbers.h"
 
 namespace motoric::kernels {
@@ -52,7 +53,7 @@ TEST_P(Kernels, EachOperationEqualsItsReferenceAtEveryLength) {
       x[count / 2] = 0;
       std::vector<float> expected(count);
       for (std::size_t i = 0; i < count; ++i) {
-        if (op == Op::sqrt) x[i] = std::abs(x[i]);
+        if (op == Op::sqrt || op == Op::log1p) x[i] = std::abs(x[i]);
         expected[i] = static_cast<float>(op_reference(op, x[i], y[i], z[i]));
       }
       EXPECT_TRUE(are_close(map(op, x, y, z), expected, 3e-7)) << op_name(op) << " of " << count;
@@ -75,6 +76,7 @@ TEST_P(Kernels, UnaryOperationsKeepTheirRelativeAccuracyFromTinyToHuge) {
         ASSERT_FALSE(found[i] < 2e38) << op_name(op) << " of " << x[i];
         continue;
       }
+      if (found[i] == expected) continue;
       // Four units in the last place. GELU's tail magnifies the rounding of its cubic.
       const double floor = op == Op::gelu ? 1e-7 : 1e-35;
       ASSERT_NEAR(found[i], expected, 4.8e-7 * std::abs(expected) + floor)
@@ -221,6 +223,12 @@ TEST(Cursor, ReadsAnyViewFromAnyElementInPiecesOfAnyLength) {
       }
     }
   }
+}
+
+TEST(TopK, PutsNanFirstAndBreaksTiesByIndex) {
+  std::vector<float> indices(4);
+  top_k(std::array{2.0F, 7.0F, NAN, 7.0F, 3.0F}, indices);
+  EXPECT_EQ(indices, (std::vector<float>{2, 1, 3, 4}));
 }
 
 TEST(FlushDenormals, LastsOnlyAsLongAsItLives) {

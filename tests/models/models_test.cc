@@ -1,6 +1,7 @@
 // How families meet trees that do not fit them. Their arithmetic is compared with Flax in
 // tests/python.
 
+#include <algorithm>
 #include <cmath>
 
 #include "control/compiled_policy.h"
@@ -30,11 +31,14 @@ std::string notes_of(const TreeFile& tree, PolicyOptions options = {}) {
   return notes;
 }
 
-Names steps_of(const Policy& policy) {
-  Names names;
-  for (const auto& step : CompiledPolicy::of(policy).executable.program.steps)
-    names.push_back(step.name);
+Names steps_of(const graph::cpu::Program& program) {
+  Names names(program.steps.size());
+  std::ranges::transform(program.steps, names.begin(), &graph::cpu::Step::name);
   return names;
+}
+
+Names steps_of(const Policy& policy) {
+  return steps_of(CompiledPolicy::of(policy).executable.program);
 }
 
 TEST(Families, EachIsRecognisedFromItsTree) {
@@ -52,6 +56,24 @@ TEST(Families, CompileToOneStepALayer) {
   EXPECT_EQ(steps_of(open(TreeFile::of_family("brax_ppo"))),
             (Names{"subtract+divide", "matmul+bias+silu", "matmul+bias+silu", "matmul+bias",
                    "softplus+add+multiply+add+tanh"}));
+}
+
+TEST(Families, TheStudentEncodesOnceAndOnlyItsFlowIsInTheLoop) {
+  const Policy policy = open(TreeFile::of_family("distill"), {"act", {{"steps", "10"}}});
+  const auto& loop = CompiledPolicy::of(policy).executable.program.steps.back();
+  ASSERT_EQ(loop.name, "scan");
+  EXPECT_EQ(steps_of(*loop.body), (Names{"add", "pad", "convolve+bias+addend+gelu", "pad",
+                                         "convolve+bias+gelu", "pad", "convolve+bias+addend"}));
+}
+
+TEST(Families, BatchNormsLeaveNoStep) {
+  const Names steps = steps_of(
+      open(TreeFile::of_family("manipulation"), {"encode", test::small_settings("manipulation")}));
+  const auto first = std::ranges::find(steps, "convolve+bias+relu");
+  ASSERT_GE(steps.end() - first, 4);
+  EXPECT_EQ(Names(first, first + 4),
+            (Names{"convolve+bias+relu", "max_pool", "winograd convolve+bias+relu",
+                   "winograd convolve+bias+addend+relu"}));
 }
 
 TEST(Families, AMissingMisshapenOrUnexplainedWeightIsNamed) {

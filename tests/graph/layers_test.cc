@@ -1,0 +1,161 @@
+// Convolution, pooling, attention and maps, and the passes that serve them, against the references.
+
+#include "harness.h"
+#include "support/support.h"
+
+namespace motoric::graph {
+namespace {
+
+using test::draw_size;
+using Names = std::vector<std::string>;
+
+class Layers : public testing::Test {
+ protected:
+  std::size_t size(std::size_t most) { return draw_size(random, 1, most); }
+
+  Slide random_slide() {
+    const std::size_t window = size(4);
+    return {window, size(3), size(window) - 1, size(window) - 1};
+  }
+
+  Value dense(const Value& x, std::size_t outputs) {
+    return matmul(x, random_weight({x.dim(-1).fixed(), outputs}, random)) +
+           random_weight({outputs}, random);
+  }
+
+  /// x [items, tokens, 8], with two heads.
+  Value transformer_layer(const Value& x, const Value& context, bool is_causal) {
+    const auto heads = [&](const Value& from) {
+      Dims shape = with_axis(from.shape(), -1, 2);
+      shape.emplace_back(4);
+      return reshape(dense(from, 8), shape);
+    };
+    const Value mixed =
+        flatten(attention(heads(x), heads(context), heads(context), {is_causal}), -2);
+    const Value y = layer_norm(x + dense(mixed, 8), random_weight({8}, random),
+                               random_weight({8}, random), 0.1);
+    return y + dense(gelu(dense(y, 11)), 8) * random_weight({x.dim(1).fixed(), 1}, random);
+  }
+
+  Random random{11};
+  Dim batch = Dim::named(0, "batch");
+  Dim tokens = Dim::named(1, "tokens");
+};
+
+TEST_F(Layers, ConvolutionsAndPoolsOfAnyWindowEqualTheirReferences) {
+  for (int trial = 0; trial < 30; ++trial) {
+    SCOPED_TRACE(trial);
+    std::vector<Slide> slides{random_slide(), random_slide()};
+    slides.resize(size(2));
+    Dims shape{batch};
+    Shape kernel;
+    for (const Slide& slide : slides) {
+      shape.emplace_back(slide.size - 1 + size(6));
+      kernel.push_back(slide.size);
+    }
+    kernel.insert(kernel.end(), {size(19), size(21)});
+    shape.emplace_back(kernel[slides.size()]);
+    const Value x = parameter(shape);
+    const Value y =
+        convolve(x, random_weight(kernel, random), slides) + random_weight({kernel.back()}, random);
+    expect_equal_to_reference({{x}, {relu(y), max_pool(x, slides)}}, {3}, {1}, random);
+  }
+}
+
+TEST_F(Layers, DeepWindowsAreTakenInBlocks) {
+  const Value x = parameter({batch, 3, 4, 150});
+  const Value y = convolve(x, random_weight({3, 2, 150, 5}, random, 0.03F), {{3, 1, 1, 1}, {2, 2}});
+  expect_equal_to_reference({{x}, {y}}, {2}, {1}, random);
+}
+
+TEST_F(Layers, WinogradEqualsThePlainConvolutionOnOddSizes) {
+  for (const std::size_t padding : {0, 1}) {
+    const Slide slide{3, 1, padding, padding};
+    const Value x = parameter({batch, 9 - padding * 3, 8 - padding, 33});
+    const Value plain = convolve(x, random_weight({3, 3, 33, 35}, random, 0.06F), {slide, slide});
+    const Value skip = parameter(plain.shape());
+    const Function function{
+        {x, skip}, {padding == 0 ? plain : tanh(plain + random_weight({35}, random) + skip)}};
+    EXPECT_TRUE(cpu::compile(function).program.steps.at(0).name.starts_with("winograd"));
+    expect_equal_to_reference(function, {5}, {1}, random);
+  }
+}
+
+TEST_F(Layers, ABatchNormFoldsIntoTheConvolutionBeforeIt) {
+  const Value x = parameter({batch, 5, 3});
+  const auto row = [&] { return random_weight({4}, random); };
+  const Value y = convolve(x, random_weight({2, 3, 4}, random), {{2}});
+  const Function function{{x}, {relu((y - row()) * row() + row())}};
+  EXPECT_EQ(step_names(cpu::compile(function).program), Names{"convolve+bias+relu"});
+  expect_equal_to_reference(function, {2}, {1}, random);
+}
+
+TEST_F(Layers, AttentionOfAnySizeAndMaskEqualsItsReference) {
+  for (std::size_t trial = 0; trial < 24; ++trial) {
+    SCOPED_TRACE(trial);
+    const std::size_t heads = size(2);
+    const std::size_t key_size = size(13);
+    const bool has_long_values = trial == 5;
+    const Value q = parameter({batch, has_long_values ? 3 : 1 + 3 * trial, heads, key_size});
+    const Value k = parameter({batch, tokens, heads, key_size});
+    const Value v = parameter({batch, tokens, heads, has_long_values ? 131 : size(13)});
+    const Value mask = parameter({batch, tokens});
+    const AttentionMask masks{trial % 2 == 0, trial % 3 == 0 ? relu(mask) : Value()};
+    expect_equal_to_reference({{q, k, v, mask}, {attention(q, k, v, masks)}}, {2, 13 + size(9)},
+                              {1, size(3)}, random);
+  }
+}
+
+TEST_F(Layers, SelectionsEqualTheirReferences) {
+  const Value scores = parameter({37});
+  const Value rows = parameter({batch, 37, 3});
+  const Value ties = relu(scores);
+  expect_equal_to_reference(
+      {{scores, rows},
+       {take(rows, top_k(ties, 30), 1), top_k(swap_axes(rows, 1, 2), 2), iota(batch) * 2}},
+      {4}, {2}, random);
+}
+
+TEST_F(Layers, OnlyTheRowsInUseAreComputed) {
+  for (const bool is_causal : {false, true}) {
+    const Value x = parameter({batch, 9, 8});
+    const Value first = transformer_layer(x, x, is_causal);
+    const Function function{{x}, {slice(transformer_layer(first, first, is_causal), 1, 4, 6)}};
+    expect_equal_to_reference(function, {2}, {1}, random);
+
+    std::vector<Dims> hidden_layers;
+    for (const cpu::Buffer& buffer : cpu::compile(function).program.buffers) {
+      if (buffer.kind == cpu::Buffer::Kind::temporary && buffer.shape.back() == 11)
+        hidden_layers.push_back(buffer.shape);
+    }
+    EXPECT_EQ(hidden_layers, (std::vector<Dims>{{batch, 9, 11}, {batch, 2, 11}}));
+  }
+}
+
+TEST_F(Layers, AMapHoistsWhatItsItemsShareAndTakesThemInTiles) {
+  const Value items = parameter({batch, 3, 8});
+  const Value context = parameter({5, 8});
+  const Values results = map({items}, [&](const Values& some) {
+    const Value y = transformer_layer(some[0], context, false);
+    // A temporary so large that only a few items fit in a tile.
+    const Value wide =
+        broadcast_to(expand_dims(slice(sum(y, 1), 1, 0, 1), -1), {y.dim(0), 1, 9000});
+    return Values{y, take(tanh(wide), constant({1}, {77}), 2),
+                  broadcast_to(context, {y.dim(0), 5, 8})};
+  });
+  const Function function{{items, context}, results};
+  const cpu::Executable executable = cpu::compile(function);
+  EXPECT_EQ(step_names(executable.program), (Names{"matmul+bias", "matmul+bias", "map"}));
+  EXPECT_LT(executable.program.steps.back().tile, 13);
+  expect_equal_to_reference(function, {13}, {1}, random);
+}
+
+TEST_F(Layers, AMapInsideAMapIsRefused) {
+  const auto inner = [](const Values& some) {
+    return map(some, [](const Values& same) { return same; });
+  };
+  EXPECT_TRUE(test::fails_with([&] { map({parameter({batch})}, inner); }, {"inside another map"}));
+}
+
+}  // namespace
+}  // namespace motoric::graph
