@@ -1,6 +1,7 @@
 #include "graph/cpu/memory_plan.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/error.h"
 #include "kernels/split.h"
@@ -19,7 +20,9 @@ struct Block {
 /// From the largest down, puts each block in the lowest gap among those that it is alive with.
 /// Returns the size of them all.
 std::size_t place(std::vector<Block>& blocks) {
-  std::ranges::stable_sort(blocks, std::greater(), &Block::size);
+  std::ranges::sort(blocks, [](const Block& a, const Block& b) {
+    return std::tie(b.size, a.index) < std::tie(a.size, b.index);
+  });
   std::vector<const Block*> placed;  // by offset
   std::size_t total = 0;
   for (Block& block : blocks) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "graph/ops.h"
 
@@ -43,8 +44,8 @@ void TopK::reference(const Call& call) const {
     const std::span<const float> scores = call.in(0).subspan(row * length, length);
     std::vector<std::size_t> order(length);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) {
-      return std::isnan(scores[i]) ? std::pair(true, 0.0F) : std::pair(false, scores[i]);
+    std::ranges::sort(order, std::less(), [&](std::size_t i) {
+      return std::isnan(scores[i]) ? std::tuple(0, 0.0F, i) : std::tuple(1, -scores[i], i);
     });
     std::copy_n(order.begin(), count, &call.out()[row * count]);
   }
