@@ -2,6 +2,8 @@
 
 #include "kernels/isa.h"
 
+#include "kernels/memory.h"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>

@@ -41,7 +41,8 @@ struct Tile {
   ConstRows start;   ///< zero if absent
   ConstRows addend;  ///< likewise
   Rows out;
-  /// Weights that a later tile needs: each step of `depth` fetches `prefetch_step` bytes further.
+  /// Weights that a later tile needs: for each cache line that it reads, it fetches this many bytes
+  /// further.
   const float* prefetch;
   std::size_t prefetch_step;
 };

@@ -98,6 +98,7 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
   const Range columns = columns_of(packing, {panel, 1});
   const std::size_t vectors = divide_up(columns.size, isa.lanes);
   const std::size_t width = vectors * isa.lanes;
+  const std::size_t lines = divide_up(width, cache_line_floats);
   const DepthBlocks depths(packing.depth, product.windows);
   const Split tiles = Split::into_runs_of(max_tile_rows, rows.size);
 
@@ -108,7 +109,7 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
 
         .columns = columns.size,
         .weights = product.weights + panel * packing.panel_stride() + depth.begin * width,
-        .prefetch_step = std::min(cache_line_bytes, width * sizeof(float) / tiles.count() + 1)};
+        .prefetch_step = divide_up(width * sizeof(float), lines * tiles.count())};
     tile.prefetch = tile.weights + depth.size * width;
     const std::size_t offset = depths.shape(d, tile);
 
@@ -122,7 +123,7 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
       if (last) tile.addend = product.addend.from(row, columns.begin);
       isa.tiles[height - 1][vectors - 1](tile);
       if (last) isa.activate_with(product.activation, tile.out, height, tile.columns);
-      tile.prefetch += depth.size * tile.prefetch_step / sizeof(float);
+      tile.prefetch += depth.size * lines * tile.prefetch_step / sizeof(float);
     }
   }
 }

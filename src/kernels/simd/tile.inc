@@ -34,7 +34,8 @@ void multiply(const Tile& tile) {
   for (std::size_t segment = 0; segment < tile.segments; ++segment) {
     const std::size_t first = segment * tile.segment_stride;
     for (std::size_t k = first; k < first + depth; ++k) {
-      if constexpr (rows > 1) {
+      MOTORIC_UNROLLED for (std::size_t line = 0; rows > 1 && line < vectors * lanes;
+                            line += cache_line_floats) {
         __builtin_prefetch(ahead, 0, 2);
         ahead += prefetch_step;
       }
