@@ -86,6 +86,7 @@ def refusal(motoric, small, tmp_path):
         target.write_text("earlier")
         done = motoric("run", checkpoint, "--input", source, "--output", target, *flags, status=1)
         assert (done.stdout, target.read_text()) == ("", "earlier")
-        return done.stderr
+        # These folders hold the test's name and a number, which a pattern could match by chance.
+        return done.stderr.replace(str(tmp_path), "").replace(str(tmp_path.parent), "")
 
     return run

@@ -1,6 +1,7 @@
 """Judges motoric's outputs against Flax, and its messages against patterns."""
 
 import dataclasses
+import functools
 import pathlib
 import re
 import tempfile
@@ -13,6 +14,8 @@ from hypothesis import strategies as st
 from reference.model import Model, Tree, entry_function, random_inputs, random_weights, set_flags
 
 jax.config.update("jax_disable_most_optimizations", True)  # Each function runs only a few times.
+# XLA's older code generator takes half as long.
+jit = functools.partial(jax.jit, compiler_options={"xla_cpu_use_fusion_emitters": False})
 
 # The same examples on every run, and no clock: JAX compiles inside an example.
 settings.register_profile(
@@ -42,7 +45,7 @@ def assert_agrees(outputs, model, entry, weights, inputs):
     float32's rounding error: a narrow layer norm can magnify that a thousandfold.
     """
     rng = np.random.default_rng(0)
-    function = jax.jit(entry_function(model, entry))
+    function = jit(entry_function(model, entry))
 
     def evaluate(jitter):
         jittered = jax.tree.map(lambda x: x * (1 + jitter * rng.normal(size=x.shape)), weights)

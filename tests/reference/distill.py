@@ -137,6 +137,7 @@ class Student(nn.Module):
 class Distill(Model):
     family: ClassVar[str] = "distill"
     entries: ClassVar[tuple[str, ...]] = ("teacher", "denoise", "act", "relay")
+    covering_entries: ClassVar[tuple[str, ...]] = ("teacher", "denoise")
 
     sizes: Sizes = Sizes()
     buffer_capacity: int | None = 100_000  # None saves no replay buffer

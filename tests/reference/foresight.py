@@ -141,6 +141,7 @@ class Foresight(Model):
 
     family: ClassVar[str] = "foresight"
     entries: ClassVar[tuple[str, ...]] = ("reduce", "predict")
+    covering_entries: ClassVar[tuple[str, ...]] = ("predict",)
 
     hidden_rows: int = 968
     hidden_width: int = 2048  # There is no kv_proj where this equals `width`.

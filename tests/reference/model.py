@@ -46,6 +46,7 @@ class Model(nn.Module):
 
     family: ClassVar[str]
     entries: ClassVar[tuple[str, ...]] = ("act", "value")
+    covering_entries: ClassVar[tuple[str, ...]] = ()  # Where fewer entries read every weight.
 
     def inputs(self, entry: str, batch: int, time: int) -> dict[str, Input]:
         raise NotImplementedError
@@ -114,7 +115,7 @@ def weights_read(model: Model, entry: str, weights: Tree, inputs: Arrays) -> Tre
 def random_weights(model: Model, seed: int = 0) -> Tree:
     """Weights for all entries. Unlike an initialiser's zeros and ones, they hide no mistake."""
     shapes: dict[tuple[str, ...], Any] = {}
-    for entry in model.entries:
+    for entry in model.covering_entries or model.entries:
         shapes |= weight_shapes(model, entry, random_inputs(model, entry))
     rng = np.random.default_rng(seed)
     leaves = {path: _random_leaf(path, leaf.shape, rng) for path, leaf in sorted(shapes.items())}

@@ -62,6 +62,7 @@ class WorldModel(Model):
 
     family: ClassVar[str] = "world_model"
     entries: ClassVar[tuple[str, ...]] = ("encode", "predict", "plan")
+    covering_entries: ClassVar[tuple[str, ...]] = ("predict",)
 
     sensor: HeightMap | Cameras | None = HeightMap()
     proprio_size: int = 35
