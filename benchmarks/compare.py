@@ -24,7 +24,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("filter", nargs="*", help="run only the rows whose names hold one of these words")
     add("--threads", type=int, action="append", help="may be repeated (default: 1 and 2)")
-    add("--seconds", type=float, default=12, help="spent on a row's rounds (default: 12)")
+    add("--seconds", type=float, default=10, help="spent on a row's rounds (default: 10)")
     add("--rounds", type=int, default=5, help="the fewest that a row gets (default: 5)")
     add("--markdown", action="store_true", help="print the tables in Markdown")
     add("--cache", type=pathlib.Path, required=True, help="keeps the full-size checkpoints")
