@@ -20,7 +20,8 @@ enum class [[nodiscard]] Status {
   wrong_size,         ///< a buffer, size, row or snapshot does not fit this runner
   unknown_name,       ///< the policy has no axis of that name
   missing_input,      ///< the entry needs an input that it was never given
-  non_finite_input,   ///< an input holds NaN or infinity
+  non_finite_input,   ///< an input holds NaN or infinity, as one does that was taken but not filled
+  invalid_mask,       ///< a mask holds more than 0 and 1, or has its padding first
   non_finite_output,  ///< the network overflowed on these inputs
 };
 
@@ -68,8 +69,9 @@ class MOTORIC_API Runner {
   std::span<const float> output(std::string_view name) const;
   Status step() noexcept;
 
-  /// Sets the size of a named axis, from 1 to its maximum, at which it starts. Spans from `input`
-  /// and `output` have the length that held when they were taken.
+  /// Sets the size of a named axis, from 1 to its maximum, at which it starts. Buffers are
+  /// row-major
+  /// at the present sizes, so afterwards take their spans again, and fill the inputs anew.
   Status resize(std::string_view axis, std::size_t size) noexcept;
 
   /// Starts an episode: zeroes the recurrent state, of all rows or of one. The noise goes on.

@@ -48,14 +48,41 @@ void check_names(const CompiledPolicy& policy, const std::vector<std::string>& g
   }
 }
 
+/// Parts of a state have meaning only together.
+void check_state(const CompiledPolicy& policy, const Arguments& arguments) {
+  std::vector<std::string> given;
+  std::vector<std::string> absent;
+  for (const Port& port : policy.inputs) {
+    if (port.role == Port::Role::state)
+      (arguments.arrays.contains(port.name) ? given : absent).push_back(port.name);
+  }
+  if (given.empty() || absent.empty()) return;
+  fail(
+      "{}: holds the state's {}, but not its {}; give all of the state, or none to start an "
+      "episode",
+      arguments.source, join(given), join(absent));
+}
+
+void check_rules(const CompiledPolicy& policy, const Arguments& arguments) {
+  for (const models::Rule& rule : policy.rules) {
+    const auto found = arguments.arrays.find(rule.input);
+    if (found == arguments.arrays.end() ||
+        rule.holds_for(found->second.floats(), found->second.shape().back()))
+      continue;
+    fail("{}: input '{}' is not a valid mask; give {}", arguments.source, rule.input, rule.text);
+  }
+}
+
 /// The first input that has a named axis gives it its size.
 void fit_shape(const Port& port, const Shape& found, Arguments& arguments) {
   const auto refuse = [&](std::string_view cure) {
     fail("{}: input '{}' has shape {}, but must be {}; {}", arguments.source, port.name,
          format_shape(found), format_axes(port.shape), cure);
   };
-  if (found.size() + 1 == port.shape.size())
-    refuse("add the missing axis, as array[None] adds the first");
+  if (found.size() + 1 == port.shape.size()) {
+    refuse(port.shape.back().size == 1 ? "add the last axis, as array[..., None] does"
+                                       : "add the batch axis, as array[None] does");
+  }
   if (found.size() != port.shape.size()) refuse("reshape it");
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Axis& axis = port.shape[i];
@@ -63,7 +90,9 @@ void fit_shape(const Port& port, const Shape& found, Arguments& arguments) {
       if (found[i] != axis.size) refuse("check that it was made for this checkpoint");
       continue;
     }
-    if (found[i] == 0) refuse(fmt::format("give it a {} of 1 or more", axis.name));
+    if (found[i] == 0)
+      refuse(
+          fmt::format("give it a {} of 1 or more, masked out if it stands for nothing", axis.name));
     const std::size_t size = arguments.sizes.try_emplace(axis.name, found[i]).first->second;
     if (found[i] != size)
       refuse(fmt::format("give it the {} of the other inputs, {}", axis.name, size));
@@ -111,6 +140,8 @@ PreparedCall prepare_call(const std::filesystem::path& checkpoint, const PolicyO
       arguments.arrays[port.name] = checked_values(std::move(*array), port, arguments.source);
     }
   }
+  check_state(CompiledPolicy::of(policy), arguments);
+  check_rules(CompiledPolicy::of(policy), arguments);
   return {std::move(policy), std::move(arguments)};
 }
 
@@ -128,6 +159,10 @@ PreparedCall prepare_random_call(const std::filesystem::path& checkpoint,
     } else {
       random.fill_normal(array.floats());
     }
+  }
+  for (const models::Rule& rule : CompiledPolicy::of(call.policy).rules) {
+    const auto mask = call.arguments.arrays.find(rule.input);
+    if (mask != call.arguments.arrays.end()) std::ranges::fill(mask->second.floats(), 1.0F);
   }
   return call;
 }

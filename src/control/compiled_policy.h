@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/cpu/program.h"
+#include "models/entry.h"
 #include "motoric/policy.h"
 
 namespace motoric {
@@ -15,7 +16,8 @@ struct CompiledPolicy {
   std::string entry;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  std::vector<std::string> axes;          ///< the named ones, by index
+  std::vector<std::string> axes;  ///< the named ones, by index
+  std::vector<models::Rule> rules;
   std::vector<std::string> other_inputs;  ///< the family's, that this entry does not read
   std::vector<std::string> settings;      ///< the names of the family's
   graph::cpu::Executable executable;

@@ -71,7 +71,7 @@ Policy CompiledPolicy::open(const std::filesystem::path& path, const PolicyOptio
   std::vector<std::string> settings(model->settings.size());
   std::ranges::transform(model->settings, settings.begin(), &Choice::name);
   return Policy(std::make_shared<const CompiledPolicy>(CompiledPolicy{
-      model->family, entry.name, entry.inputs, entry.outputs, entry.axes,
+      model->family, entry.name, entry.inputs, entry.outputs, entry.axes, entry.rules,
       find_other_inputs(*model, entry), std::move(settings), graph::cpu::compile(entry.function)}));
 }
 

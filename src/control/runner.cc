@@ -1,6 +1,7 @@
 #include "motoric/runner.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "control/compiled_policy.h"
 #include "core/error.h"
@@ -12,6 +13,8 @@ namespace motoric {
 namespace {
 
 constexpr std::size_t max_threads = 1024;
+/// What a buffer holds that the caller must fill, so that forgetting any of it fails the step.
+constexpr float unfilled = std::numeric_limits<float>::quiet_NaN();
 
 graph::Sizes checked_maxima(const CompiledPolicy& policy, const RunnerOptions& options) {
   graph::Sizes maxima;
@@ -61,13 +64,16 @@ struct Runner::Impl {
   struct Input {
     float* data;
     graph::Dim size;
-    Port::Role role;
-    bool is_given = false;
+    graph::Dim row_size;
+    bool is_awaited;  ///< the caller must give it, and has not yet taken its buffer
+    bool is_drawn;
+    const models::Rule* rule = nullptr;
     std::vector<std::uint8_t> bytes;  ///< of a uint8 input; each step widens them into `data`
   };
   struct Output {
     const float* data;
     graph::Dim size;
+    std::vector<float> published;  ///< from the last step that went well
   };
   /// An input X, which after each step takes the output next_X. Its first axis is the batch.
   struct State {
@@ -82,22 +88,29 @@ struct Runner::Impl {
         maxima(checked_maxima(compiled, options)),
         sizes(maxima),
         executor(compiled.executable, maxima, checked_threads(options.threads)),
-        random(options.seed),
-        samples(options.sample) {
+        random(options.seed) {
     for (const Port& port : compiled.outputs) {
-      outputs.push_back({executor.result(outputs.size()), product(compiled.dims(port))});
+      const graph::Dim size = product(compiled.dims(port));
+      outputs.push_back({executor.result(outputs.size()), size, std::vector<float>(size(maxima))});
     }
-    for (const Port& port : compiled.inputs) {
-      const graph::Dims shape = compiled.dims(port);
-      Input& input =
-          inputs.emplace_back(Input{executor.argument(inputs.size()), product(shape), port.role});
-      std::ranges::fill(view(input), port.fallback);
-      if (port.type == Port::Type::uint8) input.bytes.resize(input.size(maxima));
-      if (port.role != Port::Role::state) continue;
-      states.push_back({view(input), product(without_axis(shape, 0)).fixed(),
-                        find_port(compiled.outputs, "output", "next_" + port.name)});
-      state_size += states.back().all_rows.size();
+    for (const Port& port : compiled.inputs) add_input(port, options.sample);
+  }
+
+  void add_input(const Port& port, bool samples) {
+    using Role = Port::Role;
+    const graph::Dims shape = compiled.dims(port);
+    Input& input = inputs.emplace_back(Input{
+        executor.argument(inputs.size()), product(shape), shape.back(), port.role == Role::data,
+        port.role == Role::random || (port.role == Role::noise && samples)});
+    std::ranges::fill(view(input), port.role == Role::data ? unfilled : port.fallback);
+    if (port.type == Port::Type::uint8) input.bytes.resize(input.size(maxima));
+    for (const models::Rule& rule : compiled.rules) {
+      if (rule.input == port.name) input.rule = &rule;
     }
+    if (port.role != Role::state) return;
+    states.push_back({view(input), product(without_axis(shape, 0)).fixed(),
+                      find_port(compiled.outputs, "output", "next_" + port.name)});
+    state_size += states.back().all_rows.size();
   }
 
   std::span<float> view(const Input& input) const { return {input.data, input.size(sizes)}; }
@@ -111,27 +124,36 @@ struct Runner::Impl {
       fail("the input '{}' is {}", name,
            type == Port::Type::uint8 ? "float32; use input()" : "uint8; use input_bytes()");
     }
-    inputs[index].is_given = true;
-    return inputs[index];
+    Input& input = inputs[index];
+    if (input.is_drawn) std::ranges::fill(view(input), unfilled);
+    input.is_awaited = input.is_drawn = false;
+    return input;
+  }
+
+  Status prepare(const Input& input, Random& draws) const noexcept {
+    if (input.is_awaited) return Status::missing_input;
+    if (input.is_drawn) {
+      draws.fill_normal(view(input));
+    } else if (!input.bytes.empty()) {
+      widen(input.bytes.data(), view(input));
+    } else if (!is_finite(view(input))) {
+      return Status::non_finite_input;
+    }
+    const bool is_valid =
+        input.rule == nullptr || input.rule->holds_for(view(input), input.row_size(sizes));
+    return is_valid ? Status::ok : Status::invalid_mask;
   }
 
   Status step() noexcept {
     Random draws = random;  // kept only if the step succeeds
     for (const Input& input : inputs) {
-      if (input.role == Port::Role::data && !input.is_given) return Status::missing_input;
-      if (!input.bytes.empty()) {
-        widen(input.bytes.data(), view(input));
-      } else if (input.role == Port::Role::random ? !input.is_given
-                                                  : input.role == Port::Role::noise && samples) {
-        draws.fill_normal(view(input));
-      } else if (!is_finite(view(input))) {
-        return Status::non_finite_input;
-      }
+      if (const Status status = prepare(input, draws); status != Status::ok) return status;
     }
     executor.run(sizes);
     for (const Output& output : outputs) {
       if (!is_finite(view(output))) return Status::non_finite_output;
     }
+    for (Output& output : outputs) std::ranges::copy(view(output), output.published.begin());
     for (const State& state : states) {
       std::ranges::copy(view(outputs[state.output]), state.all_rows.begin());
     }
@@ -145,7 +167,7 @@ struct Runner::Impl {
   graph::Sizes sizes;
   graph::cpu::Executor executor;
   Random random;
-  bool samples;
+
   std::vector<Input> inputs;
   std::vector<Output> outputs;
   std::vector<State> states;
@@ -158,7 +180,8 @@ const char* describe(Status status) noexcept {
     case Status::wrong_size: return "a buffer, size, row or snapshot does not fit the runner";
     case Status::unknown_name: return "the policy has no axis of that name";
     case Status::missing_input: return "the entry needs an input that it was never given";
-    case Status::non_finite_input: return "an input holds NaN or infinity";
+    case Status::non_finite_input: return "an input holds NaN or infinity, or was not filled";
+    case Status::invalid_mask: return "a mask holds more than 0 and 1, or has its padding first";
     case Status::non_finite_output: return "the network overflowed on these inputs";
   }
   return "an unknown status";
@@ -179,7 +202,7 @@ Status Runner::step(std::span<const float> observation, std::span<float> action)
     return Status::wrong_size;
   }
   std::ranges::copy(observation, first_input.begin());
-  impl_->inputs[0].is_given = true;
+  impl_->inputs[0].is_awaited = false;
   const Status status = impl_->step();
   if (status == Status::ok) std::ranges::copy(first_output, action.begin());
   return status;
@@ -195,7 +218,8 @@ std::span<std::uint8_t> Runner::input_bytes(std::string_view name) {
 }
 
 std::span<const float> Runner::output(std::string_view name) const {
-  return impl_->view(impl_->outputs[find_port(impl_->compiled.outputs, "output", name)]);
+  const Impl::Output& output = impl_->outputs[find_port(impl_->compiled.outputs, "output", name)];
+  return {output.published.data(), output.size(impl_->sizes)};
 }
 
 Status Runner::resize(std::string_view axis, std::size_t size) noexcept {

@@ -21,8 +21,10 @@ Memory::Memory(std::size_t floats) {
     if (data_ && alignment == huge_page) madvise(data(), round_up(bytes, alignment), MADV_HUGEPAGE);
   }
   if (!data_) {
-    fail("{} of memory is needed, and this machine, with {}, cannot give it; use a smaller batch",
-         format_bytes(floats * sizeof(float)), format_bytes(installed));
+    fail(
+        "{} of memory is needed, and this machine, with {}, cannot give it; lower the batch, or "
+        "the settings that size the inputs, such as a planner's samples",
+        format_bytes(floats * sizeof(float)), format_bytes(installed));
   }
 }
 

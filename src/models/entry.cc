@@ -22,6 +22,13 @@ void add_port(std::vector<Port>& ports, std::string name, const graph::Dims& sha
 
 }  // namespace
 
+bool Rule::holds_for(std::span<const float> values, std::size_t row_size) const noexcept {
+  for (std::size_t first = 0; first < values.size(); first += row_size) {
+    if (!holds(values.subspan(first, row_size))) return false;
+  }
+  return true;
+}
+
 graph::Dim Entry::axis(const std::string& axis_name) {
   const auto index = static_cast<std::size_t>(std::ranges::find(axes, axis_name) - axes.begin());
   if (index == graph::tile_axis) fail("entry {} has more than {} named axes", name, index);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,15 @@ namespace motoric::models {
 
 using Role = Port::Role;
 
+/// What an input's values must be, besides finite.
+struct Rule {
+  std::string input;
+  bool (*holds)(std::span<const float> row);  ///< for each row along the last axis
+  std::string_view text;
+
+  bool holds_for(std::span<const float> values, std::size_t row_size) const noexcept;
+};
+
 /// One function of a model, with named inputs and outputs. It is pure: recurrent state and random
 /// draws are inputs like any other.
 struct Entry {
@@ -18,6 +28,7 @@ struct Entry {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<std::string> axes;  ///< the named ones, by index
+  std::vector<Rule> rules;
   graph::Function function;
   /// Why it cannot run, and the cure; empty if it can.
   std::string refusal;

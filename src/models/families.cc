@@ -25,7 +25,7 @@ std::span<const Family* const> families() {
 std::span<const Unsupported* const> unsupported_networks() {
   static constexpr std::array table{
       &brax::vision_network,   &musclemimic::mixture_of_experts, &world_model::third_party_port,
-      &foresight::gru_encoder, &foresight::segment_mean_reducer,
+      &foresight::gru_encoder, &foresight::segment_mean_reducer, &foresight::training_bundle,
   };
   return table;
 }

@@ -19,6 +19,7 @@ Model describe_as(const Family& family, const Source& source, const nn::Weights&
   Model model{std::string(family.name), std::string(family.summary)};
   model.evidence = family.evidence;
   family.describe(source, model);
+  source.settings.one_of({"precision", std::nullopt, "float32"}, {"float32"});
   source.settings.refuse_unknown();
   weights.refuse_unexplained(family.name);
 

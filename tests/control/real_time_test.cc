@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "motoric/motoric.h"
@@ -46,7 +47,9 @@ TEST_P(RealTime, NoStepFromTheFirstOnAllocatesOrCallsTheSystem) {
   Runner runner(policy, {.max_sizes = {{"batch", 2}}, .sample = true});
   for (const Port& port : policy.inputs()) {
     if (port.type == Port::Type::uint8) runner.input_bytes(port.name);
-    if (port.type == Port::Type::float32 && port.role == Port::Role::data) runner.input(port.name);
+    if (port.type == Port::Type::float32 && port.role == Port::Role::data) {
+      std::ranges::fill(runner.input(port.name), 1.0F);
+    }
   }
   Snapshot snapshot = runner.snapshot();
   std::vector<float> observation(2 * policy.observation_size(), 0.5F);

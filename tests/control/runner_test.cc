@@ -96,6 +96,37 @@ TEST(Runner, AFailedStepWritesNoActionAndChangesNoState) {
   EXPECT_EQ(act(runner, observations(1)), act(fresh, observations(1)));
 }
 
+TEST(Runner, ABufferThatWasTakenButNotFilledFailsTheStep) {
+  Runner runner(open("mlp_ppo"), {.sample = true});
+  const std::span<float> observation = runner.input("obs");
+  std::ranges::fill(observation.first(6), 0.0F);
+  EXPECT_EQ(runner.step(), Status::non_finite_input);
+  observation[6] = 0;
+  EXPECT_EQ(runner.step(), Status::ok);
+  runner.input("noise");
+  EXPECT_EQ(runner.step(), Status::non_finite_input);
+}
+
+TEST(Runner, OutputsKeepTheLastGoodStep) {
+  Runner runner(open("mlp_ppo"));
+  Floats action = act(runner, observations(1));
+  EXPECT_EQ(runner.step(Floats(7, 1e30F), action), Status::non_finite_output);
+  EXPECT_TRUE(std::ranges::equal(runner.output("action"), action));
+}
+
+TEST(Runner, AMaskMustBeOnesAndThenZeros) {
+  Runner runner(open("foresight"), {.max_sizes = {{"prefix", 2}}});
+  for (const char* name : {"hidden", "proprio", "action_prefix", "delta_t"})
+    std::ranges::fill(runner.input(name), 1.0F);
+  const auto step_with = [&](const Floats& mask) {
+    std::ranges::copy(mask, runner.input("prefix_mask").begin());
+    return runner.step();
+  };
+  EXPECT_EQ(step_with({1, 0}), Status::ok);
+  EXPECT_EQ(step_with({0, 1}), Status::invalid_mask);
+  EXPECT_EQ(step_with({0, -1e9F}), Status::invalid_mask);
+}
+
 TEST(Runner, RunsAtAnySizeUpToItsMaximum) {
   Runner runner(open("residual_ppo"), {.max_sizes = {{"batch", 9}}});
   const Floats all = act(runner, observations(9));
@@ -161,8 +192,8 @@ TEST(Runner, ThePlannerDrawsItsOwnNoiseAndForgetsAllAtAReset) {
 
 TEST(Runner, ImagesAreBytesAndMasksStartAsOnes) {
   Runner runner(open("manipulation", "encode"));
-  runner.input("proprio_obs_hist");
-  runner.input("acts_hist");
+  for (const char* name : {"proprio_obs_hist", "acts_hist"})
+    std::ranges::fill(runner.input(name), 0.0F);
   EXPECT_EQ(runner.step(), Status::missing_input);
   EXPECT_TRUE(fails_with([&] { runner.input("extero_obs"); }, {"uint8", "input_bytes"}));
   EXPECT_TRUE(fails_with([&] { runner.input_bytes("acts_hist"); }, {"float32"}));

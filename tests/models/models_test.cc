@@ -62,7 +62,7 @@ TEST(Families, TheStudentEncodesOnceAndOnlyItsFlowIsInTheLoop) {
   const Policy policy = open(TreeFile::of_family("distill"), {"act", {{"steps", "10"}}});
   const auto& loop = CompiledPolicy::of(policy).executable.program.steps.back();
   ASSERT_EQ(loop.name, "scan");
-  EXPECT_EQ(steps_of(*loop.body), (Names{"add", "pad", "convolve+bias+addend+gelu", "pad",
+  EXPECT_EQ(steps_of(*loop.body), (Names{"add", "take", "pad", "convolve+bias+addend+gelu", "pad",
                                          "convolve+bias+gelu", "pad", "convolve+bias+addend"}));
 }
 
@@ -131,6 +131,28 @@ TEST(Families, AnEntryThatLacksSomethingLeavesTheOthersAlone) {
   EXPECT_TRUE(
       is_refused(grouped, {"'5:8' is not a range"}, {"value", {{"critic_obs_ind", "0:1,5:8"}}}));
   EXPECT_EQ(open(grouped, {"value", {{"critic_obs_ind", "5:7, 0:2"}}}).observation_size(), 7);
+}
+
+TEST(Families, AnImageSizeOtherThanTheBuffersIsAnnounced) {
+  const TreeFile tree = TreeFile::of_family("distill").add("buffer/vision_obs", {1, 8, 8, 1});
+  EXPECT_NE(notes_of(tree, {"", {{"image_size", "4x16"}}}).find("trained on 8x8"),
+            std::string::npos);
+  EXPECT_TRUE(is_refused(tree, {"3x2 patches", "images of 8x8"}, {"", {{"image_size", "12x8"}}}));
+}
+
+TEST(Families, SettingsThatCannotWorkAreRefused) {
+  const auto planner_with = [](const std::string& name, const std::string& value) {
+    PolicyOptions options{"", test::small_settings("world_model")};
+    options.settings[name] = value;
+    return options;
+  };
+  const TreeFile planner = TreeFile::of_family("world_model");
+  EXPECT_TRUE(is_refused(planner, {"min_std", "init_std"}, planner_with("min_std", "50")));
+  EXPECT_TRUE(is_refused(planner, {"momentum", "never change"}, planner_with("momentum", "1")));
+  EXPECT_TRUE(
+      is_refused(planner, {"precision", "choose from float32"}, planner_with("precision", "int8")));
+  EXPECT_TRUE(is_refused(TreeFile::of_family("brax_ppo"), {"tanh-normal"},
+                         {"", {{"mean_clip_scale", "2"}}}));
 }
 
 TEST(Families, GuessesAreAnnouncedUntilTheUserConfirmsThem) {

@@ -44,8 +44,10 @@ std::size_t buffer_size(const Dims& shape, const Sizes& maxima) {
   constexpr double most = 0x1p42;
   const Shape sizes = to_shape(shape, maxima);
   if (static_cast<double>(element_count(sizes)) > most) {
-    fail("an array of shape {} is larger than any memory; use a smaller batch",
-         format_shape(sizes));
+    fail(
+        "an array of shape {} is larger than any memory; lower the batch, or the settings that "
+        "size the inputs, such as a planner's samples",
+        format_shape(sizes));
   }
   return kernels::round_up(element_count(sizes), kernels::cache_line_floats);
 }

@@ -28,6 +28,12 @@ class BraxPpo {
             settings_.one_of(network_setting("activation", "silu", true), Activation::names()))),
         normalises_(settings_.flag(
             {"normalize_observations", config_.find("normalize_observations"), "true", true})) {
+    // SAC's policy has the same tree, but other defaults.
+    if (const auto sac = beside(source.checkpoint) / "sac_network_config.json";
+        !config_.exists() && exists(sac)) {
+      fail("{}: marks a policy of Brax's SAC, which is not supported; give a checkpoint of its PPO",
+           sac.string());
+    }
     if (!policy_.exists()) {
       policy_ = source.root / "1" / "params";
       critic_ = source.root / "2" / "params";
@@ -110,6 +116,10 @@ class BraxPpo {
                          {"scalar", "log"}) == "log";
     const std::optional<double> clip = settings_.optional_positive_number(
         network_setting("mean_clip_scale", "none", is_normal && !config_.exists()));
+    if (clip && !is_normal && settings_.is_given("mean_clip_scale")) {
+      settings_.refuse("mean_clip_scale",
+                       "this policy has a tanh-normal head, which takes none; leave it out");
+    }
     if (!x) return;
     entry.output("action", is_normal ? normal_action(entry, x, has_log_std, clip)
                                      : tanh_normal_action(entry, x));

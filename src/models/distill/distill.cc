@@ -17,8 +17,9 @@ using namespace nn;
 
 class Distill {
  public:
-  explicit Distill(const Source& source)
+  Distill(const Source& source, Model& model)
       : source_(source),
+        model_(model),
         teacher_(source.root / "teacher" / "params"),
         student_(source.root / "student" / "params"),
         steps_(source.settings.count({"steps", std::nullopt, "1"}, 1, 1000)),
@@ -27,14 +28,14 @@ class Distill {
     (source.root / "buffer").skip();
   }
 
-  void describe(Model& model) const {
-    describe_act(model.add_entry(
+  void describe() const {
+    describe_act(model_.add_entry(
         "act", "the student's chunk of actions, by following its flow from the noise"));
-    describe_denoise(model.add_entry(
+    describe_denoise(model_.add_entry(
         "denoise", "the flow's velocity, and the estimates of the privileged state"));
     describe_relay(
-        model.add_entry("relay", "the teacher's action on the student's estimate of the physics"));
-    describe_teacher(model.add_entry("teacher", "the privileged policy and its critic"));
+        model_.add_entry("relay", "the teacher's action on the student's estimate of the physics"));
+    describe_teacher(model_.add_entry("teacher", "the privileged policy and its critic"));
   }
 
  private:
@@ -51,17 +52,29 @@ class Distill {
 
   std::size_t find_chunk_size() const {
     const Example& example = source_.example;
-    std::optional<SavedValue> known = buffer_size("action_chunks", 3, 1);
+    const std::optional<SavedValue> trained = buffer_size("action_chunks", 3, 1);
+    std::optional<SavedValue> known = trained;
     const std::string name = example.entry == "denoise" ? "actions" : "noise";
-    if (example.entry != "teacher" && example.entry != "relay") {
-      if (const Array* chunk = find_example(example, name, 3)) {
-        known = {std::to_string(chunk->shape()[1]),
-                 fmt::format("'{}' in {}", name, example.source)};
-      }
+    const bool takes_chunk = example.entry != "teacher" && example.entry != "relay";
+    const Array* const chunk = takes_chunk ? find_example(example, name, 3) : nullptr;
+    if (chunk != nullptr && chunk->shape()[2] == student_.action_size()) {
+      known = {std::to_string(chunk->shape()[1]), fmt::format("'{}' in {}", name, example.source)};
     }
-    return source_.settings.count({"chunk_size", known, "16", true}, 1, 4096);
+    const std::size_t size = source_.settings.count({"chunk_size", known, "16", true}, 1, 4096);
+    if (trained && trained->text != std::to_string(size)) {
+      model_.doubt(fmt::format("chunk_size is {}, but the student was trained on chunks of {}",
+                               size, trained->text));
+    }
+    return size;
   }
 
+  /// The rows and columns of patches in an image. A remainder is dropped.
+  Shape grid(std::size_t rows, std::size_t columns) const {
+    return {rows / student_.patch_size(), columns / student_.patch_size()};
+  }
+
+  /// The weights fix only the number of patches. The replay buffer, if it is there, fixes their
+  /// grid.
   Shape find_image_size() const {
     const std::size_t patch = student_.patch_size();
     const std::size_t patches = student_.patch_count();
@@ -69,19 +82,28 @@ class Distill {
     const std::size_t rows = side > 0 && patches % side == 0 ? side : 1;
     const std::string fitting = fmt::format("{}x{}", rows * patch, patches / rows * patch);
 
-    const std::optional<SavedValue> trained = buffer_size("vision_obs", 4, 2);
+    std::optional<SavedValue> trained = buffer_size("vision_obs", 4, 2);
+    const Shape stored = trained ? (source_.root / "buffer" / "vision_obs").shape(4) : Shape(4);
+    const Shape trained_grid = grid(stored[1], stored[2]);
+    if (element_count(trained_grid) != patches) trained.reset();
     const std::optional<SavedValue> given =
         source_.example.entry == "teacher" ? std::nullopt : check_depth();
+    const bool is_set = source_.settings.is_given("image_size");
+
     Shape size = source_.settings.sizes({"image_size", given ? given : trained, fitting, true}, 2);
-    if (const std::size_t found = (size[0] / patch) * (size[1] / patch); found != patches) {
+    const Shape found = grid(size[0], size[1]);
+    if (element_count(found) != patches || (trained && !is_set && found != trained_grid)) {
       fail(
-          "{}: a depth image of size {}x{} has {} patches of {}x{}, but the student was trained on "
-          "{}; "
-          "resize it to {}",
-          source_.settings.is_given("image_size") ? "setting image_size"
-                                                  : (given ? given : trained)->file,
-          size[0], size[1], found, patch, patch, patches,
-          trained ? trained->text : "the size of training, such as " + fitting);
+          "{}: a depth image of size {}x{} has {}x{} patches, but the student was trained on {}; "
+          "resize it",
+          given && !is_set ? given->file : "setting image_size", size[0], size[1], found[0],
+          found[1],
+          trained ? "images of " + trained->text
+                  : fmt::format("{}, as in an image of {}", patches, fitting));
+    }
+    if (trained && size != Shape{stored[1], stored[2]}) {
+      model_.doubt(fmt::format("image_size is {}x{}, but the student was trained on {}", size[0],
+                               size[1], trained->text));
     }
     return size;
   }
@@ -176,6 +198,7 @@ class Distill {
   }
 
   const Source& source_;
+  Model& model_;
   Scope teacher_;
   Student student_;
   std::size_t steps_;
@@ -193,7 +216,7 @@ const Family distill{
       const Scope student = root / "student" / "params";
       return student.has("UNet1D_0") || student.has("VisionEncoder_0");
     },
-    [](const Source& source, Model& model) { Distill(source).describe(model); },
+    [](const Source& source, Model& model) { Distill(source, model).describe(); },
 };
 
 }  // namespace motoric::models::distill

@@ -1,5 +1,7 @@
 #include "models/distill/student.h"
 
+#include <algorithm>
+
 #include "nn/attention.h"
 #include "nn/convolution.h"
 
@@ -67,21 +69,14 @@ Value Student::first_kernel() const {
                      action_size() + outputs_of(flow_ / "Dense_0") + outputs_of(flow_ / "Dense_1"));
 }
 
-// Row j gets Σₖ e·kernel[k] over the taps k that fall within the chunk, since the padding is zero
-// in the embeddings' channels too.
+// A signal as long as the kernel has one row of each kind: those that reach into the padding before
+// it, one that reaches into none, and those that reach into the padding after it.
 Value Student::share(const Value& embedding, std::size_t first_channel, std::size_t rows) const {
   const Value kernel = slice(first_kernel(), 1, first_channel, first_channel + width(embedding));
-  const std::size_t taps = kernel.dim(0).fixed();
-  const std::size_t before = slide(rows, taps, 1, Padding::same).before;
-  Value total;
-  for (std::size_t k = 0; k < taps; ++k) {
-    const Value is_inside =
-        tabulate(rows, [&](std::size_t j) { return j + k >= before && j + k < rows + before; });
-    const Value tap = matmul(embedding, squeeze(slice(kernel, 0, k, k + 1), 0));
-    const Value term = expand_dims(is_inside, -1) * expand_dims(tap, -2);
-    total = total ? total + term : term;
-  }
-  return total;
+  const Value row = expand_dims(embedding, -2);
+  const Value few =
+      broadcast_to(row, with_axis(row.shape(), -2, std::min(rows, kernel.dim(0).fixed())));
+  return convolve(few, kernel, 1, Padding::same);
 }
 
 Value Student::time_share(const Value& time, std::size_t rows) const {
@@ -96,7 +91,14 @@ Value Student::condition_share(const Value& proprio, const Value& f, std::size_t
 // v = Conv₂(gelu(Conv₁(gelu(Conv₀([x, time, condition])))))
 Value Student::velocity(const Value& x, const Value& shares) const {
   const Value own = convolve(x, slice(first_kernel(), 1, 0, action_size()), 1, Padding::same);
-  const Value first = gelu(own + (flow_ / "Conv_0" / "bias").read({width(own)}) + shares);
+  const std::size_t rows = x.dim(1).fixed();
+  const std::size_t kinds = shares.dim(1).fixed();
+  const std::size_t middle = slide(rows, first_kernel().dim(0).fixed(), 1, Padding::same).before;
+  const Value kind_of_row = tabulate(rows, [&](std::size_t j) {
+    return static_cast<double>(j - std::min(j - std::min(j, middle), rows - kinds));
+  });
+  const Value first =
+      gelu(own + (flow_ / "Conv_0" / "bias").read({width(own)}) + take(shares, kind_of_row, 1));
   const Value second = gelu(conv(flow_ / "Conv_1", first, 1, 1, Padding::same));
   return conv(flow_ / "Conv_2", second, 1, 1, Padding::same);
 }

@@ -29,7 +29,7 @@ class Student {
 
   // The flow's first convolution reads rows [actions, embedded time, embedded condition]. It is
   // linear and the embeddings are the same in every row, so their shares of its result are computed
-  // apart, each once: [..., rows, width].
+  // apart, and only for the few rows that the padding tells apart: [..., few, width].
   Value time_share(const Value& time, std::size_t rows) const;
   Value condition_share(const Value& proprio, const Value& f, std::size_t rows) const;
   /// v(x, t) for x [batch, rows, actions], given the sum of those two shares.

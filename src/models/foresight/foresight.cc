@@ -4,6 +4,8 @@
 
 #include "models/foresight/foresight.h"
 
+#include <algorithm>
+
 #include "models/foresight/module.h"
 
 namespace motoric::models::foresight {
@@ -11,6 +13,14 @@ namespace {
 
 using namespace graph;
 using namespace nn;
+
+bool is_mask(std::span<const float> row) {
+  return std::ranges::all_of(row, [](float value) { return value == 0 || value == 1; });
+}
+
+bool is_prefix_mask(std::span<const float> row) {
+  return is_mask(row) && std::ranges::is_sorted(row, std::greater());
+}
 
 class Foresight {
  public:
@@ -52,6 +62,8 @@ class Foresight {
     const std::size_t size = reducer.has("kv_proj") ? inputs_of(reducer / "kv_proj") : token_size();
     const Value hidden = entry.input("hidden", {rows[0], rows[1], size});
     const Value mask = entry.optional_input("hidden_mask", rows, 1);
+    entry.rules.push_back(
+        {"hidden_mask", is_mask, "1 for each row to keep, and 0 for each to hide"});
     return reduce_tokens(reducer, hidden, mask, heads(entry, "num_reducer_heads", token_size()));
   }
 
@@ -65,6 +77,8 @@ class Foresight {
     const Value prefix =
         entry.input("action_prefix", {batch, length, inputs_of(actions / "in_proj")});
     const Value mask = entry.input("prefix_mask", {batch, length});
+    entry.rules.push_back({"prefix_mask", is_prefix_mask,
+                           "1 for each valid action and then 0 for the padding, which comes last"});
     const Value delay = entry.input("delta_t", {batch});
     const std::size_t count =
         heads(entry, "transformer_num_heads", (actions / "in_proj" / "kernel").shape(2)[1]);
@@ -115,6 +129,12 @@ const Unsupported gru_encoder{
     [](const Scope& root) {
       return is_module(root) && (root / "params" / "action_encoder").has("gru0");
     },
+};
+
+const Unsupported training_bundle{
+    "Jetson-PI's training bundle (params/wm beside the policy; give a world_model_step_ folder "
+    "instead)",
+    [](const Scope& root) { return (root / "params" / "wm").has("future_head"); },
 };
 
 const Unsupported segment_mean_reducer{

@@ -10,7 +10,7 @@ bool is_causal(Settings& settings, const SavedConfig& config, const std::string&
                std::string fallback) {
   const Setting mask{stack + "_mask", config.find("model/" + stack + "/attention/mask", "none"),
                      std::move(fallback), true};
-  return settings.one_of(mask, {"causal", "none"}) == "causal";
+  return settings.one_of(mask, {"causal", "none", "null"}) == "causal";
 }
 
 }  // namespace

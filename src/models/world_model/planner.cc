@@ -41,6 +41,11 @@ Planner::Planner(const Heads& heads, Settings& settings, bool is_manipulation) :
                     "give; lower it, or raise those",
                     elites_, samples_ + priors_));
   }
+  if (least_deviation_ > initial_deviation_) {
+    settings.refuse("min_std", fmt::format("{} is above init_std, {}; lower it, or raise that",
+                                           least_deviation_, initial_deviation_));
+  }
+  if (momentum_ == 1) settings.refuse("momentum", "at 1 the plan would never change; lower it");
   if (delay_ > heads.horizon()) {
     settings.refuse("delay", fmt::format("{} steps is past the model's horizon of {}; lower it",
                                          delay_, heads.horizon()));

@@ -20,6 +20,19 @@ SavedConfig find_config(const Checkpoint& checkpoint) {
   }
 }
 
+/// The weights decide. But a stack that has lost its last layers leaves no other sign.
+void compare_depths(const Scope& root, const SavedConfig& config, Model& model) {
+  for (const std::string stack : {"dynamics", "policy", "reward", "value"}) {
+    const std::optional<SavedValue> saved = config.find("model/" + stack + "/attention/layers");
+    const std::size_t found = (root / stack / "layers").count("");
+    if (!saved || saved->text == std::to_string(found)) continue;
+    model.doubt(fmt::format(
+        "{} gives {} {} layers, but the weights have {}; check that no weights were lost, "
+        "and that the file is this run's",
+        saved->file, stack, saved->text, found));
+  }
+}
+
 Dims batched(Entry& entry, Dims shape) {
   shape.insert(shape.begin(), entry.axis("batch"));
   return shape;
@@ -186,7 +199,9 @@ const Family world_model{
     "Checked against the original code.",
     is_world_model,
     [](const Source& source, Model& model) {
-      WorldModel(source, find_config(source.checkpoint)).describe(model);
+      const SavedConfig config = find_config(source.checkpoint);
+      WorldModel(source, config).describe(model);
+      compare_depths(source.root, config, model);
     },
 };
 
