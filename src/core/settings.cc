@@ -52,6 +52,9 @@ double Settings::number(const Setting& setting, double least, double most) {
 }
 
 double Settings::positive_number(const Setting& setting) {
+  if (const std::string value = text(setting); parse_number(value).value_or(1) <= 0) {
+    refuse(setting.name, fmt::format("{} is not above zero, as it must be", value));
+  }
   return number(setting, 1e-30, 1e30);  // well within what float32 holds
 }
 

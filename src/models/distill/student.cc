@@ -17,6 +17,13 @@ std::size_t outputs_of(const Scope& layer) { return (layer / "bias").shape(1)[0]
 
 // x ← x + Attention(LN(x)),   x ← x + Dense(gelu(Dense(LN(x))))
 Value encoder_block(const Scope& block, Value x) {
+  const Scope query = block / "SelfAttention_0" / "query" / "kernel";
+  if (const Shape& shape = query.shape(3); shape[1] * shape[2] != width(x)) {
+    query.refuse(
+        fmt::format("has {} heads of {}, which do not make up the width {}; the checkpoint comes "
+                    "from a changed network",
+                    shape[1], shape[2], width(x)));
+  }
   const Value normed = layer_norm(block / "LayerNorm_0", x, epsilon);
   x = x + multi_head_attention(block / "SelfAttention_0", normed, normed);
   const Scope mlp = block / "MlpBlock_0";

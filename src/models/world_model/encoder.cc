@@ -1,5 +1,7 @@
 #include "models/world_model/encoder.h"
 
+#include <algorithm>
+
 #include "core/text.h"
 #include "models/image_input.h"
 #include "nn/convolution.h"
@@ -31,8 +33,9 @@ std::size_t Encoder::history() const {
 
 void Encoder::read_map_settings(Settings& settings, const SavedConfig& config) {
   extero_shape_ = {extero_.size()};
-  map_size_ = settings.sizes(
-      {"height_map", config.find("system/extero_obs/types/height_scan/dim"), "21x15", true}, 2);
+  std::optional<SavedValue> saved_size = config.find("system/extero_obs/types/height_scan/dim");
+  if (saved_size) std::ranges::replace(saved_size->text, ',', 'x');
+  map_size_ = settings.sizes({"height_map", saved_size, "21x15", true}, 2);
   if (element_count(map_size_) != extero_.size()) {
     settings.refuse("height_map",
                     fmt::format("{}x{} does not make the {} heights that the model takes; give the "

@@ -53,6 +53,9 @@ class WorldModel {
         "predict", "what follows from each sequence of actions, and the policy's own"));
     describe_encode(
         model.add_entry("encode", "the latent state, and the context that predictions attend to"));
+    constexpr std::array variants{"blind", "quadruped", "manipulation"};
+    model.summary +=
+        fmt::format("; the {} variant", variants[static_cast<std::size_t>(encoder_.variant())]);
     if (encoder_.variant() == Variant::manipulation) {
       model.evidence =
           "The camera encoder and the policy's queries are reconstructed from the paper and the "
