@@ -19,3 +19,4 @@ motoric_layer(
 # Highway's headers alone: its library calibrates a timer when loaded, which takes milliseconds.
 target_include_directories(motoric_kernels SYSTEM
                            PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
+set_source_files_properties(isa.cc PROPERTIES COMPILE_OPTIONS -fno-math-errno)

@@ -7,7 +7,7 @@
 namespace motoric::kernels {
 
 std::size_t attention_scratch(const Isa& isa, std::size_t keys, std::size_t head_size) {
-  return (keys + head_size + attention_margin) * isa.panel_width();
+  return (keys + head_size) * isa.panel_width();
 }
 
 void attention(const Isa& isa, const AttentionProblem& problem, Rows scratch, Team& team) noexcept {

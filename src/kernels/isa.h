@@ -60,11 +60,8 @@ struct QueryBlock {
   const float* mask;  ///< for each key, zero to hide it; may be absent
   /// Query i sees no key after the one at this position plus i.
   std::optional<std::size_t> causal_position;
-  /// (keys + the larger size) × the queries in whole vectors, and `attention_margin` such rows
-  /// more.
-  float* scratch;
+  float* scratch;  ///< (keys + the larger size) × the queries in whole vectors
 };
-constexpr std::size_t attention_margin = 16;
 
 /// The vector code, as compiled for one instruction set. No function reads or writes past the sizes
 /// that it is given, or needs aligned operands.

@@ -35,83 +35,104 @@ HWY_INLINE void transpose(ConstRows from, std::size_t rows, std::size_t columns,
   }
 }
 
-/// out[i] = Σₖ a[i·row_stride + k·depth_stride] · b[k], where b[k] and out[i] are `vectors` wide.
-/// Rows go in groups, so a few more than `rows` may be written.
-template <std::size_t vectors>
-HWY_INLINE void weigh(const float* a, std::size_t row_stride, std::size_t depth_stride,
-                      std::size_t rows, const float* b, std::size_t depth, float* out, bool adds) {
-  constexpr std::size_t group = vectors == 1 || (vectors == 2 && has_32_registers) ? 8 : 4;
-  static_assert(2 * group <= attention_margin);
-  for (std::size_t first = 0; first < rows; first += group) {
-    const float* factors[group];
+/// The factors a[i·row_stride + k·depth_stride], which weigh `depth` rows b[k] of a few vectors
+/// each.
+struct Weighing {
+  const float* a;
+  std::size_t row_stride;
+  std::size_t depth_stride;
+  const float* b;
+  std::size_t depth;
+  bool adds;  ///< to what `out` holds
+};
+
+/// out[i] = Σₖ a[i][k]·b[k] for `rows` rows from `first` on: `group` at a time, and then fewer.
+template <std::size_t vectors, std::size_t group>
+HWY_INLINE void weigh(const Weighing& job, std::size_t first, std::size_t rows, float* out) {
+  for (; first + group <= rows; first += group) {
     Vector sums[group][vectors];
-    MOTORIC_UNROLLED for (std::size_t r = 0; r < group; ++r) {
-      factors[r] = a + std::min(first + r, rows - 1) * row_stride;
-      MOTORIC_UNROLLED for (std::size_t v = 0; v < vectors; ++v) {
-        sums[r][v] = adds ? load(out + ((first + r) * vectors + v) * lanes) : splat(0);
-      }
+    float* const place = out + first * vectors * lanes;
+    MOTORIC_UNROLLED for (std::size_t i = 0; i < group * vectors; ++i) {
+      sums[i / vectors][i % vectors] = job.adds ? load(place + i * lanes) : splat(0);
     }
-    for (std::size_t k = 0; k < depth; ++k) {
-      MOTORIC_UNROLLED for (std::size_t r = 0; r < group; ++r) {
-        const Vector factor = splat(factors[r][k * depth_stride]);
-        MOTORIC_UNROLLED for (std::size_t v = 0; v < vectors; ++v) {
-          sums[r][v] = hn::MulAdd(factor, load(b + (k * vectors + v) * lanes), sums[r][v]);
-        }
+    const float* a = job.a + first * job.row_stride;
+    const float* b = job.b;
+    for (std::size_t k = 0; k < job.depth; ++k, a += job.depth_stride, b += vectors * lanes) {
+      MOTORIC_UNROLLED for (std::size_t i = 0; i < group * vectors; ++i) {
+        Vector& sum = sums[i / vectors][i % vectors];
+        sum =
+            hn::MulAdd(splat(a[i / vectors * job.row_stride]), load(b + i % vectors * lanes), sum);
       }
     }
     MOTORIC_UNROLLED for (std::size_t i = 0; i < group * vectors; ++i) {
-      store(sums[i / vectors][i % vectors], out + (first * vectors + i) * lanes);
+      store(sums[i / vectors][i % vectors], place + i * lanes);
+    }
+  }
+  if constexpr (group > 1) weigh<vectors, group / 2>(job, first, rows, out);
+}
+
+/// Replaces the logits of hidden keys by the lowest float, as Flax does, so that a query that sees
+/// no key attends to all.
+template <std::size_t vectors>
+HWY_INLINE void hide_keys(const QueryBlock& block, float* logits) {
+  const Vector lowest = splat(std::numeric_limits<float>::lowest());
+  for (std::size_t key = 0; block.mask != nullptr && key < block.keys; ++key) {
+    for (std::size_t v = 0; block.mask[key] == 0 && v < vectors; ++v)
+      store(lowest, logits + (key * vectors + v) * lanes);
+  }
+  for (std::size_t v = 0; block.causal_position && v < vectors; ++v) {
+    const std::size_t position = *block.causal_position + v * lanes;
+    for (std::size_t key = position + 1; key < block.keys; ++key) {
+      float* const place = logits + (key * vectors + v) * lanes;
+      store(hn::IfThenElse(hn::FirstN(tag, std::min(key - position, lanes)), lowest, load(place)),
+            place);
     }
   }
 }
 
-/// Turns one vector's column of logits into exp(logit − the greatest), and returns their sum. A
-/// hidden key's logit is replaced by the lowest float, as in Flax, so a query that sees none
-/// attends to all.
-HWY_INLINE Vector exponentiate(const QueryBlock& block, std::size_t first_query, Rows logits) {
-  const Vector lowest = splat(std::numeric_limits<float>::lowest());
-  const std::size_t position = block.causal_position.value_or(block.keys) + first_query;
-  const Vector positions = hn::Iota(tag, static_cast<float>(position));
-  Vector greatest = lowest;
-  for (std::size_t key = 0; key < block.keys; ++key) {
-    float* const place = logits.data + key * logits.stride;
-    Vector logit = load(place);
-    if (block.mask != nullptr && block.mask[key] == 0) {
-      store(logit = lowest, place);
-    } else if (key > position) {
-      store(logit = hn::IfThenElse(splat(static_cast<float>(key)) > positions, lowest, logit),
-            place);
+/// Turns each logit into exp(logit − its query's greatest), and gives one over each query's sum.
+template <std::size_t vectors>
+HWY_INLINE void exponentiate(float* logits, std::size_t keys, Vector (&shares)[vectors]) {
+  float* const end = logits + keys * vectors * lanes;
+  Vector greatest[vectors];
+  MOTORIC_UNROLLED for (std::size_t v = 0; v < vectors; ++v) {
+    greatest[v] = load(logits + v * lanes);
+    shares[v] = splat(0);
+  }
+  for (const float* row = logits; row < end; row += vectors * lanes) {
+    MOTORIC_UNROLLED for (std::size_t v = 0; v < vectors; ++v) greatest[v] =
+        hn::Max(greatest[v], load(row + v * lanes));
+  }
+  for (float* row = logits; row < end; row += vectors * lanes) {
+    MOTORIC_UNROLLED for (std::size_t v = 0; v < vectors; ++v) {
+      const Vector weight = exp2((load(row + v * lanes) - greatest[v]) * splat(log2_e));
+      store(weight, row + v * lanes);
+      shares[v] += weight;
     }
-    greatest = hn::Max(greatest, logit);
   }
-  Vector total = splat(0);
-  for (std::size_t key = 0; key < block.keys; ++key) {
-    float* const place = logits.data + key * logits.stride;
-    const Vector weight = bounded_exp(load(place) - greatest);
-    store(weight, place);
-    total += weight;
-  }
-  return total;
+  MOTORIC_UNROLLED for (Vector& share : shares) share = splat(1) / share;
 }
 
 template <std::size_t vectors>
 HWY_FLATTEN void attend(const QueryBlock& block) {
   constexpr std::size_t width = vectors * lanes;
-  float* const weights = block.scratch;                                         // [keys, width]
-  float* const across = weights + (block.keys + attention_margin / 2) * width;  // qᵀ, and then outᵀ
+  constexpr std::size_t group = vectors == 1 || (vectors == 2 && has_32_registers) ? 8 : 4;
+  float* const weights = block.scratch;                // [keys, width]
+  float* const across = weights + block.keys * width;  // qᵀ, and then outᵀ
 
   transpose(block.q, block.queries, block.key_size, {across, width});
-  weigh<vectors>(block.k.data, block.k.stride, 1, block.keys, across, block.key_size, weights,
-                 false);
+  weigh<vectors, group>({block.k.data, block.k.stride, 1, across, block.key_size, false}, 0,
+                        block.keys, weights);
+  hide_keys<vectors>(block, weights);
   Vector shares[vectors];
-  for (std::size_t v = 0; v < vectors; ++v) {
-    shares[v] = splat(1) / exponentiate(block, v * lanes, {weights + v * lanes, width});
-  }
+  exponentiate(weights, block.keys, shares);
+
   // Long values are taken a few at a time, so that each is read from front to back.
   const std::size_t run = block.value_size > 128 ? 12 : block.keys;
   for (std::size_t key = 0; key < block.keys; key += run) {
-    weigh<vectors>(block.v.from(key).data, 1, block.v.stride, block.value_size,
-                   weights + key * width, std::min(run, block.keys - key), across, key > 0);
+    weigh<vectors, group>({block.v.from(key).data, 1, block.v.stride, weights + key * width,
+                           std::min(run, block.keys - key), key > 0},
+                          0, block.value_size, across);
   }
   for (float* row = across; row < across + block.value_size * width; row += width) {
     MOTORIC_UNROLLED for (std::size_t v = 0; v < vectors; ++v) {

@@ -39,17 +39,34 @@ struct Exponential {
   Vector slope;
 };
 
+constexpr float log2_e = 1.44269504F;
+
+/// Adding this to a number rounds it to a whole n, and leaves n + 127 in the low bits.
+constexpr float rounder = 0x1.8p23F + 127;
+
+/// 2ⁿ from n + `rounder`: zero for n = −127, and infinite for n = 128.
+HWY_INLINE Vector power_of_two(Vector shifted) {
+  const hn::RebindToUnsigned<decltype(tag)> bits;
+  return hn::BitCast(tag, hn::ShiftLeft<23>(hn::BitCast(bits, shifted)));
+}
+
+/// 2ˣ for x ≤ 128. It is cheaper than `exp`, for where the rounding of x·log₂e does no harm.
+HWY_INLINE Vector exp2(Vector x) {
+  x = at_least(x, -127);
+  const Vector shifted = x + splat(rounder);
+  const Vector r = x - (shifted - splat(rounder));
+  // A Chebyshev fit on |r| ≤ ½.
+  return power_of_two(shifted) * polynomial(r, 1.0F, 0.693146856F, 0.24022238F, 0.0555089295F,
+                                            0.00967169794F, 0.00132186725F);
+}
+
 /// For −88 ≤ x ≤ 89, at which ends 2ⁿ is zero and infinity.
 HWY_INLINE Exponential split_exponential(Vector x) {
-  // Adding 1.5·2²³ rounds to a whole number and leaves it in the low bits, with the exponent's
-  // bias.
-  const Vector shift = splat(0x1.8p23F + 127);
-  const Vector shifted = hn::MulAdd(x, splat(1.44269504F), shift);
-  const Vector n = shifted - shift;
+  const Vector shifted = hn::MulAdd(x, splat(log2_e), splat(rounder));
+  const Vector n = shifted - splat(rounder);
   // ln 2 comes in two parts, the first so short that n times it is exact.
   const Vector r = hn::MulAdd(n, splat(2.12194440e-4F), hn::NegMulAdd(n, splat(0.693359375F), x));
-  const hn::RebindToUnsigned<decltype(tag)> bits;
-  return {hn::BitCast(tag, hn::ShiftLeft<23>(hn::BitCast(bits, shifted))), r,
+  return {power_of_two(shifted), r,
           // A Chebyshev fit to (eʳ − 1) / r.
           polynomial(r, 1.0F, 0.5F, 0.166665763F, 0.0416664667F, 0.00836317521F, 0.00139336439F)};
 }
@@ -94,6 +111,7 @@ HWY_INLINE Vector elu(Vector x, float alpha) {
 
 /// ½x(1 + tanh u) = x·σ(2u), with u = √(2/π)·(x + 0.044715x³)
 HWY_INLINE Vector gelu(Vector x) {
-  constexpr float twice_root = 1.59576912F;
-  return x / (splat(1) + exp(x * polynomial(x * x, -twice_root, -twice_root * 0.044715F)));
+  constexpr float factor = -1.59576912F * log2_e;
+  const Vector exponent = x * polynomial(x * x, factor, factor * 0.044715F);
+  return x / (splat(1) + exp2(at_most(exponent, 128)));
 }

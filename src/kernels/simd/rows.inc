@@ -7,30 +7,50 @@ HWY_FLATTEN float sum(const float* values, std::size_t count) {
   return sum_of_lanes(total);
 }
 
+/// Takes `rows` rows side by side, so that one's sums and square root hide the wait for another's.
+template <std::size_t rows>
+HWY_INLINE void normalise(ConstRows x, std::size_t columns, const float* scale, const float* bias,
+                          float epsilon, Rows out) {
+  const auto count = static_cast<float>(columns);
+  Vector means[rows];
+  Vector factors[rows];
+  MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) means[r] = factors[r] = splat(0);
+  for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
+    MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) means[r] +=
+        load(x.data + r * x.stride + i, n);
+  });
+  MOTORIC_UNROLLED for (Vector& mean : means) mean = splat(sum_of_lanes(mean) / count);
+
+  for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
+    MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
+      Vector centred = load(x.data + r * x.stride + i, n) - means[r];
+      if (n < lanes) centred = hn::IfThenElseZero(hn::FirstN(tag, n), centred);
+      factors[r] = hn::MulAdd(centred, centred, factors[r]);
+    }
+  });
+  MOTORIC_UNROLLED for (Vector& factor : factors) {
+    const float variance = sum_of_lanes(factor) / count;
+    // A variance that overflowed must give NaN, and not a plausible row of biases.
+    factor = splat((1 + 0 * variance) / std::sqrt(variance + epsilon));
+  }
+
+  for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
+    const Vector scales = load(scale + i, n);
+    const Vector biases = load(bias + i, n);
+    MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
+      const Vector normed = (load(x.data + r * x.stride + i, n) - means[r]) * factors[r];
+      store(hn::MulAdd(normed, scales, biases), out.data + r * out.stride + i, n);
+    }
+  });
+}
+
 HWY_FLATTEN void layer_norm(ConstRows x, std::size_t rows, std::size_t columns, const float* scale,
                             const float* bias, float epsilon, Rows out) {
-  const auto count = static_cast<float>(columns);
-  for (std::size_t row = 0; row < rows; ++row) {
-    const float* const values = x.data + row * x.stride;
-    const Vector mean = splat(sum(values, columns) / count);
-
-    Vector squares = splat(0);
-    for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
-      Vector centred = load(values + i, n) - mean;
-      if (n < lanes) centred = hn::IfThenElseZero(hn::FirstN(tag, n), centred);
-      squares = hn::MulAdd(centred, centred, squares);
-    });
-    const Vector variance = splat(sum_of_lanes(squares) / count);
-    // A variance that overflowed must give NaN, and not a plausible row of biases.
-    const Vector factor =
-        hn::MulAdd(variance, splat(0), splat(1)) / hn::Sqrt(variance + splat(epsilon));
-
-    float* const result = out.data + row * out.stride;
-    for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
-      const Vector normed = (load(values + i, n) - mean) * factor;
-      store(hn::MulAdd(normed, load(scale + i, n), load(bias + i, n)), result + i, n);
-    });
-  }
+  constexpr std::size_t group = 4;
+  std::size_t row = 0;
+  for (; row + group <= rows; row += group)
+    normalise<group>(x.from(row), columns, scale, bias, epsilon, out.from(row));
+  for (; row < rows; ++row) normalise<1>(x.from(row), columns, scale, bias, epsilon, out.from(row));
 }
 
 HWY_FLATTEN void maximum_over(ConstRows pixels, std::size_t rows, std::size_t columns,
