@@ -41,9 +41,9 @@ class Ports {
   std::vector<Port> ports_;
 };
 
-/// As many items as keep the body's temporaries well within L2, in whole tiles of rows if they can.
+/// As many items as keep the body's temporaries within L2, in whole tiles of rows if they can.
 std::size_t choose_tile(const Program& body) {
-  constexpr std::size_t budget = 64 << 10;  // floats
+  constexpr std::size_t budget = 128 << 10;  // floats
   constexpr std::size_t step = kernels::max_tile_rows;
   Sizes sizes;
   sizes.fill(1);
