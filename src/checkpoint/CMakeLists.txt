@@ -8,7 +8,8 @@ find_path(MSGPACK_INCLUDE_DIR msgpack/unpack.hpp REQUIRED)
 
 motoric_layer(
   checkpoint
-  SOURCES bytes/byte_reader.cc
+  SOURCES array_stream.cc
+          bytes/byte_reader.cc
           bytes/crc32c.cc
           bytes/decompress.cc
           bytes/layout.cc

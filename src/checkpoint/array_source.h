@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "checkpoint/array_stream.h"
 #include "checkpoint/io/presence_check.h"
 #include "core/array.h"
 
@@ -16,6 +17,9 @@ class ArraySource {
   virtual void list_extents(PresenceCheck& check, std::string_view leaf) const = 0;
 
   virtual Array read() const = 0;
+
+  /// The same elements in bounded memory. The stream must not outlive the source.
+  virtual ByteStream stream() const { return stream_of(std::make_shared<const Array>(read())); }
 };
 
 }  // namespace motoric

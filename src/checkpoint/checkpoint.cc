@@ -24,6 +24,18 @@ struct Checkpoint::Impl {
     fail("{}: has no array '{}'", location.path.string(), join_path(leaf.path));
   }
 
+  /// Runs `read`, and adds the leaf to its errors.
+  template <class Read>
+  auto reading(const Leaf& leaf, const Read& read) const {
+    try {
+      return read();
+    } catch (const Unsupported& cause) {
+      refuse(leaf, cause.what());
+    } catch (const Error& error) {
+      location.rethrow(Error(name_leaf(error.what(), join_path(leaf.path))));
+    }
+  }
+
   [[noreturn]] void refuse(const Leaf& leaf, std::string_view cause) const {
     fail_unsupported(location.path,
                      fmt::format("in the leaf '{}', {}", join_path(leaf.path), cause));
@@ -71,13 +83,15 @@ void Checkpoint::check_present(std::span<const Leaf* const> leaves) const {
 
 Array Checkpoint::read(const Leaf& leaf) const {
   const ArraySource& source = impl_->source_of(leaf);
-  try {
-    return source.read();
-  } catch (const Unsupported& cause) {
-    impl_->refuse(leaf, cause.what());
-  } catch (const Error& error) {
-    impl_->location.rethrow(Error(name_leaf(error.what(), join_path(leaf.path))));
-  }
+  return impl_->reading(leaf, [&] { return source.read(); });
+}
+
+ArrayStream Checkpoint::stream(const Leaf& leaf) const {
+  const ArraySource& source = impl_->source_of(leaf);
+  ByteStream bytes = impl_->reading(leaf, [&] { return source.stream(); });
+  return {leaf, [impl = impl_, leaf, bytes = std::move(bytes)](std::span<std::byte> output) {
+            impl->reading(leaf, [&] { bytes(output); });
+          }};
 }
 
 }  // namespace motoric

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "checkpoint/array_stream.h"
 #include "core/array.h"
 #include "core/error.h"
 #include "core/tree.h"
@@ -33,6 +34,9 @@ class Checkpoint {
 
   /// The elements, as stored, of one of `leaves()` that is an array.
   Array read(const Leaf& leaf) const;
+  /// The same elements a piece at a time, with the same checks, in memory that does not grow with
+  /// the array.
+  ArrayStream stream(const Leaf& leaf) const;
 
  private:
   struct Impl;
