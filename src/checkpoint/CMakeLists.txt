@@ -19,6 +19,7 @@ motoric_layer(
           io/extent.cc
           io/input_file.cc
           io/presence_check.cc
+          limits.cc
           msgpack/document.cc
           msgpack/file.cc
           msgpack/index.cc

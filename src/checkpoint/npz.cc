@@ -11,6 +11,7 @@
 #include "checkpoint/bytes/decompress.h"
 #include "checkpoint/bytes/layout.h"
 #include "checkpoint/io/diagnosis.h"
+#include "checkpoint/limits.h"
 #include "checkpoint/numpy/npy.h"
 #include "core/text.h"
 
@@ -227,6 +228,7 @@ Array NpzReader::read(const std::string& name) const {
   } catch (const Malformed& cause) {
     fail_damaged(path, fmt::format("in the array '{}', {}", name, cause.what()));
   } catch (const Unsupported& cause) {
+    if (limits::is_refusal(cause.what())) fail_unsupported(path, name_leaf(cause.what(), name));
     fail(
         "{}: the array '{}' cannot be read: {}; save it with numpy.savez as plain numbers, such "
         "as numpy.asarray(x, 'float32')",

@@ -215,7 +215,7 @@ TEST_F(Damage, AnUnknownEncodingIsNamedAndSparesOtherLeaves) {
       {"zstd", "blosc", "'blosc'"},
       {"<f4", "<M8[s]", "'<M8[s]'"},
       {"\"zarr_format\":2", "\"zarr_format\":4", "version 4"},
-      {"\"shape\":[24,20]", "\"shape\":[4294967296,4294967296]", "the limit for one array"}};
+      {"\"shape\":[24,20]", "\"shape\":[4294967296,4294967296]", "the limit of 64"}};
   for (const auto& [old_text, new_text, phrase] : cases) {
     overwrite(kernel_zarray, sound);
     edit(kernel_zarray, old_text, new_text);

@@ -233,7 +233,7 @@ TEST(Zarr, ImpossibleMetadataIsRefusedBeforeMemoryIsTaken) {
   EXPECT_TRUE(is_refused(bytes_array("[4]", "[4]", R"("zstd","bytes")"), "out of place"));
   EXPECT_TRUE(is_refused(bytes_array("[4]", "[4]", R"("bytes","blosc")"), "'blosc'"));
   EXPECT_TRUE(is_refused(bytes_array("[4]", "[4]", ""), "no zarr codec"));
-  EXPECT_TRUE(is_refused(bytes_array("[9000000000]", "[1]", plain), "more chunks than"));
+  EXPECT_TRUE(is_refused(bytes_array("[9000000000]", "[1]", plain), "limit of 1,048,576 chunks"));
   EXPECT_TRUE(is_refused(bytes_array("[9000000000]", "[9000000000]", plain), "absent chunks"));
 }
 

@@ -18,7 +18,8 @@ namespace motoric {
 namespace {
 
 [[noreturn]] void too_long(std::size_t size) {
-  malformed("its compressed data decodes to more than the {} bytes expected", size);
+  throw TooLong(
+      fmt::format("its compressed data decodes to more than the {} bytes expected", size));
 }
 
 class Decoder {

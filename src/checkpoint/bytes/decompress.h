@@ -22,7 +22,7 @@ using NextBlock = std::function<std::string_view()>;
 /// Decodes straight into `output`, which the stream must fill exactly. Throws Malformed.
 void decompress_into(Compression compression, const NextBlock& next, std::span<std::byte> output);
 
-/// For a stream whose decoded size is not known. Throws Malformed, also past `max_bytes`.
+/// For a stream whose decoded size is not known. Throws Malformed, or TooLong past `max_bytes`.
 std::string decompress(Compression compression, std::string_view input, std::size_t max_bytes);
 
 }  // namespace motoric

@@ -13,6 +13,12 @@ class Malformed : public Error {
   using Error::Error;
 };
 
+/// Compressed bytes decode to more than there is room for.
+class TooLong : public Malformed {
+ public:
+  using Malformed::Malformed;
+};
+
 /// The bytes may be sound, but use a feature that is not implemented or pass a limit.
 class Unsupported : public Error {
  public:

@@ -53,8 +53,7 @@ std::size_t checked_byte_size(DType dtype, const Shape& shape) {
   for (const std::size_t size : shape) {
     // Sizes of 0 are passed over, so that the others cannot be absurd behind them.
     if (size > 0 && (__builtin_mul_overflow(bytes, size, &bytes) || bytes > limits::array_bytes)) {
-      unsupported("its shape {} needs more than {}, the limit for one array", format_shape(shape),
-                  format_bytes(limits::array_bytes));
+      limits::array_bytes.refuse("an array of the shape " + format_shape(shape));
     }
   }
   return std::ranges::count(shape, 0) > 0 ? 0 : bytes;

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "checkpoint/limits.h"
 #include "core/text.h"
 
 namespace motoric {
@@ -164,6 +165,7 @@ void fail_damaged(const fs::path& file, std::string_view cause) {
 }
 
 void fail_unsupported(const fs::path& file, std::string_view cause) {
+  if (limits::is_refusal(cause)) fail("{}: cannot be read: {}", file.string(), cause);
   fail(
       "{}: cannot be read: {}; unless it is damaged, load it in Python and save it again with "
       "the default options",

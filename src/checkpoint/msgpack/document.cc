@@ -49,16 +49,13 @@ class Builder : public msgpack::null_visitor {
 
  private:
   bool add(MsgpackValue value) {
-    if (++count_ > 4 * limits::leaves) {  // a leaf has a key, and containers above it
-      unsupported("it has more leaves than the limit of {}", limits::leaves);
-    }
+    // A leaf has a key, and containers above it.
+    if (++count_ > 4 * limits::leaves + 2 * limits::tree_depth) limits::leaves.refuse("its tree");
     levels_.back().push_back(std::move(value));
     return true;
   }
   bool enter() {
-    if (levels_.size() > limits::tree_depth) {
-      unsupported("it nests deeper than the limit of {} levels", limits::tree_depth);
-    }
+    limits::tree_depth.check(levels_.size(), "its tree");
     levels_.emplace_back();
     return true;
   }

@@ -185,9 +185,7 @@ class Indexer {
   }
 
   void visit_child(Key key, const Value& value) {
-    if (path_.size() == limits::tree_depth) {
-      unsupported("it nests deeper than the limit of {} levels", limits::tree_depth);
-    }
+    limits::tree_depth.check(path_.size() + 1, "its tree");
     path_.push_back(std::move(key));
     visit(value);
     path_.pop_back();
@@ -196,10 +194,8 @@ class Indexer {
   void add(MsgpackLeaf leaf) {
     if (path_.empty() && leaf.leaf.is_empty()) return;  // an empty tree has no leaves
     for (const Key& key : path_) path_bytes_ += sizeof key + key.name.size();
-    if (leaves_.size() == limits::leaves || path_bytes_ > limits::index_bytes) {
-      unsupported("its tree passes the limit of {} leaves, or of {} for their names",
-                  format_count(limits::leaves), format_bytes(limits::index_bytes));
-    }
+    limits::leaves.check(leaves_.size() + 1, "its tree");
+    limits::index_bytes.check(path_bytes_, "its index");
     leaf.leaf.path = path_;
     leaves_.push_back(std::move(leaf));
   }

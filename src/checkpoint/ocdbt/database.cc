@@ -14,10 +14,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string read_envelope(const Extent& stored, std::string_view magic) {
+  stored.require_present();
+  limits::metadata_bytes.check(stored.size(), "its index");
+  return decode_envelope(stored.read(stored.size()), magic);
+}
+
 Manifest read_manifest(const fs::path& file) {
   return parse_from(file, [&] {
-    const std::string bytes = Extent::whole_file(file).read(limits::metadata_bytes);
-    return decode_manifest(decode_envelope(bytes, manifest_magic));
+    return decode_manifest(read_envelope(Extent::whole_file(file), manifest_magic));
   });
 }
 
@@ -71,9 +76,7 @@ class TreeWalk {
   /// Nodes may be shared between parents, so the size of the files does not bound the walk.
   void spend(std::size_t bytes) {
     spent_ += bytes;
-    if (spent_ > limits::index_bytes) {
-      unsupported("its index takes more than the limit of {}", format_bytes(limits::index_bytes));
-    }
+    limits::index_bytes.check(spent_, "its index");
   }
 
   std::vector<File> resolve(const std::vector<DataFile>& table, const std::string& base) {
@@ -96,7 +99,7 @@ class TreeWalk {
     const File& file = table[place.file];
     const Extent stored(file.path, place.offset, place.length);
     parse_from(*file.path, [&] {
-      std::string body = decode_envelope(stored.read(limits::metadata_bytes), node_magic);
+      std::string body = read_envelope(stored, node_magic);
       spend(stored.size() + body.size());
       const Node node = decode_node(body);
       if (node.height != height) {

@@ -29,7 +29,11 @@ std::string decode_envelope(std::string_view bytes, std::string_view magic) {
   const std::uint64_t compression = reader.varint();
   if (compression == 0) return std::string(reader.rest());
   if (compression != 1) unsupported("OCDBT compression {} is not supported", compression);
-  return decompress(Compression::zstd, reader.rest(), limits::metadata_bytes);
+  try {
+    return decompress(Compression::zstd, reader.rest(), limits::metadata_bytes);
+  } catch (const TooLong&) {
+    limits::metadata_bytes.refuse("its decoded index");
+  }
 }
 
 }  // namespace motoric::ocdbt

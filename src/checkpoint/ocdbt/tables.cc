@@ -22,9 +22,7 @@ std::vector<std::string> PrefixedStrings::read_suffixes(ByteReader& reader) cons
     }
     text += reader.take(suffix_lengths_[i]);
     total += text.size();
-    if (total > limits::metadata_bytes) {
-      unsupported("its names take more than the limit of {} bytes", limits::metadata_bytes);
-    }
+    limits::metadata_bytes.check(total, "the length of its names");
     strings.push_back(std::move(text));
   }
   return strings;

@@ -31,9 +31,8 @@ TextByName decode_strings(std::string_view text, std::string_view source) {
     if (!value.is_string()) return;
     std::string name = pointer_to(path);
     name_bytes += name.size();
-    if (name_bytes > limits::metadata_bytes || strings.size() == limits::leaves) {
-      unsupported("its strings pass the limit on their number, or on the size of their names");
-    }
+    limits::metadata_bytes.check(name_bytes, "the length of its names");
+    limits::leaves.check(strings.size() + 1, "its tree");
     strings[std::move(name)] = value.get<std::string>();
   });
   return strings;

@@ -52,9 +52,7 @@ class Collector {
  private:
   void start_entry(const std::string& label) {
     check_entry();
-    if (metadata_.entries.size() == limits::leaves) {
-      unsupported("it has more leaves than the limit of {}", format_count(limits::leaves));
-    }
+    limits::leaves.check(metadata_.entries.size() + 1, "its tree");
     metadata_.entries.emplace_back();
     label_ = label;
     has_keys_ = false;
@@ -63,10 +61,10 @@ class Collector {
 
   void visit_key(const std::string& position, const std::string& field, const Json& value) {
     Path& keys = metadata_.entries.back().path;
-    const std::uint64_t index = parse_digits(position).value_or(limits::tree_depth);
-    if (index >= limits::tree_depth) {
-      unsupported("it nests deeper than the limit of {} levels", limits::tree_depth);
-    }
+    const std::optional<std::uint64_t> digits = parse_digits(position);
+    if (!digits) malformed("the keys of the entry {} are not a list", printable(*label_));
+    const std::uint64_t index = *digits;
+    if (index >= limits::tree_depth) limits::tree_depth.refuse("its tree");
     if (index >= keys.size()) keys.resize(index + 1);
     if (field == "key" && (value.is_string() || value.is_number_integer())) {
       keys[index].name = value.is_string() ? value.get<std::string>() : value.dump();

@@ -42,9 +42,10 @@ std::optional<LeafKind> kind_of(std::string_view value_type) {
 
 template <class Decode>
 auto decode_json_file(const fs::path& file, const Decode& decode) {
-  require_file(file);
-  return parse_from(
-      file, [&] { return decode(read_text_file(file, limits::metadata_bytes), file.string()); });
+  return parse_from(file, [&] {
+    limits::metadata_bytes.check(Extent::whole_file(file).size(), "its size");
+    return decode(read_text_file(file, limits::metadata_bytes), file.string());
+  });
 }
 
 /// Every process lists its arrays, and a typed key is marked alike in each list.

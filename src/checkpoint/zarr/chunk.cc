@@ -83,7 +83,7 @@ Array read_shard_index(const Extent& shard, const Sharding& sharding, const Shap
   if (size > shard.size()) {
     malformed("a shard is cut short at {} bytes, and its index needs {}", shard.size(), size);
   }
-  if (size > limits::metadata_bytes) unsupported("a shard has too many inner chunks");
+  limits::metadata_bytes.check(size, "the index of a shard");
   Array index = allocate_array(DType::uint64, index_shape);
   try {
     unpack(shard.slice(sharding.index_at_start ? 0 : shard.size() - size, size), sharding.index,
@@ -157,11 +157,7 @@ void Box::for_each_tile(const Shape& tile_shape,
   }
 }
 
-void check_chunk_count(std::size_t count) {
-  if (count > limits::chunks_per_array) {
-    unsupported("an array has more chunks than the limit of {}", limits::chunks_per_array);
-  }
-}
+void check_chunk_count(std::size_t count) { limits::chunks_per_array.check(count, "the array"); }
 
 void unpack(const Extent& bytes, const Codecs& codecs, DType dtype, const Box& box,
             const std::function<void(Chunk)>& visit) {

@@ -2,7 +2,6 @@
 
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/limits.h"
-#include "core/text.h"
 
 namespace motoric::zarr {
 
@@ -39,10 +38,7 @@ std::vector<Chunk> StoredArray::plan() const {
   const auto add = [&](Chunk chunk) {
     if (!chunk.bytes && !fills_absent_chunks_) malformed("a shard lacks one of its chunks");
     if (!chunk.bytes) filled_bytes += element_count(chunk.box.kept) * item_size(dtype);
-    if (filled_bytes > limits::filled_bytes) {
-      unsupported("its absent chunks make up more than the limit of {}",
-                  format_bytes(limits::filled_bytes));
-    }
+    limits::filled_bytes.check(filled_bytes, "the size of its absent chunks");
     chunks.push_back(std::move(chunk));
     check_chunk_count(chunks.size());
   };
