@@ -7,6 +7,7 @@ project(
 
 option(MOTORIC_BUILD_CLI "Build the motoric command, which needs MuJoCo" ${PROJECT_IS_TOP_LEVEL})
 option(MOTORIC_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(MOTORIC_BUILD_FUZZERS "Build the fuzzers, as the preset `fuzz` does" OFF)
 set(MOTORIC_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -37,4 +38,7 @@ if(MOTORIC_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
+endif()
+if(MOTORIC_BUILD_TESTS OR MOTORIC_BUILD_FUZZERS)
+  add_subdirectory(tests/fuzz)
 endif()
