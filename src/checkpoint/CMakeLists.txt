@@ -37,6 +37,7 @@ motoric_layer(
           orbax/side_files.cc
           orbax/tree_metadata.cc
           orbax/tree_reader.cc
+          safetensors/header.cc
           store/directory_store.cc
           store/store.cc
           zarr/chunk.cc
