@@ -46,6 +46,9 @@ struct PolicyOptions {
   /// Hears of each choice that could be wrong, such as an assumed activation. If empty, such notes
   /// go to standard error.
   std::function<void(std::string_view)> on_note;
+  /// If not empty, the digest that `motoric verify` printed. Opening then reads the whole tree, and
+  /// throws if its content is any other.
+  std::string expect;
 };
 
 struct CompiledPolicy;

@@ -9,6 +9,10 @@ find_path(MSGPACK_INCLUDE_DIR msgpack/unpack.hpp REQUIRED)
 motoric_layer(
   checkpoint
   SOURCES array_stream.cc
+          audit/content_digest.cc
+          audit/diff.cc
+          audit/non_finite.cc
+          audit/verify.cc
           bytes/byte_reader.cc
           bytes/crc32c.cc
           bytes/decompress.cc
@@ -34,6 +38,7 @@ motoric_layer(
           orbax/array_catalog.cc
           orbax/folder.cc
           orbax/locate.cc
+          orbax/outline.cc
           orbax/side_files.cc
           orbax/tree_metadata.cc
           orbax/tree_reader.cc

@@ -19,7 +19,7 @@ struct Checkpoint::Impl {
     const Leaf* const last = first + leaves.size();
     const bool is_own = !std::less{}(&leaf, first) && std::less{}(&leaf, last);
     const Leaf* const own = is_own ? &leaf : std::ranges::find(first, last, leaf.path, &Leaf::path);
-    if (own != last && own->is_array()) return *sources[own - first];
+    if (own != last && own->is_array() && !sources.empty()) return *sources[own - first];
     if (own != last && own->kind == LeafKind::unreadable) refuse(leaf, own->text);
     fail("{}: has no array '{}'", location.path.string(), join_path(leaf.path));
   }
@@ -44,11 +44,12 @@ struct Checkpoint::Impl {
 
 Checkpoint::Checkpoint(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-Checkpoint Checkpoint::open(const std::filesystem::path& path, const Notes& notes) {
+Checkpoint Checkpoint::open(const std::filesystem::path& path, const Notes& notes,
+                            const OnDamage& on_damage) {
   auto impl = std::make_shared<Impl>();
   impl->location = orbax::locate(path, notes);
   try {
-    TreeIndex index = orbax::open_tree(impl->location.path, notes);
+    TreeIndex index = orbax::open_tree(impl->location.path, notes, on_damage);
     impl->leaves.reserve(index.size());
     for (auto& [leaf, source] : index) {
       impl->leaves.push_back(std::move(leaf));
@@ -58,6 +59,10 @@ Checkpoint Checkpoint::open(const std::filesystem::path& path, const Notes& note
     impl->location.rethrow(error);
   }
   return Checkpoint(std::move(impl));
+}
+
+Checkpoint Checkpoint::without_values(std::filesystem::path location, std::vector<Leaf> leaves) {
+  return Checkpoint(std::make_shared<const Impl>(Impl{{std::move(location)}, std::move(leaves)}));
 }
 
 const std::filesystem::path& Checkpoint::location() const { return impl_->location.path; }

@@ -19,7 +19,12 @@ class Checkpoint {
  public:
   /// Takes a run, step or item folder, or a msgpack file. `notes` hears which step or item was
   /// chosen where there were several, and of anything odd that was tolerated.
-  static Checkpoint open(const std::filesystem::path& path, const Notes& notes);
+  /// `on_damage`, if given, hears of each leaf that cannot even be described, and the tree is then
+  /// opened without it.
+  static Checkpoint open(const std::filesystem::path& path, const Notes& notes,
+                         const std::function<void(const Error&)>& on_damage = {});
+  /// A tree that is only described: none of its arrays can be read.
+  static Checkpoint without_values(std::filesystem::path location, std::vector<Leaf> leaves);
 
   /// The tree directory or msgpack file that the path led to: the path as typed, with the chosen
   /// step and item appended.

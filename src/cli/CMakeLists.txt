@@ -1,6 +1,17 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(motoric_cli bench.cc command.cc inspect.cc main.cc run.cc sim.cc tree_view.cc)
+add_executable(
+  motoric_cli
+  bench.cc
+  command.cc
+  diff.cc
+  inspect.cc
+  inspect_outline.cc
+  main.cc
+  run.cc
+  sim.cc
+  tree_view.cc
+  verify.cc)
 motoric_configure(motoric_cli)
 motoric_expose_headers(motoric_cli cli)
 target_link_libraries(motoric_cli PRIVATE motoric_control motoric_sim CLI11::CLI11)

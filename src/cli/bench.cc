@@ -39,7 +39,7 @@ void print_report(const BenchArguments& arguments, const Policy& policy, const A
 }
 
 void bench(BenchArguments& arguments) {
-  const PolicyOptions options{arguments.entry, arguments.settings};
+  const PolicyOptions options = arguments.policy_options(arguments.entry);
   const auto [policy, inputs] = arguments.input.empty()
                                     ? prepare_random_call(arguments.path, options)
                                     : prepare_call(arguments.path, options, arguments.input);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <optional>
 #include <string>
@@ -28,13 +29,18 @@ struct Amount {
   double most;
 };
 
+/// A digest of a tree's content, which is kept as `verify` prints it.
+struct Digest {
+  std::string* value;
+};
+
 /// A flag, option or positional argument. Commands describe theirs as data, so that only main.cc
 /// pays for compiling CLI11. What `target` holds beforehand is the default.
 struct Option {
   std::string name;         ///< "--entry", or "PATH" for a positional argument
   std::string placeholder;  ///< "NAME", for --help
   std::string help;
-  std::variant<bool*, std::string*, Count, Amount, Overrides*> target;
+  std::variant<bool*, std::string*, Count, Amount, Digest, Overrides*> target;
   bool required = false;
 };
 
@@ -47,7 +53,12 @@ struct Command {
   std::function<void()> run;
 };
 
+/// Ends a command with status 1 and no message, since what it printed is the answer.
+struct NegativeAnswer : std::exception {};
+
 Command inspect_command();
+Command verify_command();
+Command diff_command();
 Command run_command();
 Command bench_command();
 Command sim_command();
@@ -56,14 +67,18 @@ Command sim_command();
 struct ModelArguments {
   std::string path;
   Overrides settings;
+  std::string expect;
   std::uint64_t threads = 1;
   bool json = false;
 
-  /// PATH, then `own`, then --set, --threads and --json.
+  /// PATH, then `own`, then --set, --expect, --threads and --json.
   std::vector<Option> options_with(std::vector<Option> own);
+  PolicyOptions policy_options(const std::string& entry) const;
 };
 
 Option entry_option(std::string& entry);
+Option expect_option(std::string& digest);
+Option json_option(bool& json);
 
 /// Prints the one object of --json to standard output.
 void print_json(const nlohmann::ordered_json& object);

@@ -1,8 +1,9 @@
 #include <exception>
 #include <nlohmann/json.hpp>
 
-#include "checkpoint/digest.h"
+#include "checkpoint/audit/content_digest.h"
 #include "cli/command.h"
+#include "cli/inspect_outline.h"
 #include "cli/tree_view.h"
 #include "core/text.h"
 #include "models/model.h"
@@ -149,22 +150,37 @@ void print_as_text(const Findings& findings, bool is_misfit) {
     values += element_count(leaf.shape);
     bytes += leaf.byte_size();
   }
+  const auto caption = [&](std::size_t i) {
+    const Leaf& leaf = checkpoint.leaves()[i];
+    Caption text{describe_leaf(leaf), leaf.byte_size()};
+    if (!findings.digests.empty()) text.remark = findings.digests[i];
+    if (leaf.kind == LeafKind::unreadable) text.remark = printable(leaf.text);
+    return text;
+  };
   fmt::print("\nTree: {} array{}, {} values, {}\n{}", format_count(arrays), arrays == 1 ? "" : "s",
-             format_count(values), format_bytes(bytes),
-             draw_tree(checkpoint.leaves(), findings.digests));
+             format_count(values), format_bytes(bytes), draw_tree(checkpoint.leaves(), caption));
 }
 
 void inspect(const InspectArguments& arguments) {
+  if (const std::optional<orbax::Outline> outline = orbax::read_outline(arguments.path)) {
+    if (arguments.sha256 || !arguments.expect.empty() || !arguments.settings.empty()) {
+      fail(
+          "{}: only describes a tree, and --sha256, --expect and --set need its arrays; give the "
+          "checkpoint's folder",
+          arguments.path);
+    }
+    return inspect_outline(arguments.path, *outline, arguments.json);
+  }
   Findings findings{models::open_checkpoint(arguments.path, print_note)};
   std::vector<const Leaf*> arrays;
   for (const Leaf& leaf : findings.checkpoint.leaves()) {
     if (leaf.is_array()) arrays.push_back(&leaf);
   }
   findings.checkpoint.check_present(arrays);
+  if (!arguments.expect.empty()) expect_content(findings.checkpoint, arguments.expect);
   for (const Leaf& leaf : findings.checkpoint.leaves()) {
     if (!arguments.sha256) break;
-    findings.digests.push_back(leaf.is_array() ? sha256(findings.checkpoint.read(leaf).bytes())
-                                               : "");
+    findings.digests.push_back(leaf.is_array() ? sha256_of_leaf(findings.checkpoint, leaf) : "");
   }
 
   // A tree that does not fit its family is still shown, since that is how to find out why.
@@ -188,6 +204,7 @@ void inspect(const InspectArguments& arguments) {
 Command inspect_command() {
   const auto arguments = std::make_shared<InspectArguments>();
   return {"inspect", "Show what a checkpoint holds: its family, entries, settings and tree",
+          "PATH may also be a lone _METADATA or array_metadatas file, under any name.\n\n"
           "Example:\n"
           "  motoric inspect examples/cartpole/policy",
           arguments->options_with({

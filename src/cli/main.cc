@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <utility>
 
+#include "checkpoint/audit/content_digest.h"
 #include "cli/command.h"
 #include "core/text.h"
 
@@ -29,6 +31,12 @@ void parse_into(const Amount& amount, const std::string& name, const std::string
   *amount.value = *value;
 }
 
+void parse_into(const Digest& digest, const std::string& name, const std::string& text) try {
+  *digest.value = parse_content_digest(text);
+} catch (const Error& error) {
+  throw CLI::ValidationError(name, error.what());
+}
+
 void parse_into(Overrides* settings, const std::string& name, const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos || equals == 0) {
@@ -51,6 +59,7 @@ struct AddOption {
   CLI::Option* operator()(Overrides* settings) const {
     return parsed(settings)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
+  CLI::Option* operator()(const Digest& digest) const { return parsed(digest); }
   template <class Number>
   CLI::Option* operator()(const Number& number) const {
     const bool has_default = *number.value >= number.least && *number.value <= number.most;
@@ -78,13 +87,18 @@ void add_command(CLI::App& app, const Command& command) {
 }
 
 int report(std::string_view problem, int status) {
-  std::fputs(fmt::format("error: {}\n", printable_lines(problem)).c_str(), stderr);
+  std::fflush(stdout);
+  // Further lines are indented, so that a line feed in a name cannot start a message of its own.
+  const char* margin = "error: ";
+  for (const std::string_view line : split(problem, '\n')) {
+    std::fputs(fmt::format("{}{}\n", std::exchange(margin, "  "), printable(line)).c_str(), stderr);
+  }
   return status;
 }
 
 int dispatch(int argc, char** argv) {
-  const std::vector<Command> commands{inspect_command(), run_command(), bench_command(),
-                                      sim_command()};
+  const std::vector<Command> commands{inspect_command(), run_command(),    bench_command(),
+                                      sim_command(),     verify_command(), diff_command()};
   CLI::App app("Runs robot policies trained in JAX, straight from their checkpoints.", "motoric");
   app.set_version_flag("--version", "motoric " MOTORIC_VERSION);
   app.footer("`motoric COMMAND --help` says more. Exit status: 0 done, 1 failed, 2 wrong usage.");
@@ -126,6 +140,8 @@ int main(int argc, char** argv) {
   using namespace motoric::cli;
   try {
     return dispatch(argc, argv);
+  } catch (const NegativeAnswer&) {
+    return exit_failed;
   } catch (const std::bad_alloc&) {
     return report("out of memory; use a smaller batch, or a machine with more", exit_failed);
   } catch (const std::exception& error) {

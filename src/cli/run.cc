@@ -21,7 +21,7 @@ void run(const RunArguments& arguments) {
   }
   OutputFile file(arguments.output);
   const auto [policy, inputs] =
-      prepare_call(arguments.path, {arguments.entry, arguments.settings}, arguments.input);
+      prepare_call(arguments.path, arguments.policy_options(arguments.entry), arguments.input);
   const Arrays outputs = call(policy, inputs, arguments.threads);
   write_npz(file, outputs);
 

@@ -20,6 +20,7 @@ struct SimArguments {
 void run_sim(const SimArguments& arguments) {
   sim::Request request = arguments.request;
   request.checkpoint = arguments.model.path;
+  request.expect = arguments.model.expect;
   request.overrides = arguments.model.settings;
   request.threads = arguments.model.threads;
   request.episodes = {arguments.episodes, arguments.steps, arguments.seed};

@@ -22,20 +22,6 @@ struct Line {
   const Branch* branch;
 };
 
-std::string describe(const Leaf& leaf) {
-  constexpr std::size_t longest_quote = 48;
-  if (leaf.is_empty())
-    return leaf.kind == LeafKind::none ? "None"
-                                       : fmt::format("empty {}", empty_node_name(leaf.kind));
-  if (leaf.kind == LeafKind::unreadable) return "unreadable";
-  if (leaf.kind == LeafKind::string) {
-    return fmt::format("\"{}{}\"", printable(leaf.text.substr(0, longest_quote)),
-                       leaf.text.size() > longest_quote ? "…" : "");
-  }
-  return fmt::format("{} {}{}", dtype_name(leaf.dtype), format_shape(leaf.shape),
-                     leaf.prng_impl.empty() ? "" : " key");
-}
-
 /// A branch with only one child shares its line.
 void list_children(const Branch& parent, const std::string& margin, std::vector<Line>& lines) {
   std::size_t left = parent.children.size();
@@ -63,18 +49,33 @@ std::string_view empty_node_name(LeafKind kind) {
   return kind == LeafKind::empty_tuple ? "Tuple" : "None";
 }
 
-std::string draw_tree(std::span<const Leaf> leaves, std::span<const std::string> remarks) {
+std::string describe_leaf(const Leaf& leaf) {
+  constexpr std::size_t longest_quote = 48;
+  if (leaf.is_empty())
+    return leaf.kind == LeafKind::none ? "None"
+                                       : fmt::format("empty {}", empty_node_name(leaf.kind));
+  if (leaf.kind == LeafKind::unreadable) return "unreadable";
+  if (leaf.kind == LeafKind::string) {
+    return fmt::format("\"{}{}\"", printable(leaf.text.substr(0, longest_quote)),
+                       leaf.text.size() > longest_quote ? "…" : "");
+  }
+  return fmt::format("{} {}{}", dtype_name(leaf.dtype), format_shape(leaf.shape),
+                     leaf.prng_impl.empty() ? "" : " key");
+}
+
+std::string draw_tree(std::span<const Leaf> leaves,
+                      const std::function<Caption(std::size_t)>& caption) {
   Branch root;
   for (std::size_t i = 0; i < leaves.size(); ++i) {
     const Leaf& leaf = leaves[i];
+    Caption text = caption(i);
     Branch* branch = &root;
     for (const Key& key : leaf.path.empty() ? Path{{"(root)"}} : leaf.path) {
       branch = &branch->children[key.name];
-      branch->bytes += leaf.byte_size();
+      branch->bytes += text.bytes;
     }
-    branch->content = describe(leaf);
-    if (!remarks.empty()) branch->remark = remarks[i];
-    if (leaf.kind == LeafKind::unreadable) branch->remark = printable(leaf.text);
+    branch->content = std::move(text.content);
+    branch->remark = std::move(text.remark);
   }
   std::vector<Line> lines;
   list_children(root, "  ", lines);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -7,9 +8,19 @@
 
 namespace motoric::cli {
 
-/// The tree as lines of text, with each array's type and shape and each branch's size. `remarks`
-/// has nothing, or a text to end the line of each leaf with.
-std::string draw_tree(std::span<const Leaf> leaves, std::span<const std::string> remarks);
+/// What follows a leaf's name on its line. The texts must be printable.
+struct Caption {
+  std::string content;
+  std::size_t bytes = 0;
+  std::string remark;
+};
+
+/// The tree as lines of text, with each branch's size. `caption` takes the index of a leaf.
+std::string draw_tree(std::span<const Leaf> leaves,
+                      const std::function<Caption(std::size_t)>& caption);
+
+/// "float32 [48, 512]", the start of a string, or the kind of an empty node.
+std::string describe_leaf(const Leaf& leaf);
 
 /// Python's name for an empty node: "None", "Dict", "List" or "Tuple".
 std::string_view empty_node_name(LeafKind kind);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "checkpoint/audit/content_digest.h"
 #include "control/compiled_policy.h"
 #include "graph/primitives/source.h"
 #include "models/model.h"
@@ -58,6 +59,7 @@ Policy CompiledPolicy::open(const std::filesystem::path& path, const PolicyOptio
                             const models::Example& example) {
   const Notes notes = options.on_note ? options.on_note : print_note;
   const Checkpoint checkpoint = models::open_checkpoint(path, notes);
+  if (!options.expect.empty()) expect_content(checkpoint, options.expect);
   const std::optional<models::Model> model =
       models::describe(checkpoint, options.settings, example);
   if (!model) {

@@ -15,6 +15,14 @@ const Unsupported* find_unsupported(const nn::Scope& root) {
   return nullptr;
 }
 
+const Family* find_family(const nn::Scope& root) {
+  if (find_unsupported(root) != nullptr) return nullptr;
+  for (const Family* family : families()) {
+    if (family->recognises(root)) return family;
+  }
+  return nullptr;
+}
+
 Model describe_as(const Family& family, const Source& source, const nn::Weights& weights) {
   Model model{std::string(family.name), std::string(family.summary)};
   model.evidence = family.evidence;
@@ -55,28 +63,35 @@ const Entry& Model::entry(std::string_view name) const {
   fail("{} has no entry '{}'; {}", family, name, suggest(name, names));
 }
 
-Checkpoint open_checkpoint(const std::filesystem::path& path, const Notes& notes) {
+std::filesystem::path tree_in_release(const std::filesystem::path& path) {
   for (const Family* family : families()) {
     std::error_code absent;
     if (!path.empty() && !family->release_folder.empty() &&
         is_directory(path / family->release_folder, absent)) {
-      return Checkpoint::open(path / family->release_folder, notes);
+      return path / family->release_folder;
     }
   }
-  return Checkpoint::open(path, notes);
+  return path;
+}
+
+Checkpoint open_checkpoint(const std::filesystem::path& path, const Notes& notes) {
+  return Checkpoint::open(tree_in_release(path), notes);
+}
+
+std::optional<Model> recognise(const Checkpoint& checkpoint) {
+  nn::Weights weights(checkpoint);
+  const Family* const family = find_family(weights.root());
+  if (family == nullptr) return std::nullopt;
+  return Model{std::string(family->name), std::string(family->summary)};
 }
 
 std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& overrides,
                               const Example& example) {
   nn::Weights weights(checkpoint);
-  if (find_unsupported(weights.root()) != nullptr) return std::nullopt;
+  const Family* const family = find_family(weights.root());
+  if (family == nullptr) return std::nullopt;
   Settings settings(overrides);
-  for (const Family* family : families()) {
-    if (family->recognises(weights.root())) {
-      return describe_as(*family, {checkpoint, weights.root(), settings, example}, weights);
-    }
-  }
-  return std::nullopt;
+  return describe_as(*family, {checkpoint, weights.root(), settings, example}, weights);
 }
 
 std::string explain_unknown(const Checkpoint& checkpoint) {

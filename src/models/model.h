@@ -37,8 +37,13 @@ struct Example {
   std::function<const Array*(const std::string& name)> find;
 };
 
-/// As Checkpoint::open, but where a system's release holds several trees, its own is chosen.
+/// Where a system's release holds several trees, the folder of its own; otherwise `path`.
+std::filesystem::path tree_in_release(const std::filesystem::path& path);
+/// Opens that.
 Checkpoint open_checkpoint(const std::filesystem::path& path, const Notes& notes);
+
+/// Only the family and its summary, which the tree's paths alone decide.
+std::optional<Model> recognise(const Checkpoint& checkpoint);
 
 /// Nothing if the tree is of no known family. Throws if it is of one but does not fit it, or for a
 /// setting that is unknown or wrong.

@@ -11,7 +11,8 @@ namespace {
 
 Policy open_policy(const Request& request, const Overrides& settings) {
   try {
-    return Policy::open(request.checkpoint, {.entry = request.entry, .settings = settings});
+    return Policy::open(request.checkpoint,
+                        {.entry = request.entry, .settings = settings, .expect = request.expect});
   } catch (const UnknownSetting& unknown) {
     if (!request.overrides.contains(unknown.name)) throw;  // It was written policy.KEY.
     std::vector<std::string> known = robot::RobotFile::keys();

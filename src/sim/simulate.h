@@ -11,6 +11,7 @@ namespace motoric::sim {
 struct Request {
   std::string checkpoint;
   std::string entry;
+  std::string expect;  ///< the checkpoint's digest
   std::string task;
   std::string scene;
   Overrides overrides;  ///< of the robot file's keys and the policy's settings

@@ -4,10 +4,12 @@ pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
 motoric_test(
   checkpoint
-  SOURCES damage_test.cc
+  SOURCES audit_test.cc
+          damage_test.cc
           fixtures.cc
           forge.cc
           layouts_test.cc
+          limits_test.cc
           msgpack_test.cc
           npz_test.cc
           ocdbt_test.cc

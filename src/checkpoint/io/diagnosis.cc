@@ -151,7 +151,7 @@ bool entry_exists(const fs::path& path) {
 }
 
 std::string name_leaf(std::string_view message, std::string_view leaf) {
-  return fmt::format("{} (needed for the leaf '{}')", message, leaf);
+  return fmt::format("{} (needed for the leaf '{}')", message, printable(leaf));
 }
 
 void fail_damaged(const fs::path& file, std::string_view cause) {

@@ -36,8 +36,9 @@ std::shared_ptr<const Store> open_process_databases(const fs::path& folder) {
 ArrayCatalog::ArrayCatalog(fs::path folder, Options options, Notes notes)
     : folder_(std::move(folder)), options_(options), notes_(std::move(notes)) {}
 
-const std::shared_ptr<const Store>& ArrayCatalog::main_store() {
+const std::shared_ptr<const Store>& ArrayCatalog::main_store() try {
   if (main_store_) return main_store_;
+  if (main_store_fault_) std::rethrow_exception(main_store_fault_);
   if (has_database(folder_)) return main_store_ = open_database(folder_);
   main_store_ = open_process_databases(folder_);
   if (main_store_ && notes_) {
@@ -49,6 +50,9 @@ const std::shared_ptr<const Store>& ArrayCatalog::main_store() {
   if (main_store_) return main_store_;
   if (options_.expects_ocdbt) require_file(folder_ / ocdbt::manifest_name);
   return main_store_ = std::make_shared<DirectoryStore>(folder_);
+} catch (const Error&) {
+  main_store_fault_ = std::current_exception();
+  throw;
 }
 
 std::shared_ptr<const Store> ArrayCatalog::split_database(const std::string& subfolder) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -45,6 +46,7 @@ class ArrayCatalog {
   Options options_;
   Notes notes_;
   std::shared_ptr<const Store> main_store_;
+  std::exception_ptr main_store_fault_;  ///< so that it is not walked again for each leaf
   std::map<std::string, std::shared_ptr<const Store>> split_databases_;
   /// By their text: most arrays of a tree are described just as some other is.
   std::unordered_map<std::string, std::shared_ptr<const zarr::Metadata>> descriptions_;

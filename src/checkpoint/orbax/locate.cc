@@ -207,6 +207,9 @@ class Search {
       if (std::ranges::count(items, name) == 0) continue;
       if (items.size() > 1)
         note(folder, fmt::format("using the item {}, of {}", name, list_some(items)));
+      for (const std::string& item : items) {
+        if (item != name) found_.other_items.push_back(folder / item);
+      }
       return name;
     }
     if (items.size() > 1) ask(folder, "several items", items);
@@ -242,11 +245,13 @@ class Search {
 }  // namespace
 
 void Location::rethrow(const Error& error) const {
-  if (older_step.empty()) throw error;
+  // Names come from files, and a library's user may print the message as it is.
+  const std::string message = printable_lines(error.what());
+  if (older_step.empty()) throw Error(message);
   fail(
       "{}\nThat is in the newest step, which a running trainer may be writing or deleting; to use "
       "the one before, give {}",
-      error.what(), older_step.string());
+      message, printable(older_step.string()));
 }
 
 Location locate(const fs::path& path, const Notes& notes) {

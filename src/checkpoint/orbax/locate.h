@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <vector>
 
 #include "core/error.h"
 
@@ -11,6 +12,8 @@ struct Location {
   std::filesystem::path path;
   /// If the newest of several steps was chosen, the one before it.
   std::filesystem::path older_step;
+  /// If the tree was chosen among several items, the others.
+  std::vector<std::filesystem::path> other_items;
 
   /// Throws `error` again, and points to the older step if there is one. It is never opened in the
   /// newest one's place.

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <unordered_map>
 #include <utility>
@@ -36,8 +37,10 @@ class Collector {
     if (label_ != path[1]) start_entry(path[1]);
     if (path.size() > 2 && path[2] == "key_metadata") has_keys_ = true;
     if (path.size() == 5 && path[2] == "key_metadata") visit_key(path[3], path[4], value);
-    if (path.size() == 4 && path[2] == "value_metadata") {
+    if (path.size() >= 4 && path[2] == "value_metadata") {
       Entry& entry = metadata_.entries.back();
+      if (path[3] == "write_shape") extend_write_shape(entry.write_shape, value);
+      if (path.size() > 4) return;
       if (path[3] == "value_type" && value.is_string()) value.get_to(entry.value_type);
       if (path[3] == "skip_deserialize") entry.skip_deserialize = is_true;
     }
@@ -138,6 +141,33 @@ void arrange(Group entries, std::size_t depth, std::vector<Entry>& result) {
 }
 
 }  // namespace
+
+std::optional<LeafKind> kind_of(std::string_view value_type) {
+  using enum LeafKind;
+  constexpr std::array<std::pair<std::string_view, LeafKind>, 9> kinds{{
+      {"jax.Array", jax_array},
+      {"np.ndarray", numpy_array},
+      {"scalar", scalar},
+      {"string", string},
+      {"None", none},
+      {"NamedTuple", none},
+      {"Dict", empty_dict},
+      {"List", empty_list},
+      {"Tuple", empty_tuple},
+  }};
+  for (const auto& [name, kind] : kinds) {
+    if (name == value_type) return kind;
+  }
+  return std::nullopt;
+}
+
+void extend_write_shape(std::optional<Shape>& shape, const Json& value) {
+  if (value.is_null()) return;
+  if (!shape) shape.emplace();
+  // Nothing is read by this shape, so a strange one is no reason to refuse the tree.
+  if (value.is_number_unsigned() && shape->size() < limits::rank)
+    shape->push_back(value.get<std::size_t>());
+}
 
 TreeMetadata decode_tree_metadata(std::string_view text, std::string_view source) {
   Collector collector;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/json.h"
 #include "core/tree.h"
 
 namespace motoric::orbax {
@@ -15,6 +17,7 @@ struct TreeMetadata {
     std::string value_type;  ///< "jax.Array", "scalar", "None", or a custom handler's name
     /// For a value that is not an empty node, this means that the msgpack file has it.
     bool skip_deserialize = false;
+    std::optional<Shape> write_shape;  ///< of one device's piece
   };
 
   /// Depth first: a dict's children in the order of the file, and a sequence's by index.
@@ -23,6 +26,12 @@ struct TreeMetadata {
   /// Whether even chunks that equal the fill value were stored.
   bool stores_every_chunk = false;
 };
+
+/// Nothing for a custom handler's type.
+std::optional<LeafKind> kind_of(std::string_view value_type);
+
+/// Takes each value that `scan_json` finds under a "write_shape".
+void extend_write_shape(std::optional<Shape>& shape, const Json& value);
 
 /// `source` names the text in errors of JSON syntax. Others are Malformed or Unsupported.
 TreeMetadata decode_tree_metadata(std::string_view text, std::string_view source);

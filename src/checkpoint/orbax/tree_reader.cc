@@ -1,7 +1,6 @@
 #include "checkpoint/orbax/tree_reader.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <unordered_map>
 
@@ -20,25 +19,6 @@ namespace motoric::orbax {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::optional<LeafKind> kind_of(std::string_view value_type) {
-  using enum LeafKind;
-  constexpr std::array<std::pair<std::string_view, LeafKind>, 9> kinds{{
-      {"jax.Array", jax_array},
-      {"np.ndarray", numpy_array},
-      {"scalar", scalar},
-      {"string", string},
-      {"None", none},
-      {"NamedTuple", none},
-      {"Dict", empty_dict},
-      {"List", empty_list},
-      {"Tuple", empty_tuple},
-  }};
-  for (const auto& [name, kind] : kinds) {
-    if (name == value_type) return kind;
-  }
-  return std::nullopt;
-}
 
 template <class Decode>
 auto decode_json_file(const fs::path& file, const Decode& decode) {
@@ -104,7 +84,10 @@ class DescribedTree {
 
   IndexedLeaf from_strings(Leaf leaf) {
     const fs::path file = folder_ / strings_name;
-    if (!strings_) strings_ = decode_json_file(file, decode_strings);
+    if (!strings_) {
+      strings_.emplace();  // so that a damaged file is not parsed again for each string
+      strings_ = decode_json_file(file, decode_strings);
+    }
     leaf.text = value_for(leaf, *strings_, '.', file);
     return {std::move(leaf)};
   }
@@ -131,13 +114,18 @@ class DescribedTree {
   std::optional<std::unordered_map<std::string, IndexedLeaf>> packed_;
 };
 
-TreeIndex open_described(const fs::path& folder, const Notes& notes) {
+TreeIndex open_described(const fs::path& folder, const Notes& notes, const OnDamage& on_damage) {
   TreeMetadata metadata = decode_json_file(folder / tree_metadata_name, decode_tree_metadata);
   DescribedTree tree(folder, metadata, notes);
   TreeIndex index;
   index.reserve(metadata.entries.size());
   for (TreeMetadata::Entry& entry : metadata.entries) {
-    index.push_back(tree.open(std::move(entry)));
+    try {
+      index.push_back(tree.open(std::move(entry)));
+    } catch (const Error& error) {
+      if (!on_damage) throw;
+      on_damage(error);
+    }
   }
   return index;
 }
@@ -157,12 +145,13 @@ void mark_name_clashes(TreeIndex& index) {
   }
 }
 
-TreeIndex open_any(const fs::path& location, const Notes& notes) {
+TreeIndex open_any(const fs::path& location, const Notes& notes, const OnDamage& on_damage) {
   if (!is_folder(location)) {
     ArrayCatalog arrays(location.has_parent_path() ? location.parent_path() : ".", {}, notes);
     return open_msgpack(location, arrays);
   }
-  if (entry_exists(location / tree_metadata_name)) return open_described(location, notes);
+  if (entry_exists(location / tree_metadata_name))
+    return open_described(location, notes, on_damage);
   const fs::path file = location / msgpack_name;
   if (!entry_exists(file) || is_folder(file)) fail_without_description(location);
   ArrayCatalog arrays(location, {}, notes);
@@ -171,8 +160,8 @@ TreeIndex open_any(const fs::path& location, const Notes& notes) {
 
 }  // namespace
 
-TreeIndex open_tree(const fs::path& location, const Notes& notes) {
-  TreeIndex index = open_any(location, notes);
+TreeIndex open_tree(const fs::path& location, const Notes& notes, const OnDamage& on_damage) {
+  TreeIndex index = open_any(location, notes, on_damage);
   mark_name_clashes(index);
   return index;
 }

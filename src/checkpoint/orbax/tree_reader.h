@@ -8,6 +8,7 @@
 namespace motoric::orbax {
 
 /// Indexes a tree directory of any age, or a lone msgpack file.
-TreeIndex open_tree(const std::filesystem::path& location, const Notes& notes);
+TreeIndex open_tree(const std::filesystem::path& location, const Notes& notes,
+                    const OnDamage& on_damage = {});
 
 }  // namespace motoric::orbax
