@@ -9,7 +9,7 @@ namespace {
 
 class Limits : public CheckpointTest {
  protected:
-  ~Limits() override { limits::configure(""); }
+  void TearDown() override { limits::configure(""); }
 
   /// Succeeds if the checkpoint loads with the limit at `needed`, and is refused just below.
   testing::AssertionResult needs(const fs::path& path, std::string_view name, std::size_t needed) {
