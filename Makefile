@@ -16,7 +16,7 @@ PRESET = $(if $(shell grep -si '^MOTORIC_BUILD_TESTS:.*=\(true\|on\)' build/CMak
 configure = cmake --preset $(1) >/dev/null
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build demo test lint format sanitize bench install cartpole-policy help
+.PHONY: build demo test lint format sanitize bench bench-checkpoints install cartpole-policy help
 .NOTPARALLEL:
 
 build: ## Build build/motoric (the default)
@@ -62,7 +62,14 @@ bench: ## Time motoric beside JAX, ONNX Runtime and the machine's limit; see ARG
 	@tools/setup.sh build test bench
 	@$(call configure,test)
 	@ninja -C build -j$(JOBS) motoric limits >&2
-	@PYTHONPATH=tests $(JUDGES) benchmarks/compare.py --cache "$(CACHE)/bench" $(ARGS)
+	@PYTHONPATH=tests $(JUDGES) benchmarks/compare.py --cache "$(CACHE)/bench" $(ARGS); \
+	  status=$$?; $(if $(ARGS),,$(MAKE) --no-print-directory bench-checkpoints &&) exit $$status
+
+bench-checkpoints: ## Time restoring, saving and listing beside Orbax; part of a plain `make bench`
+	@tools/setup.sh build test bench
+	@$(call configure,test)
+	@ninja -C build -j$(JOBS) motoric checkpoint_io >&2
+	@PYTHONPATH=tests $(JUDGES) benchmarks/checkpoints.py --cache "$(CACHE)/bench" $(ARGS)
 
 install: build ## Install the command, the library and its CMake package under PREFIX
 	ninja -C build -j$(JOBS)

@@ -5,3 +5,7 @@ motoric_configure(limits)
 target_link_libraries(limits PRIVATE motoric_kernels Threads::Threads)
 # It measures the machine that it is built on, with the widest vectors that the compiler finds there.
 target_compile_options(limits PRIVATE -O2 -march=native -ffp-contract=fast)
+
+add_executable(checkpoint_io checkpoint_io.cc)
+motoric_configure(checkpoint_io)
+target_link_libraries(checkpoint_io PRIVATE motoric_checkpoint)

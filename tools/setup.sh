@@ -79,12 +79,14 @@ for job; do
     build)
       install_packages g++ cmake ninja-build ccache pkg-config python3-venv libhwy-dev libzstd-dev \
         zlib1g-dev nlohmann-json3-dev libyaml-cpp-dev libmsgpack-cxx-dev libzip-dev libssl-dev \
-        libcli11-dev libfmt-dev libgif-dev libosmesa6
+        libxxhash-dev libcli11-dev libfmt-dev libgif-dev libosmesa6
       install_mujoco
       ;;
     test)
       install_packages libgtest-dev ffmpeg python3-venv
       install_venv judges
+      install_venv orbax
+      install_venv brax
       ;;
     lint) install_packages clang-19 clang-tidy-19 clang-format-19 ;;
     sanitize) install_packages clang-19 libclang-rt-19-dev llvm-19 ;;

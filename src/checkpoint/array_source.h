@@ -19,7 +19,7 @@ class ArraySource {
   virtual Array read() const = 0;
 
   /// The same elements in bounded memory. The stream must not outlive the source.
-  virtual ByteStream stream() const { return stream_of(std::make_shared<const Array>(read())); }
+  virtual ByteStream stream() const = 0;
 };
 
 }  // namespace motoric

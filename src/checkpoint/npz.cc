@@ -1,17 +1,13 @@
 #include "checkpoint/npz.h"
 
-#include <zip.h>
-
 #include <array>
-#include <ctime>
-#include <deque>
-#include <fstream>
 #include <mutex>
 
 #include "checkpoint/bytes/decompress.h"
 #include "checkpoint/bytes/layout.h"
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/limits.h"
+#include "checkpoint/numpy/archive.h"
 #include "checkpoint/numpy/npy.h"
 #include "core/text.h"
 
@@ -20,28 +16,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view member_ending = ".npy";
-
-struct Release {
-  void operator()(zip_t* archive) const { zip_discard(archive); }
-  void operator()(zip_file_t* member) const { zip_fclose(member); }
-};
-using Archive = std::unique_ptr<zip_t, Release>;
-
-std::string describe_zip_error(int code) {
-  zip_error_t error;
-  zip_error_init_with_code(&error, code);
-  std::string text = zip_error_strerror(&error);
-  zip_error_fini(&error);
-  return text;
-}
+using npy::Archive;
+using npy::member_ending;
 
 Archive open_for_reading(const fs::path& path) {
   if (!entry_exists(path)) fail("{}: does not exist; check the path", path.string());
   require_file(path);
   int code = 0;
   Archive archive(zip_open(path.c_str(), ZIP_RDONLY, &code));
-  const std::string reason = describe_zip_error(code);
+  const std::string reason = npy::describe_zip_error(code);
   const Signature signature = signature_of_file(path);
   if (archive && signature != Signature::empty) return archive;
 
@@ -101,84 +84,32 @@ class Member {
     return count;
   }
 
-  std::unique_ptr<zip_file_t, Release> file_;
+  std::unique_ptr<zip_file_t, npy::Release> file_;
   std::uint64_t size_ = 0;
 };
 
-Array read_npy(Member member) {
+/// Leaves the member at its first element.
+npy::Header read_header(Member& member) {
   std::string bytes(npy::preamble_bytes, '\0');
   member.read(std::as_writable_bytes(std::span(bytes)));
   bytes.resize(npy::header_size(bytes));
   member.read(std::as_writable_bytes(std::span(bytes)).subspan(npy::preamble_bytes));
-  const npy::Header header = npy::decode_header(bytes);
+  npy::Header header = npy::decode_header(bytes);
 
   const std::size_t size = bytes.size() + checked_byte_size(header.type.dtype, header.shape);
   if (size != member.size()) {
     malformed("it has {} bytes, but {} {} needs {}", member.size(), dtype_name(header.type.dtype),
               format_shape(header.shape), size);
   }
+  return header;
+}
+
+Array read_npy(Member member) {
+  const npy::Header header = read_header(member);
   Array array = allocate_array(header.type.dtype, header.shape);
   member.read(array.bytes());
   member.expect_end();
   return npy::to_native(std::move(array), header);
-}
-
-/// The first day that zip can record. Zip keeps local time, so the bytes are alike in every zone.
-std::time_t fixed_time() {
-  std::tm time{.tm_hour = 12, .tm_mday = 1, .tm_year = 80, .tm_isdst = -1};
-  return std::mktime(&time);
-}
-
-/// The header and the array must last until the archive is closed.
-bool add_member(zip_t* archive, const std::string& name, std::string& header, const Array& array) {
-  // libzip only reads the fragments, though it does not declare them const.
-  auto* const elements = const_cast<std::byte*>(array.bytes().data());
-  const std::array<zip_buffer_fragment_t, 2> fragments{{
-      {reinterpret_cast<zip_uint8_t*>(header.data()), header.size()},
-      {reinterpret_cast<zip_uint8_t*>(elements), array.bytes().size()},
-  }};
-  zip_source_t* const source =
-      zip_source_buffer_fragment(archive, fragments.data(), array.size() > 0 ? 2 : 1, 0);
-  if (source == nullptr) return false;
-  const std::string file = name + std::string(member_ending);
-  const zip_int64_t index = zip_file_add(archive, file.c_str(), source, ZIP_FL_ENC_UTF_8);
-  if (index < 0) {
-    zip_source_free(source);
-    return false;
-  }
-  return zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
-         zip_file_set_mtime(archive, index, fixed_time(), 0) == 0;
-}
-
-[[noreturn]] void fail_to_write(const OutputFile& file, std::string_view reason) {
-  fail("{}: cannot be written: {}; check the folder and the room on its disk", file.path().string(),
-       reason);
-}
-
-void write_members(const OutputFile& file, const std::map<std::string, Array>& arrays) {
-  std::deque<std::string> headers;
-  int code = 0;
-  Archive archive(zip_open(file.draft().c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code));
-  if (!archive) fail_to_write(file, describe_zip_error(code));
-  for (const auto& [name, array] : arrays) {
-    try {
-      headers.push_back(npy::encode_header(array.dtype(), array.shape()));
-    } catch (const Unsupported& cause) {
-      fail("{}: cannot hold '{}': {}; convert it first", file.path().string(), name, cause.what());
-    }
-    if (!add_member(archive.get(), name, headers.back(), array)) {
-      fail_to_write(file, zip_strerror(archive.get()));
-    }
-  }
-  if (zip_close(archive.get()) != 0) fail_to_write(file, zip_strerror(archive.get()));
-  std::ignore = archive.release();  // closing freed it
-}
-
-/// libzip removes an archive that has no members, where NumPy leaves the closing record.
-void write_empty_archive(const OutputFile& file) {
-  constexpr std::array<char, 22> record{'P', 'K', 5, 6};
-  std::ofstream stream(file.draft(), std::ios::binary);
-  if (!stream.write(record.data(), record.size()).flush()) fail_to_write(file, "the write failed");
 }
 
 }  // namespace
@@ -190,9 +121,34 @@ struct NpzReader::Impl {
   std::vector<std::string> names;
   std::map<std::string, zip_uint64_t> indices;
   std::mutex mutex;  ///< an archive has one position in its file
+
+  Member open(const std::string& name) const {
+    const auto found = indices.find(name);
+    if (found == indices.end()) {
+      fail("{}: has no array '{}'; {}", path.string(), name, suggest(name, names));
+    }
+    return {archive.get(), found->second, archive_bytes};
+  }
+
+  /// Runs `read` alone, and adds the file, the array and the cure to its errors.
+  template <class Read>
+  auto reading(const std::string& name, const Read& read) {
+    const std::scoped_lock lock(mutex);
+    try {
+      return read();
+    } catch (const Malformed& cause) {
+      fail_damaged(path, fmt::format("in the array '{}', {}", name, cause.what()));
+    } catch (const Unsupported& cause) {
+      if (limits::is_refusal(cause.what())) fail_unsupported(path, name_leaf(cause.what(), name));
+      fail(
+          "{}: the array '{}' cannot be read: {}; save it with numpy.savez as plain numbers, such "
+          "as numpy.asarray(x, 'float32')",
+          path.string(), name, cause.what());
+    }
+  }
 };
 
-NpzReader::NpzReader(const fs::path& path) : impl_(std::make_unique<Impl>()) {
+NpzReader::NpzReader(const fs::path& path) : impl_(std::make_shared<Impl>()) {
   impl_->path = path;
   impl_->archive = open_for_reading(path);
   std::error_code ignored;
@@ -217,32 +173,56 @@ NpzReader::~NpzReader() = default;
 const std::vector<std::string>& NpzReader::names() const { return impl_->names; }
 
 Array NpzReader::read(const std::string& name) const {
-  const fs::path& path = impl_->path;
-  const auto found = impl_->indices.find(name);
-  if (found == impl_->indices.end()) {
-    fail("{}: has no array '{}'; {}", path.string(), name, suggest(name, impl_->names));
-  }
-  const std::scoped_lock lock(impl_->mutex);
-  try {
-    return read_npy(Member(impl_->archive.get(), found->second, impl_->archive_bytes));
-  } catch (const Malformed& cause) {
-    fail_damaged(path, fmt::format("in the array '{}', {}", name, cause.what()));
-  } catch (const Unsupported& cause) {
-    if (limits::is_refusal(cause.what())) fail_unsupported(path, name_leaf(cause.what(), name));
-    fail(
-        "{}: the array '{}' cannot be read: {}; save it with numpy.savez as plain numbers, such "
-        "as numpy.asarray(x, 'float32')",
-        path.string(), name, cause.what());
-  }
+  return impl_->reading(name, [&] { return read_npy(impl_->open(name)); });
 }
 
-void write_npz(OutputFile& file, const std::map<std::string, Array>& arrays) {
-  if (arrays.empty()) {
-    write_empty_archive(file);
-  } else {
-    write_members(file, arrays);
+Leaf NpzReader::describe(const std::string& name) const {
+  return impl_->reading(name, [&]() -> Leaf {
+    try {
+      Member member = impl_->open(name);
+      npy::Header header = read_header(member);
+      if (element_count(header.shape) == 0) member.expect_end();  // nothing else will read it
+      return {{{name}}, LeafKind::numpy_array, header.type.dtype, std::move(header.shape)};
+    } catch (const Unsupported& cause) {
+      return {.path = {{name}}, .kind = LeafKind::unreadable, .text = cause.what()};
+    }
+  });
+}
+
+ByteStream NpzReader::stream(const std::string& name) const {
+  const auto close = [impl = impl_](const Member* member) {
+    const std::scoped_lock lock(impl->mutex);
+    delete member;
+  };
+  const std::shared_ptr<Member> member(
+      impl_->reading(name, [&] { return new Member(impl_->open(name)); }), close);
+  const npy::Header header = impl_->reading(name, [&] { return read_header(*member); });
+  if (header.fortran_order) return stream_of(std::make_shared<const Array>(read(name)));
+  return [impl = impl_, name, member, type = header.type,
+          left = checked_byte_size(header.type.dtype, header.shape)](
+             std::span<std::byte> output) mutable {
+    left -= output.size();
+    impl->reading(name, [&] {
+      member->read(output);
+      if (left == 0) member->expect_end();
+    });
+    if (type.big_endian) swap_byte_order(type.dtype, output);
+  };
+}
+
+std::string NpzReader::comments() const {
+  const std::scoped_lock lock(impl_->mutex);
+  zip_t* const archive = impl_->archive.get();
+  std::string text;
+  for (const std::string& name : impl_->names) {
+    zip_uint32_t size = 0;
+    const char* const comment =
+        zip_file_get_comment(archive, impl_->indices.at(name), &size, ZIP_FL_ENC_RAW);
+    if (comment != nullptr) text.append(comment, size);
   }
-  file.commit();
+  int size = 0;
+  const char* const comment = zip_get_archive_comment(archive, &size, ZIP_FL_ENC_RAW);
+  return comment == nullptr ? text : text.append(comment, size);
 }
 
 }  // namespace motoric

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "checkpoint/array_stream.h"
 #include "core/array.h"
 #include "core/file.h"
 
@@ -22,10 +23,16 @@ class NpzReader {
   const std::vector<std::string>& names() const;
   /// Pickled members are refused, never run.
   Array read(const std::string& name) const;
+  /// The same in bounded memory, unless the array is in Fortran order.
+  ByteStream stream(const std::string& name) const;
+  /// From the array's header alone. The name is the leaf's only key.
+  Leaf describe(const std::string& name) const;
+  /// The zip comments of the arrays and then of the archive, joined.
+  std::string comments() const;
 
  private:
   struct Impl;
-  std::unique_ptr<Impl> impl_;
+  std::shared_ptr<Impl> impl_;
 };
 
 /// Writes what `numpy.savez` would, and commits the file.

@@ -4,6 +4,7 @@ add_executable(
   motoric_cli
   bench.cc
   command.cc
+  convert.cc
   diff.cc
   inspect.cc
   inspect_outline.cc

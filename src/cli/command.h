@@ -40,7 +40,8 @@ struct Option {
   std::string name;         ///< "--entry", or "PATH" for a positional argument
   std::string placeholder;  ///< "NAME", for --help
   std::string help;
-  std::variant<bool*, std::string*, Count, Amount, Digest, Overrides*> target;
+  std::variant<bool*, std::string*, Count, Amount, Digest, Overrides*, std::vector<std::string>*>
+      target;
   bool required = false;
 };
 
@@ -57,6 +58,8 @@ struct Command {
 struct NegativeAnswer : std::exception {};
 
 Command inspect_command();
+Command convert_command();
+Command seal_command();
 Command verify_command();
 Command diff_command();
 Command run_command();

@@ -45,6 +45,11 @@ void parse_into(Overrides* settings, const std::string& name, const std::string&
   (*settings)[std::string(trim(text.substr(0, equals)))] = text.substr(equals + 1);
 }
 
+void parse_into(std::vector<std::string>* list, const std::string& /*name*/,
+                const std::string& text) {
+  list->push_back(text);
+}
+
 /// Gives an option to CLI11, whose own conversions would take -1 for a count and split [1,0,0].
 struct AddOption {
   CLI::App& app;
@@ -56,8 +61,9 @@ struct AddOption {
   CLI::Option* operator()(std::string* text) const {
     return app.add_option(option.name, *text, option.help)->default_str(*text);
   }
-  CLI::Option* operator()(Overrides* settings) const {
-    return parsed(settings)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  template <class Collection>
+  CLI::Option* operator()(Collection* collection) const {
+    return parsed(collection)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
   CLI::Option* operator()(const Digest& digest) const { return parsed(digest); }
   template <class Number>
@@ -98,7 +104,8 @@ int report(std::string_view problem, int status) {
 
 int dispatch(int argc, char** argv) {
   const std::vector<Command> commands{inspect_command(), run_command(),    bench_command(),
-                                      sim_command(),     verify_command(), diff_command()};
+                                      sim_command(),     verify_command(), diff_command(),
+                                      convert_command(), seal_command()};
   CLI::App app("Runs robot policies trained in JAX, straight from their checkpoints.", "motoric");
   app.set_version_flag("--version", "motoric " MOTORIC_VERSION);
   app.footer("`motoric COMMAND --help` says more. Exit status: 0 done, 1 failed, 2 wrong usage.");

@@ -3,6 +3,7 @@ motoric_layer(
   SOURCES entry.cc
           families.cc
           image_input.cc
+          inference.cc
           model.cc
           saved_config.cc
           brax/brax_ppo.cc

@@ -70,14 +70,4 @@ std::optional<SavedValue> SavedConfig::find(std::string_view path,
   return SavedValue{value->is_null() ? *null_means : to_text(*value), file_};
 }
 
-fs::path folder_above(const fs::path& item) {
-  const fs::path name = item.has_filename() ? item : item.parent_path();
-  if (name.empty() || name.filename() == "." || name.filename() == "..") return name / "..";
-  // A link in a step's folder keeps that folder's other items. A link from elsewhere does not.
-  std::error_code ignored;
-  const bool leads_elsewhere = fs::is_symlink(name, ignored) &&
-                               !fs::exists(name.parent_path() / "_CHECKPOINT_METADATA", ignored);
-  return leads_elsewhere ? name / ".." : name.parent_path();
-}
-
 }  // namespace motoric::models

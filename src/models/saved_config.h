@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "checkpoint/orbax/folder.h"
 #include "core/json.h"
 #include "core/settings.h"
 
@@ -31,7 +32,6 @@ class SavedConfig {
   std::shared_ptr<const Json> root_;
 };
 
-/// The folder that holds `item`, be that named by ".", by a relative path or through a link.
-std::filesystem::path folder_above(const std::filesystem::path& item);
+using orbax::folder_above;
 
 }  // namespace motoric::models

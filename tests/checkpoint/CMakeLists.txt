@@ -5,6 +5,7 @@ pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 motoric_test(
   checkpoint
   SOURCES audit_test.cc
+          crash_test.cc
           damage_test.cc
           fixtures.cc
           forge.cc
@@ -14,6 +15,11 @@ motoric_test(
           npz_test.cc
           ocdbt_test.cc
           paths_test.cc
+          sample.cc
+          writer_test.cc
           zarr_test.cc
   LINK motoric_checkpoint PkgConfig::libzstd ZLIB::ZLIB
   THREADED)
+foreach(call open pwrite fsync close mkdir rename renameat2 remove)
+  target_link_options(test_checkpoint PRIVATE LINKER:--wrap=${call})
+endforeach()

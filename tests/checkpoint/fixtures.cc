@@ -83,7 +83,14 @@ std::map<std::string, std::string> CheckpointTest::load(const fs::path& path) {
   checkpoint.check_present(arrays);
   std::map<std::string, std::string> contents;
   for (const Leaf* leaf : arrays) {
-    contents[join_path(leaf->path)] = text_of(checkpoint.read(*leaf).bytes());
+    const std::string read = text_of(checkpoint.read(*leaf).bytes());
+    std::string streamed;
+    ArrayStream stream = checkpoint.stream(*leaf);
+    for (auto piece = stream.next(); !piece.empty(); piece = stream.next()) {
+      streamed += text_of(piece);
+    }
+    EXPECT_TRUE(streamed == read) << path << ": " << join_path(leaf->path);
+    contents[join_path(leaf->path)] = read;
   }
   return contents;
 }

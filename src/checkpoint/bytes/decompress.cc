@@ -90,28 +90,48 @@ class DeflateDecoder final : public Decoder {
   z_stream stream_{};
 };
 
-/// Decodes every frame, and returns how many bytes that gave. `grow`, if there is one, is asked for
-/// a larger output when the present one is full.
-std::size_t decode(Compression compression, const NextBlock& next, std::span<std::byte> output,
-                   const std::function<std::span<std::byte>()>& grow) {
-  std::unique_ptr<Decoder> decoder;
-  if (compression == Compression::zstd) {
-    decoder = std::make_unique<ZstdDecoder>(!grow);
-  } else {
-    decoder = std::make_unique<DeflateDecoder>();
+/// A decoder and its input.
+class Decoding {
+ public:
+  Decoding(Compression compression, NextBlock next, bool output_stays) : next_(std::move(next)) {
+    if (compression == Compression::zstd) {
+      decoder_ = std::make_unique<ZstdDecoder>(output_stays);
+    } else {
+      decoder_ = std::make_unique<DeflateDecoder>();
+    }
   }
-  std::string_view input;
-  std::size_t written = 0;
-  for (bool frame_ended = false;;) {
-    if (input.empty()) input = next();
-    if (input.empty() && frame_ended) return written;
-    if (grow && written == output.size()) output = grow();
-    const auto before = std::pair(input.size(), written);
-    frame_ended = decoder->advance(input, output, written);
-    if (frame_ended || before != std::pair(input.size(), written)) continue;
-    if (input.empty()) malformed("its compressed data is cut short");
-    too_long(output.size());
+
+  /// Decodes from `output[written]` on. Returns true at the end of the last frame, and false if it
+  /// can go no further without more room.
+  bool run(std::span<std::byte> output, std::size_t& written) {
+    for (;;) {
+      if (input_.empty()) input_ = next_();
+      if (input_.empty() && frame_ended_) return true;
+      const auto before = std::pair(input_.size(), written);
+      frame_ended_ = decoder_->advance(input_, output, written);
+      if (frame_ended_ || before != std::pair(input_.size(), written)) continue;
+      if (written < output.size()) cut_short();
+      return false;
+    }
   }
+
+  /// For a stream that goes on where `size` bytes were expected.
+  [[noreturn]] void refuse_rest(std::size_t size) const {
+    if (input_.empty()) cut_short();
+    too_long(size);
+  }
+
+ private:
+  [[noreturn]] static void cut_short() { malformed("its compressed data is cut short"); }
+
+  NextBlock next_;
+  std::unique_ptr<Decoder> decoder_;
+  std::string_view input_;
+  bool frame_ended_ = false;
+};
+
+[[noreturn]] void too_short(std::size_t found, std::size_t expected) {
+  malformed("its compressed data decodes to {} bytes, but {} are expected", found, expected);
 }
 
 }  // namespace
@@ -122,19 +142,33 @@ std::size_t greatest_ratio(Compression compression) {
 }
 
 void decompress_into(Compression compression, const NextBlock& next, std::span<std::byte> output) {
-  if (const std::size_t size = decode(compression, next, output, {}); size != output.size()) {
-    malformed("its compressed data decodes to {} bytes, but {} are expected", size, output.size());
-  }
+  Decoding decoding(compression, next, true);
+  std::size_t written = 0;
+  if (!decoding.run(output, written)) decoding.refuse_rest(output.size());
+  if (written < output.size()) too_short(written, output.size());
+}
+
+std::function<void(std::span<std::byte>)> decompress_in_pieces(Compression compression,
+                                                               NextBlock next, std::size_t size) {
+  return [decoding = std::make_shared<Decoding>(compression, std::move(next), false), size,
+          done = std::size_t{0}](std::span<std::byte> output) mutable {
+    std::size_t written = 0;
+    const bool has_ended = decoding->run(output, written);
+    done += written;
+    if (written < output.size()) too_short(done, size);
+    if (done == size && !has_ended) decoding->refuse_rest(size);
+  };
 }
 
 std::string decompress(Compression compression, std::string_view input, std::size_t max_bytes) {
-  const std::size_t first_guess = 4 * input.size() + 256;
-  std::string output;
-  const auto grow = [&] {
-    output.resize(std::min(std::max(first_guess, 2 * output.size()), max_bytes));
-    return std::as_writable_bytes(std::span(output));
-  };
-  output.resize(decode(compression, [&] { return std::exchange(input, {}); }, {}, grow));
+  std::string output(std::min(4 * input.size() + 256, max_bytes), '\0');
+  Decoding decoding(compression, [&] { return std::exchange(input, {}); }, false);
+  std::size_t written = 0;
+  while (!decoding.run(std::as_writable_bytes(std::span(output)), written)) {
+    if (output.size() == max_bytes) decoding.refuse_rest(max_bytes);
+    output.resize(std::min(2 * output.size(), max_bytes));
+  }
+  output.resize(written);
   return output;
 }
 

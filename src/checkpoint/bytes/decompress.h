@@ -22,6 +22,11 @@ using NextBlock = std::function<std::string_view()>;
 /// Decodes straight into `output`, which the stream must fill exactly. Throws Malformed.
 void decompress_into(Compression compression, const NextBlock& next, std::span<std::byte> output);
 
+/// The same a piece at a time: each call of the result fills its argument, and the calls together
+/// take `size` bytes, at which the stream must end.
+std::function<void(std::span<std::byte>)> decompress_in_pieces(Compression compression,
+                                                               NextBlock next, std::size_t size);
+
 /// For a stream whose decoded size is not known. Throws Malformed, or TooLong past `max_bytes`.
 std::string decompress(Compression compression, std::string_view input, std::size_t max_bytes);
 

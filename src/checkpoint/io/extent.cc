@@ -70,21 +70,18 @@ void Extent::read_into(std::span<std::byte> output) const {
 }
 
 void Extent::decompress_into(Compression compression, std::span<std::byte> output) const {
-  if (memory_) {
-    std::string_view bytes = std::string_view(*memory_).substr(offset_, size_);
-    motoric::decompress_into(compression, [&] { return std::exchange(bytes, {}); }, output);
-    return;
-  }
-  const InputFile input(*file_, needed_file_size());
-  const auto buffer = std::make_unique_for_overwrite<char[]>(std::min(size_, block_bytes));
-  std::uint64_t done = 0;
-  const auto next_block = [&] {
-    const std::span block(buffer.get(), std::min(size_ - done, block_bytes));
-    input.read_at(offset_ + done, std::as_writable_bytes(block));
+  motoric::decompress_into(compression, blocks(), output);
+}
+
+NextBlock Extent::blocks() const {
+  return [extent = *this, done = std::uint64_t{0}, block = std::string()]() mutable {
+    block.resize(std::min(extent.size_ - done, block_bytes));
+    if (!block.empty()) {
+      extent.slice(done, block.size()).read_into(std::as_writable_bytes(std::span(block)));
+    }
     done += block.size();
-    return std::string_view(block.data(), block.size());
+    return std::string_view(block);
   };
-  motoric::decompress_into(compression, next_block, output);
 }
 
 }  // namespace motoric

@@ -39,6 +39,8 @@ class Extent {
   void read_into(std::span<std::byte> output) const;
   /// Streams the bytes through a small buffer. They must decode to exactly `output`.
   void decompress_into(Compression compression, std::span<std::byte> output) const;
+  /// The bytes in order, a block at a time. No file stays open between blocks.
+  NextBlock blocks() const;
 
  private:
   SharedPath file_;

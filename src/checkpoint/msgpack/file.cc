@@ -1,40 +1,14 @@
 #include "checkpoint/msgpack/file.h"
 
-#include "checkpoint/bytes/layout.h"
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/io/input_file.h"
 #include "checkpoint/msgpack/index.h"
+#include "checkpoint/plain_array.h"
 
 namespace motoric {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Elements that are stored just as an Array holds them, in one or more parts.
-class PlainArray final : public ArraySource {
- public:
-  PlainArray(const Leaf& leaf, std::vector<Extent> parts)
-      : dtype_(leaf.dtype), shape_(leaf.shape), parts_(std::move(parts)) {}
-
-  void list_extents(PresenceCheck& check, std::string_view leaf) const override {
-    for (const Extent& part : parts_) check.add(part, leaf);
-  }
-
-  Array read() const override {
-    Array array = allocate_array(dtype_, shape_);
-    std::size_t offset = 0;
-    for (const Extent& part : parts_) {
-      part.read_into(array.bytes().subspan(offset, part.size()));
-      offset += part.size();
-    }
-    return array;
-  }
-
- private:
-  DType dtype_;
-  Shape shape_;
-  std::vector<Extent> parts_;
-};
 
 /// Why a file that does not start as msgpack is of no use, and what to do.
 std::string_view explain_other_format(Signature signature) {
@@ -48,7 +22,8 @@ std::string_view explain_other_format(Signature signature) {
       return "is an archive, not a checkpoint; unpack it, and give the folder";
     default:
       return explain_stand_in(signature).value_or(
-          "is not a checkpoint; give an Orbax folder, or a msgpack file that Flax saved");
+          "is not a checkpoint; give an Orbax folder, or a msgpack file that Flax saved, or a file "
+          "whose name ends in .safetensors or .npz");
   }
 }
 

@@ -14,8 +14,7 @@ namespace {
 
 using Value = MsgpackValue;
 
-/// Flax's extension types, and the last Orbax's.
-enum ExtensionType { ndarray = 1, complex_number = 2, numpy_scalar = 3, tuple = 4 };
+using enum ExtensionType;
 
 template <class T>
 const T& expect(const Value* value, std::string_view what) {
@@ -111,9 +110,10 @@ MsgpackLeaf decode_chunked_array(const Value& map) {
 }
 
 MsgpackLeaf decode_extension(const Value::Extension& extension) {
-  if (extension.type == ndarray) return decode_array(extension.payload, LeafKind::numpy_array);
-  if (extension.type == numpy_scalar) return decode_array(extension.payload, LeafKind::scalar);
-  if (extension.type != complex_number) {
+  const ExtensionType type{extension.type};
+  if (type == ndarray) return decode_array(extension.payload, LeafKind::numpy_array);
+  if (type == numpy_scalar) return decode_array(extension.payload, LeafKind::scalar);
+  if (type != complex_number) {
     unsupported("msgpack extension type {} is not supported", extension.type);
   }
   const Value value = parse_msgpack(extension.payload);
@@ -157,11 +157,11 @@ class Indexer {
   void visit(const Value& value) {
     const auto* const map = value.as<Value::Map>();
     const auto* const extension = value.as<Value::Extension>();
-    if (map != nullptr && value.find("__msgpack_chunked_array__") == nullptr) {
+    if (map != nullptr && value.find(chunked_array_key) == nullptr) {
       visit_dict(map->keys_and_values);
     } else if (const auto* const list = value.as<Value::List>()) {
       visit_sequence(list->items, LeafKind::empty_list);
-    } else if (extension != nullptr && extension->type == tuple) {
+    } else if (extension != nullptr && ExtensionType{extension->type} == tuple) {
       const Value items = parse_msgpack(extension->payload);
       visit_sequence(expect<Value::List>(&items, "a tuple").items, LeafKind::empty_tuple);
     } else {

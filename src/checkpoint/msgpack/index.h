@@ -8,6 +8,12 @@
 
 namespace motoric {
 
+/// Flax's extension types, and the last Orbax's.
+enum class ExtensionType { ndarray = 1, complex_number = 2, numpy_scalar = 3, tuple = 4 };
+
+/// Marks a map that stands for one array.
+constexpr std::string_view chunked_array_key = "__msgpack_chunked_array__";
+
 /// A leaf of a tree that Flax or older Orbax saved as msgpack, and where its elements are.
 struct MsgpackLeaf {
   Leaf leaf;

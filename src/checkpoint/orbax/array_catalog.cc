@@ -64,8 +64,8 @@ std::shared_ptr<const Store> ArrayCatalog::split_database(const std::string& sub
 }
 
 ArrayCatalog::Place ArrayCatalog::find(const std::string& name) {
-  const auto look_in = [](const std::shared_ptr<const Store>& store, std::string prefix) {
-    if (!prefix.empty() && !prefix.ends_with('/')) prefix += '/';
+  const auto look_in = [](const std::shared_ptr<const Store>& store, std::string array) {
+    std::string prefix = zarr::key_prefix(std::move(array));
     std::optional<Extent> metadata = store->find(prefix + std::string(zarr::v2_metadata_key));
     if (!metadata) metadata = store->find(prefix + std::string(zarr::v3_metadata_key));
     return Place{store, std::move(prefix), std::move(metadata)};

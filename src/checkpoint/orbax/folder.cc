@@ -37,9 +37,25 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
+fs::path folder_above(const fs::path& item) {
+  const fs::path name = item.has_filename() ? item : item.parent_path();
+  if (name.empty() || name.filename() == "." || name.filename() == "..") return name / "..";
+  std::error_code ignored;
+  const bool leads_elsewhere =
+      fs::is_symlink(name, ignored) && !entry_exists(name.parent_path() / step_metadata_name);
+  return leads_elsewhere ? name / ".." : name.parent_path();
+}
+
 bool is_unfinished(std::string_view name) {
   return name.find(".orbax-checkpoint-tmp") != std::string_view::npos ||
          name.ends_with(".partial_save") || name == "checkpoint_tmp";
+}
+
+std::optional<StepName> parse_step_name(std::string_view name) {
+  const std::size_t start = name.rfind('_') + 1;  // 0 if there is none
+  const std::optional<std::uint64_t> number = parse_digits(name.substr(start));
+  if (!number) return std::nullopt;
+  return StepName{std::string(name.substr(0, start)), *number};
 }
 
 bool may_be_msgpack(const fs::path& file) {
@@ -57,7 +73,7 @@ bool describes_tree(const fs::path& folder) {
 
 bool is_tree_directory(const fs::path& folder) {
   const std::initializer_list<std::string_view> parts{
-      ocdbt::manifest_name, "ocdbt.process_0", "_sharding", strings_name, array_metadata_folder};
+      ocdbt::manifest_name, "ocdbt.process_0", sharding_name, strings_name, array_metadata_folder};
   return describes_tree(folder) ||
          std::ranges::any_of(parts, [&](auto name) { return entry_exists(folder / name); });
 }

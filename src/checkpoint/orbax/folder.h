@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +13,8 @@ namespace motoric::orbax {
 constexpr std::string_view tree_metadata_name = "_METADATA";
 constexpr std::string_view step_metadata_name = "_CHECKPOINT_METADATA";
 constexpr std::string_view msgpack_name = "checkpoint";
+constexpr std::string_view sharding_name = "_sharding";
+constexpr std::string_view commit_name = "commit_success.txt";
 constexpr std::string_view strings_name = "_strings.json";
 constexpr std::string_view array_metadata_folder = "array_metadatas";
 constexpr std::string_view process_folder_prefix = "ocdbt.process_";
@@ -21,8 +25,19 @@ std::vector<std::string> list_folder(const std::filesystem::path& folder);
 
 bool is_folder(const std::filesystem::path& path);
 
+/// The folder that holds an item, or a step. A link in a step's folder keeps that folder's other
+/// items; a link from elsewhere leads to those of its target.
+std::filesystem::path folder_above(const std::filesystem::path& item);
+
 /// Whether the name is that of a save that was never committed.
 bool is_unfinished(std::string_view name);
+
+/// The parts of a step's name: "ckpt_" and 500 for "ckpt_0500".
+struct StepName {
+  std::string prefix;
+  std::uint64_t number;
+};
+std::optional<StepName> parse_step_name(std::string_view name);
 
 /// Whether a file is msgpack, or is what a failed copy of one leaves.
 bool may_be_msgpack(const std::filesystem::path& file);

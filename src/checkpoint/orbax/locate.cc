@@ -149,7 +149,7 @@ std::vector<Step> find_steps(const fs::path& folder, const Names& names) {
 
 class Search {
  public:
-  explicit Search(const Notes& notes) : notes_(notes) {}
+  Search(const Notes& notes, bool any_item) : notes_(notes), any_item_(any_item) {}
 
   Location run(const fs::path& start) && {
     found_.path = start;
@@ -205,14 +205,15 @@ class Search {
     for (const std::string_view usual : usual_items) {
       std::string name(usual);
       if (std::ranges::count(items, name) == 0) continue;
-      if (items.size() > 1)
+      if (items.size() > 1 && !any_item_)
         note(folder, fmt::format("using the item {}, of {}", name, list_some(items)));
       for (const std::string& item : items) {
         if (item != name) found_.other_items.push_back(folder / item);
       }
       return name;
     }
-    if (items.size() > 1) ask(folder, "several items", items);
+    const bool any_will_do = any_item_ && entry_exists(folder / step_metadata_name);
+    if (items.size() > 1 && !any_will_do) ask(folder, "several items", items);
     return items.front();
   }
 
@@ -239,6 +240,7 @@ class Search {
   }
 
   const Notes& notes_;
+  bool any_item_;
   Location found_;
 };
 
@@ -254,9 +256,9 @@ void Location::rethrow(const Error& error) const {
       message, printable(older_step.string()));
 }
 
-Location locate(const fs::path& path, const Notes& notes) {
+Location locate(const fs::path& path, const Notes& notes, bool any_item) {
   check_typed_path(path);
-  return Search(notes).run(path);
+  return Search(notes, any_item).run(path);
 }
 
 }  // namespace motoric::orbax

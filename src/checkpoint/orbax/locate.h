@@ -21,7 +21,8 @@ struct Location {
 };
 
 /// Goes down from a run, step or item folder to one tree. Paths are joined as text, so links stay
-/// as they are.
-Location locate(const std::filesystem::path& path, const Notes& notes);
+/// as they are. With `any_item`, a tie between the items of a step is no error, and no choice of
+/// item is announced.
+Location locate(const std::filesystem::path& path, const Notes& notes, bool any_item = false);
 
 }  // namespace motoric::orbax

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <optional>
-#include <unordered_map>
 #include <utility>
 
 #include "checkpoint/bytes/faults.h"
 #include "checkpoint/limits.h"
+#include "checkpoint/tree_order.h"
 #include "core/json.h"
 #include "core/text.h"
 
@@ -18,6 +18,18 @@ namespace {
 
 using Entry = TreeMetadata::Entry;
 using JsonPath = std::span<const std::string>;
+
+constexpr std::array<std::pair<std::string_view, LeafKind>, 9> kinds{{
+    {"jax.Array", LeafKind::jax_array},
+    {"np.ndarray", LeafKind::numpy_array},
+    {"scalar", LeafKind::scalar},
+    {"string", LeafKind::string},
+    {"None", LeafKind::none},
+    {"NamedTuple", LeafKind::none},
+    {"Dict", LeafKind::empty_dict},
+    {"List", LeafKind::empty_list},
+    {"Tuple", LeafKind::empty_tuple},
+}};
 
 /// Gathers the entries of
 ///   {"tree_metadata": {<label>: {"key_metadata": [{"key", "key_type"}, ...],
@@ -30,6 +42,7 @@ class Collector {
     const bool is_true = value.is_boolean() && value.get<bool>();
     if (path[0] == "use_ocdbt") metadata_.use_ocdbt = is_true;
     if (path[0] == "store_array_data_equal_to_fill_value") metadata_.stores_every_chunk = is_true;
+    if (path[0] == digests_field) metadata_.has_digests = true;
     if (path[0] != "tree_metadata") return;
     has_tree_ = path.size() > 1 || value.is_object();
     if (path.size() == 1) return;
@@ -98,67 +111,17 @@ class Collector {
   std::size_t types_ = 0;
 };
 
-using Group = std::vector<Entry*>;
-
-/// Splits entries by their key at `depth`, in the order in which the children should be listed.
-std::vector<Group> group_by_child(const Group& entries, std::size_t depth) {
-  const Path& first = entries.front()->path;
-  const auto parent = [&] { return printable(join_path({first.begin(), first.begin() + depth})); };
-  std::vector<Group> children;
-  std::unordered_map<std::string_view, std::size_t> places;
-  for (Entry* entry : entries) {
-    const Key& key = entry->path[depth];
-    if (key.is_index != first[depth].is_index) {
-      malformed("the node '{}' is both a dict and a sequence", parent());
-    }
-    const auto [place, is_new] = places.try_emplace(key.name, children.size());
-    if (is_new) children.emplace_back();
-    children[place->second].push_back(entry);
-  }
-  if (!first[depth].is_index) return children;
-
-  std::vector<Group> by_index(children.size());
-  for (std::size_t index = 0; index < by_index.size(); ++index) {
-    const auto place = places.find(std::to_string(index));
-    if (place == places.end()) malformed("the sequence '{}' lacks its entry {}", parent(), index);
-    by_index[index] = std::move(children[place->second]);
-  }
-  return by_index;
-}
-
-/// Appends, depth first, entries that agree in their first `depth` keys.
-void arrange(Group entries, std::size_t depth, std::vector<Entry>& result) {
-  const auto ends_here = [&](const Entry* entry) { return entry->path.size() == depth; };
-  if (std::ranges::all_of(entries, ends_here)) {
-    if (entries.size() > 1) {
-      malformed("it lists the leaf '{}' twice", printable(join_path(entries.front()->path)));
-    }
-    if (!entries.empty()) result.push_back(std::move(*entries.front()));
-    return;
-  }
-  std::erase_if(entries, ends_here);  // as in Orbax, a node with children is no leaf
-  for (Group& child : group_by_child(entries, depth)) arrange(std::move(child), depth + 1, result);
-}
-
 }  // namespace
 
 std::optional<LeafKind> kind_of(std::string_view value_type) {
-  using enum LeafKind;
-  constexpr std::array<std::pair<std::string_view, LeafKind>, 9> kinds{{
-      {"jax.Array", jax_array},
-      {"np.ndarray", numpy_array},
-      {"scalar", scalar},
-      {"string", string},
-      {"None", none},
-      {"NamedTuple", none},
-      {"Dict", empty_dict},
-      {"List", empty_list},
-      {"Tuple", empty_tuple},
-  }};
   for (const auto& [name, kind] : kinds) {
     if (name == value_type) return kind;
   }
   return std::nullopt;
+}
+
+std::string_view value_type_of(LeafKind kind) {
+  return std::ranges::find(kinds, kind, [](auto pair) { return pair.second; })->first;
 }
 
 void extend_write_shape(std::optional<Shape>& shape, const Json& value) {
@@ -173,12 +136,8 @@ TreeMetadata decode_tree_metadata(std::string_view text, std::string_view source
   Collector collector;
   scan_json(text, source, [&](JsonPath path, const Json& value) { collector.visit(path, value); });
   TreeMetadata metadata = std::move(collector).finish();
-
-  std::vector<Entry> listed = std::exchange(metadata.entries, {});
-  Group all(listed.size());
-  std::ranges::transform(listed, all.begin(), [](Entry& entry) { return &entry; });
-  metadata.entries.reserve(all.size());
-  arrange(std::move(all), 0, metadata.entries);
+  // As in Orbax, a node with children is no leaf.
+  sort_depth_first(metadata.entries, [](const Entry& entry) { return &entry.path; });
   return metadata;
 }
 

@@ -25,10 +25,16 @@ struct TreeMetadata {
   bool use_ocdbt = false;
   /// Whether even chunks that equal the fill value were stored.
   bool stores_every_chunk = false;
+  bool has_digests = false;
 };
 
-/// Nothing for a custom handler's type.
+/// The field of _METADATA, ignored by Orbax, by which the loss of the digests' file shows.
+constexpr std::string_view digests_field = "motoric_digests";
+
+/// Nothing for a custom handler's name.
 std::optional<LeafKind> kind_of(std::string_view value_type);
+/// For any kind but `unreadable`.
+std::string_view value_type_of(LeafKind kind);
 
 /// Takes each value that `scan_json` finds under a "write_shape".
 void extend_write_shape(std::optional<Shape>& shape, const Json& value);

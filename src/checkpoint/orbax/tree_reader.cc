@@ -4,6 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "checkpoint/integrity/check.h"
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/limits.h"
 #include "checkpoint/msgpack/file.h"
@@ -114,8 +115,10 @@ class DescribedTree {
   std::optional<std::unordered_map<std::string, IndexedLeaf>> packed_;
 };
 
-TreeIndex open_described(const fs::path& folder, const Notes& notes, const OnDamage& on_damage) {
+TreeIndex open_described(const fs::path& folder, const Notes& notes, const OnDamage& on_damage,
+                         bool lacks_digests) {
   TreeMetadata metadata = decode_json_file(folder / tree_metadata_name, decode_tree_metadata);
+  if (metadata.has_digests && lacks_digests) integrity::fail_without_digests(folder);
   DescribedTree tree(folder, metadata, notes);
   TreeIndex index;
   index.reserve(metadata.entries.size());
@@ -145,13 +148,14 @@ void mark_name_clashes(TreeIndex& index) {
   }
 }
 
-TreeIndex open_any(const fs::path& location, const Notes& notes, const OnDamage& on_damage) {
+TreeIndex open_any(const fs::path& location, const Notes& notes, const OnDamage& on_damage,
+                   bool lacks_digests) {
   if (!is_folder(location)) {
     ArrayCatalog arrays(location.has_parent_path() ? location.parent_path() : ".", {}, notes);
     return open_msgpack(location, arrays);
   }
   if (entry_exists(location / tree_metadata_name))
-    return open_described(location, notes, on_damage);
+    return open_described(location, notes, on_damage, lacks_digests);
   const fs::path file = location / msgpack_name;
   if (!entry_exists(file) || is_folder(file)) fail_without_description(location);
   ArrayCatalog arrays(location, {}, notes);
@@ -160,8 +164,9 @@ TreeIndex open_any(const fs::path& location, const Notes& notes, const OnDamage&
 
 }  // namespace
 
-TreeIndex open_tree(const fs::path& location, const Notes& notes, const OnDamage& on_damage) {
-  TreeIndex index = open_any(location, notes, on_damage);
+TreeIndex open_tree(const fs::path& location, const Notes& notes, const OnDamage& on_damage,
+                    bool lacks_digests) {
+  TreeIndex index = open_any(location, notes, on_damage, lacks_digests);
   mark_name_clashes(index);
   return index;
 }

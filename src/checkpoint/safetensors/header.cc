@@ -89,9 +89,7 @@ std::vector<Member> scan_members(std::string_view text, Header& header) try {
       return;
     }
     if (members.empty() || members.back().name != path[0]) {
-      if (members.size() == limits::leaves) {
-        unsupported("it has more tensors than the limit of {}", format_count(limits::leaves));
-      }
+      limits::leaves.check(members.size() + 1, "its tree");
       members.push_back({path[0]});
     }
     members.back().take(path, value);
@@ -126,9 +124,7 @@ Header decode_header(std::string_view file) {
   if (length > reader.rest().size()) {
     malformed("it is cut short: its header needs {} bytes, and it has {}", length, file.size());
   }
-  if (length > limits::metadata_bytes) {
-    unsupported("its header passes the limit of {}", format_bytes(limits::metadata_bytes));
-  }
+  limits::metadata_bytes.check(length, "its header");
   const std::string_view text = reader.take(length);
   const std::uint64_t data_start = sizeof length + length;
   Header header;

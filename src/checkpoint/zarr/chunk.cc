@@ -77,6 +77,35 @@ bool is_contiguous(const Box& box, DType dtype) {
   return box.kept == box.shape;
 }
 
+/// Whether the kept elements are the first that are stored, in the array's order, and decode
+/// without the rest. A small chunk takes less memory than its decoder.
+bool is_worth_streaming(const Chunk& chunk, DType dtype) {
+  const Box& box = chunk.box;
+  const std::vector<ByteCodec>& codecs = chunk.codecs->byte_codecs;
+  return element_count(box.shape) * item_size(dtype) > limits::mebibyte &&
+         std::ranges::is_sorted(box.array_order()) &&
+         std::equal(box.kept.begin() + 1, box.kept.end(), box.shape.begin() + 1) &&
+         (codecs.empty() || (codecs.size() == 1 && codecs[0] != ByteCodec::crc32c));
+}
+
+ByteStream stream_stored(const Chunk& chunk, std::size_t size) {
+  if (const auto& codecs = chunk.codecs->byte_codecs; !codecs.empty()) {
+    return decompress_in_pieces(compression_of(codecs[0]), chunk.bytes->blocks(), size);
+  }
+  return [bytes = *chunk.bytes, done = std::size_t{0}](std::span<std::byte> output) mutable {
+    bytes.slice(done, output.size()).read_into(output);
+    done += output.size();
+  };
+}
+
+void discard(const ByteStream& stream, std::size_t size) {
+  std::vector<std::byte> waste(std::min(size, limits::mebibyte));
+  for (; size > 0; size -= waste.size()) {
+    waste.resize(std::min(size, waste.size()));
+    stream(waste);
+  }
+}
+
 Array read_shard_index(const Extent& shard, const Sharding& sharding, const Shape& index_shape) {
   const std::size_t size = checked_byte_size(DType::uint64, index_shape) +
                            checksum_bytes * sharding.index.byte_codecs.size();
@@ -135,6 +164,13 @@ Box Box::transposed(const std::vector<std::size_t>& order) const {
   return {permuted(shape, order), permuted(kept, order), permuted(strides, order), offset};
 }
 
+std::vector<std::size_t> Box::array_order() const {
+  std::vector<std::size_t> order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t axis) { return strides[axis]; });
+  return order;
+}
+
 void Box::for_each_tile(const Shape& tile_shape,
                         const std::function<void(const Shape&, Box)>& visit) const {
   if (element_count(kept) == 0) return;
@@ -182,6 +218,28 @@ void decode_chunk(const Chunk& chunk, Array& array) {
   decode_elements(chunk, dtype, stored.bytes());
   copy_box(box.kept, item_size(dtype), stored.bytes().data(),
            c_order_strides(box.shape, item_size(dtype)), target.data(), box.strides);
+}
+
+ByteStream stream_chunk(const Chunk& chunk, DType dtype) {
+  if (!is_worth_streaming(chunk, dtype)) {
+    const std::vector<std::size_t> order = chunk.box.array_order();
+    auto kept = std::make_shared<Array>(allocate_array(dtype, permuted(chunk.box.kept, order)));
+    const Strides strides = c_order_strides(kept->shape(), item_size(dtype));
+    Chunk alone = chunk;
+    alone.box.offset = 0;
+    for (std::size_t i = 0; i < order.size(); ++i) alone.box.strides[order[i]] = strides[i];
+    decode_chunk(alone, *kept);
+    return stream_of(std::move(kept));
+  }
+  const std::size_t size = element_count(chunk.box.shape) * item_size(dtype);
+  const std::size_t kept = element_count(chunk.box.kept) * item_size(dtype);
+  return [stored = stream_stored(chunk, size), left = kept, overhang = size - kept, dtype,
+          swaps = chunk.codecs->big_endian](std::span<std::byte> output) mutable {
+    stored(output);
+    if (swaps) swap_byte_order(dtype, output);
+    left -= output.size();
+    if (left == 0) discard(stored, overhang);  // a checksum comes last
+  };
 }
 
 }  // namespace motoric::zarr

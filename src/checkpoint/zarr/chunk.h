@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "checkpoint/array_stream.h"
 #include "checkpoint/bytes/layout.h"
 #include "checkpoint/io/extent.h"
 #include "checkpoint/zarr/metadata.h"
@@ -18,6 +19,8 @@ struct Box {
 
   static Box whole(const Shape& shape, DType dtype);
   Box transposed(const std::vector<std::size_t>& order) const;
+  /// The stored axes, in the order that they have in the array.
+  std::vector<std::size_t> array_order() const;
   /// Calls `visit` for the tiles of a regular grid that hold kept elements, in C order, with each
   /// one's position in the grid. Throws Unsupported if they are too many.
   void for_each_tile(const Shape& tile_shape,
@@ -42,5 +45,9 @@ void unpack(const Extent& bytes, const Codecs& codecs, DType dtype, const Box& b
 
 /// Writes the kept elements of a chunk that is not absent into their array. Throws Malformed.
 void decode_chunk(const Chunk& chunk, Array& array);
+
+/// The kept elements of a chunk that is not absent, in the array's order of axes. The stream throws
+/// Malformed. It holds the whole chunk only if that is small, transposed, or has several codecs.
+ByteStream stream_chunk(const Chunk& chunk, DType dtype);
 
 }  // namespace motoric::zarr

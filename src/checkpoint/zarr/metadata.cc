@@ -207,6 +207,11 @@ std::string Metadata::chunk_key(const Shape& position) const {
   return key.empty() ? "0" : key;
 }
 
+std::string key_prefix(std::string name) {
+  if (!name.empty() && !name.ends_with('/')) name += '/';
+  return name;
+}
+
 Metadata decode_metadata(const Json& json) {
   const Json& version = field(json, "zarr_format");
   if (!version.is_number_unsigned()) malformed("'zarr_format' is absent or is not a version");

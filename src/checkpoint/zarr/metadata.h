@@ -52,6 +52,9 @@ struct Metadata {
 constexpr std::string_view v2_metadata_key = ".zarray";
 constexpr std::string_view v3_metadata_key = "zarr.json";
 
+/// What the keys of the array called `name` start with.
+std::string key_prefix(std::string name);
+
 /// Takes either version. Throws Malformed, or Unsupported with the name of the type or codec.
 Metadata decode_metadata(const Json& json);
 

@@ -2,6 +2,7 @@
 
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/limits.h"
+#include "checkpoint/zarr/weave.h"
 
 namespace motoric::zarr {
 
@@ -68,5 +69,7 @@ Array StoredArray::read() const {
   }
   return array;
 }
+
+ByteStream StoredArray::stream() const { return weave(plan(), *metadata_); }
 
 }  // namespace motoric::zarr

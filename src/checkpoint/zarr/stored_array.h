@@ -21,6 +21,7 @@ class StoredArray final : public ArraySource {
 
   void list_extents(PresenceCheck& check, std::string_view leaf) const override;
   Array read() const override;
+  ByteStream stream() const override;
 
  private:
   /// Nothing if the chunk is absent and may be.

@@ -1,5 +1,7 @@
 #include "models/musclemimic/actor_critic.h"
 
+#include <algorithm>
+
 #include "core/text.h"
 
 namespace motoric::models::musclemimic {
@@ -120,6 +122,12 @@ void ActorCritic::add_actor(const Scope& first_layer, const Tower& tower) {
 
 void ActorCritic::add_critic(const Scope& first_layer, const Tower& tower) {
   Entry& entry = model_.add_entry("value", "the critic's estimate of the normalised return");
+  const auto is_critic = [](const std::string& key) { return key.starts_with("critic"); };
+  if (std::ranges::none_of(params.keys(), is_critic)) {
+    entry.refusal = "the checkpoint holds no critic; use one that the trainer saved";
+    settings_.text({"critic_obs_ind", std::nullopt, "all"});  // so that one set of flags opens both
+    return;
+  }
   const Value x = observe(entry, {entry.axis("batch")}, "critic", first_layer);
   entry.output("value", squeeze(tower(x, 1), -1));
 }
