@@ -178,7 +178,7 @@ std::vector<Array> Checkpoint::read_all() const {
     if (leaf.is_array() || leaf.kind == LeafKind::unreadable) wanted.push_back(&leaf);
   }
   check_present(wanted);
-  std::ranges::stable_sort(wanted, std::greater{}, &Leaf::byte_size);  // so that all end together
+  std::ranges::sort(wanted, std::greater{}, &Leaf::byte_size);  // so that all end together
   std::vector<Array> arrays(leaves().size());
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {

@@ -5,7 +5,6 @@ pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 motoric_test(
   checkpoint
   SOURCES audit_test.cc
-          crash_test.cc
           damage_test.cc
           fixtures.cc
           forge.cc
@@ -20,6 +19,11 @@ motoric_test(
           zarr_test.cc
   LINK motoric_checkpoint PkgConfig::libzstd ZLIB::ZLIB
   THREADED)
+
+motoric_test(
+  crash
+  SOURCES crash_test.cc fixtures.cc forge.cc sample.cc
+  LINK motoric_checkpoint PkgConfig::libzstd ZLIB::ZLIB)
 foreach(call open pwrite fsync close mkdir rename renameat2 remove)
-  target_link_options(test_checkpoint PRIVATE LINKER:--wrap=${call})
+  target_link_options(test_crash PRIVATE LINKER:--wrap=${call})
 endforeach()

@@ -5,6 +5,7 @@ import math
 import os
 import pty
 import shlex
+import shutil
 import subprocess
 
 import flax.serialization
@@ -129,16 +130,20 @@ def test_orbax_notices_a_flipped_bit_in_our_copy(motoric, tmp_path):
 
 
 def test_brax_acts_the_same_from_our_copies(motoric, examples, tmp_path):
-    (source,) = (examples / "cartpole/policy").iterdir()
+    source = shutil.copytree(next((examples / "cartpole/policy").iterdir()), tmp_path / "source")
+    # Brax cannot load two things that it saves: a flat observation's size, and a null initialiser.
+    file = source / "ppo_network_config.json"
+    config = json.loads(file.read_text()) | {"observation_size": 5}
+    del config["network_factory_kwargs"]["mean_kernel_init_fn"]
+    file.write_text(json.dumps(config))
+
     motoric("convert", source, tmp_path / "whole")
     motoric("convert", source, tmp_path / "lean", "--inference")
     motoric("convert", source, tmp_path / "a.safetensors")
     motoric("convert", tmp_path / "a.safetensors", tmp_path / "back")
     script = """
 import sys, jax, numpy
-from brax.training import networks
 from brax.training.agents.ppo import checkpoint
-networks.KERNEL_INITIALIZER[None] = None  # Brax saves null for an initialiser, and cannot load it
 for path in sys.argv[1:]:
     act = checkpoint.load_policy(path)
     print(act(numpy.linspace(-1, 1, 5, dtype="float32"), jax.random.PRNGKey(0))[0].tolist())

@@ -17,7 +17,7 @@ namespace {
 
 const Path* path_of(const IndexedLeaf& entry) { return &entry.leaf.path; }
 
-TreeIndex split_names(TreeIndex arrays) {
+TreeIndex split_names(const TreeIndex& arrays) {
   TreeIndex nested = arrays;
   for (auto& [leaf, source] : nested) {
     const std::string name = std::move(leaf.path.front().name);
@@ -104,7 +104,7 @@ std::string encode_tree(const OutputTree& tree) {
 
 Opened decode(TreeIndex arrays, const std::optional<Record>& record) {
   limits::leaves.check(arrays.size(), "its tree");
-  if (!record) return {split_names(std::move(arrays))};
+  if (!record) return {split_names(arrays)};
   integrity::Digests digests = integrity::decode_digests(record->digests);
   return {follow_record(std::move(arrays), record->tree), std::move(digests)};
 }

@@ -30,8 +30,8 @@ std::string_view take_word(std::string_view& text, char separator) {
 
 Hash decode_hash(std::string_view digits) {
   Hash hash = 0;
-  const char* const end = digits.data() + digits.size();
-  if (digits.size() != hash_digits || std::from_chars(digits.data(), end, hash, 16).ptr != end) {
+  if (digits.size() != hash_digits ||
+      std::from_chars(digits.begin(), digits.end(), hash, 16).ptr != digits.end()) {
     malformed("'{}' is not a digest", printable(digits.substr(0, 2 * hash_digits)));
   }
   return hash;

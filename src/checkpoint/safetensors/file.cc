@@ -93,8 +93,9 @@ void write_file(const fs::path& file, const OutputTree& tree,
   // The format allows no gaps, so the widest types go first, and every array is aligned.
   std::vector<std::size_t> order(arrays.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{},
-                           [&](std::size_t i) { return item_size(arrays[i]->leaf.dtype); });
+  std::ranges::sort(order, std::greater{}, [&](std::size_t i) {
+    return std::pair(item_size(arrays[i]->leaf.dtype), arrays.size() - i);
+  });
   const std::string tensors = describe_tensors(arrays, order);
   const std::string record = flat::encode_tree(tree);
   integrity::Digests digests{tree_hasher.result(), std::vector<integrity::Hash>(arrays.size()),

@@ -167,7 +167,9 @@ Box Box::transposed(const std::vector<std::size_t>& order) const {
 std::vector<std::size_t> Box::array_order() const {
   std::vector<std::size_t> order(shape.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t axis) { return strides[axis]; });
+  std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
+    return strides[a] != strides[b] ? strides[a] > strides[b] : a < b;
+  });
   return order;
 }
 
