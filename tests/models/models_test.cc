@@ -1,6 +1,7 @@
 // How families meet trees that do not fit them. Their arithmetic is compared with Flax in
 // tests/python.
 
+#include <algorithm>
 #include <cmath>
 
 #include "control/compiled_policy.h"
@@ -30,11 +31,14 @@ std::string notes_of(const TreeFile& tree, PolicyOptions options = {}) {
   return notes;
 }
 
-Names steps_of(const Policy& policy) {
-  Names names;
-  for (const auto& step : CompiledPolicy::of(policy).executable.program.steps)
-    names.push_back(step.name);
+Names steps_of(const graph::cpu::Program& program) {
+  Names names(program.steps.size());
+  std::ranges::transform(program.steps, names.begin(), &graph::cpu::Step::name);
   return names;
+}
+
+Names steps_of(const Policy& policy) {
+  return steps_of(CompiledPolicy::of(policy).executable.program);
 }
 
 TEST(Families, EachIsRecognisedFromItsTree) {
@@ -52,6 +56,24 @@ TEST(Families, CompileToOneStepALayer) {
   EXPECT_EQ(steps_of(open(TreeFile::of_family("brax_ppo"))),
             (Names{"subtract+divide", "matmul+bias+silu", "matmul+bias+silu", "matmul+bias",
                    "softplus+add+multiply+add+tanh"}));
+}
+
+TEST(Families, TheStudentEncodesOnceAndOnlyItsFlowIsInTheLoop) {
+  const Policy policy = open(TreeFile::of_family("distill"), {"act", {{"steps", "10"}}});
+  const auto& loop = CompiledPolicy::of(policy).executable.program.steps.back();
+  ASSERT_EQ(loop.name, "scan");
+  EXPECT_EQ(steps_of(*loop.body), (Names{"add", "take", "pad", "convolve+bias+addend+gelu", "pad",
+                                         "convolve+bias+gelu", "pad", "convolve+bias+addend"}));
+}
+
+TEST(Families, BatchNormsLeaveNoStep) {
+  const Names steps = steps_of(
+      open(TreeFile::of_family("manipulation"), {"encode", test::small_settings("manipulation")}));
+  const auto first = std::ranges::find(steps, "convolve+bias+relu");
+  ASSERT_GE(steps.end() - first, 4);
+  EXPECT_EQ(Names(first, first + 4),
+            (Names{"convolve+bias+relu", "max_pool", "winograd convolve+bias+relu",
+                   "winograd convolve+bias+addend+relu"}));
 }
 
 TEST(Families, AMissingMisshapenOrUnexplainedWeightIsNamed) {
@@ -109,6 +131,28 @@ TEST(Families, AnEntryThatLacksSomethingLeavesTheOthersAlone) {
   EXPECT_TRUE(
       is_refused(grouped, {"'5:8' is not a range"}, {"value", {{"critic_obs_ind", "0:1,5:8"}}}));
   EXPECT_EQ(open(grouped, {"value", {{"critic_obs_ind", "5:7, 0:2"}}}).observation_size(), 7);
+}
+
+TEST(Families, AnImageSizeOtherThanTheBuffersIsAnnounced) {
+  const TreeFile tree = TreeFile::of_family("distill").add("buffer/vision_obs", {1, 8, 8, 1});
+  EXPECT_NE(notes_of(tree, {"", {{"image_size", "4x16"}}}).find("trained on 8x8"),
+            std::string::npos);
+  EXPECT_TRUE(is_refused(tree, {"3x2 patches", "images of 8x8"}, {"", {{"image_size", "12x8"}}}));
+}
+
+TEST(Families, SettingsThatCannotWorkAreRefused) {
+  const auto planner_with = [](const std::string& name, const std::string& value) {
+    PolicyOptions options{"", test::small_settings("world_model")};
+    options.settings[name] = value;
+    return options;
+  };
+  const TreeFile planner = TreeFile::of_family("world_model");
+  EXPECT_TRUE(is_refused(planner, {"min_std", "init_std"}, planner_with("min_std", "50")));
+  EXPECT_TRUE(is_refused(planner, {"momentum", "never change"}, planner_with("momentum", "1")));
+  EXPECT_TRUE(
+      is_refused(planner, {"precision", "choose from float32"}, planner_with("precision", "int8")));
+  EXPECT_TRUE(is_refused(TreeFile::of_family("brax_ppo"), {"tanh-normal"},
+                         {"", {{"mean_clip_scale", "2"}}}));
 }
 
 TEST(Families, GuessesAreAnnouncedUntilTheUserConfirmsThem) {
