@@ -5,6 +5,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/motoric
 JUDGES := "$(CACHE)/venv-judges/bin/python"
+BENCH_CHECKPOINTS := PYTHONPATH=tests $(JUDGES) benchmarks/checkpoints.py --cache "$(CACHE)/bench"
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 
 # So that a clone in another folder finds this one's objects in ccache.
@@ -61,15 +62,15 @@ sanitize: ## Run the C++ tests under the address, undefined-behaviour and thread
 bench: ## Time motoric beside JAX, ONNX Runtime and the machine's limit; see ARGS=--help
 	@tools/setup.sh build test bench
 	@$(call configure,test)
-	@ninja -C build -j$(JOBS) motoric limits >&2
+	@ninja -C build -j$(JOBS) motoric limits checkpoint_io >&2
 	@PYTHONPATH=tests $(JUDGES) benchmarks/compare.py --cache "$(CACHE)/bench" $(ARGS); \
-	  status=$$?; $(if $(ARGS),,$(MAKE) --no-print-directory bench-checkpoints &&) exit $$status
+	  status=$$?; $(if $(ARGS),,$(BENCH_CHECKPOINTS) &&) exit $$status
 
 bench-checkpoints: ## Time restoring, saving and listing beside Orbax; part of a plain `make bench`
 	@tools/setup.sh build test bench
 	@$(call configure,test)
 	@ninja -C build -j$(JOBS) motoric checkpoint_io >&2
-	@PYTHONPATH=tests $(JUDGES) benchmarks/checkpoints.py --cache "$(CACHE)/bench" $(ARGS)
+	@$(BENCH_CHECKPOINTS) $(ARGS)
 
 install: build ## Install the command, the library and its CMake package under PREFIX
 	ninja -C build -j$(JOBS)
