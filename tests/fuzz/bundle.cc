@@ -4,7 +4,9 @@
 #include <fstream>
 
 #include "checkpoint/bytes/crc32c.h"
+#include "checkpoint/integrity/digests.h"
 #include "checkpoint/ocdbt/envelope.h"
+#include "core/error.h"
 
 namespace motoric::fuzz {
 namespace {
@@ -56,13 +58,20 @@ std::string mend_envelopes(std::string bytes) {
   return bytes;
 }
 
+std::string mend_digests(std::string_view text) {
+  const std::string body = integrity::normalise_text(text.substr(0, text.rfind("end ")));
+  return fmt::format("{}end {:016x}\n", body, integrity::hash_text(body));
+}
+
 void write_bundle(const Bundle& bundle, const fs::path& folder) {
   fs::remove_all(folder);
   fs::create_directories(folder);
   for (const auto& [path, content] : bundle) {
     std::error_code ignored;  // one path may need a folder where another made a file
     fs::create_directories((folder / path).parent_path(), ignored);
-    std::ofstream(folder / path, std::ios::binary) << mend_envelopes(content);
+    std::ofstream(folder / path, std::ios::binary)
+        << (path.ends_with(integrity::digests_name) ? mend_digests(content)
+                                                    : mend_envelopes(content));
   }
 }
 

@@ -18,7 +18,10 @@ Bundle parse_bundle(std::string_view input);
 /// body reaches the parser.
 std::string mend_envelopes(std::string bytes);
 
-/// Makes `folder` hold just these files, with their envelopes mended.
+/// Replaces the last line of a _DIGESTS file with the checksum of the others.
+std::string mend_digests(std::string_view text);
+
+/// Makes `folder` hold just these files, mended.
 void write_bundle(const Bundle& bundle, const std::filesystem::path& folder);
 
 }  // namespace motoric::fuzz

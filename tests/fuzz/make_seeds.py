@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
-"""Write the fuzzers' sound seeds, from the reader's fixtures and with TensorStore.
+"""Write the fuzzers' sound seeds, from the reader's fixtures, TensorStore and `motoric convert`.
 
 Most are uncompressed, since a mutation of compressed bytes seldom gets past the decoder.
 """
 
 import io
 import json
+import os
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,6 +31,17 @@ def bundle(files: Files) -> bytes:
 def files_of(folder: Path, prefix: str = "") -> Files:
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     return {prefix + str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def converted(name: str) -> Files:
+    """A small tree of many kinds of leaf, with its digests, in the format that `name` asks for."""
+    motoric = os.environ.get("MOTORIC", str(HERE.parents[1] / "build/motoric"))
+    with tempfile.TemporaryDirectory() as folder:
+        source = CHECKPOINTS / "flax_nodes.msgpack"
+        subprocess.run(
+            [motoric, "convert", source, f"{folder}/{name}", "--drop", "complex"], check=True
+        )
+        return files_of(Path(folder))
 
 
 def database(values: Files, **config: Any) -> Files:
@@ -128,9 +141,20 @@ def metadata_seeds() -> Seeds:
     yield "sequences", tree_metadata({(1, "a"): "None", (0,): "string", (1, "b", 0): "Dict"})
     yield "strings", (CHECKPOINTS / "nodes/_strings.json").read_bytes()
     yield "arrays", (CHECKPOINTS / "nodes/array_metadatas/process_0").read_bytes()
+    yield (
+        "pasted",
+        b"title {1}\r\n" + (CHECKPOINTS / "ocdbt/array_metadatas/process_0").read_bytes(),
+    )
+    yield "digests", converted("tree")["tree/_DIGESTS"]
+    file = converted("tree.safetensors")["tree.safetensors"]
+    end = 8 + int.from_bytes(file[:8], "little")
+    yield "safetensors", file[8:end] + b"\0" + file[end:]
+    yield "plain_safetensors", b'{"a/b":{"dtype":"I8","shape":[2],"data_offsets":[0,2]}}\0xy'
 
 
 def folder_seeds() -> Seeds:
+    for name in ["tree", "tree.safetensors", "tree.npz"]:
+        yield f"converted_{name}", bundle(converted(name))
     arrays = {f"a/{key}": value for key, value in zarr2(chunks=[2, 4]).items()}
     described = {
         "_METADATA": tree_metadata({("a",): "jax.Array", ("b", 0): "string"}),

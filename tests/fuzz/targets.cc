@@ -8,16 +8,23 @@
 #include <stdexcept>
 
 #include "bundle.h"
+#include "checkpoint/audit/content_digest.h"
+#include "checkpoint/audit/diff.h"
+#include "checkpoint/audit/verify.h"
 #include "checkpoint/bytes/layout.h"
 #include "checkpoint/checkpoint.h"
+#include "checkpoint/digest.h"
+#include "checkpoint/integrity/digests.h"
 #include "checkpoint/msgpack/index.h"
 #include "checkpoint/npz.h"
 #include "checkpoint/numpy/npy.h"
 #include "checkpoint/ocdbt/database.h"
 #include "checkpoint/ocdbt/manifest.h"
 #include "checkpoint/ocdbt/node.h"
+#include "checkpoint/orbax/outline.h"
 #include "checkpoint/orbax/side_files.h"
 #include "checkpoint/orbax/tree_metadata.h"
+#include "checkpoint/safetensors/file.h"
 #include "checkpoint/zarr/stored_array.h"
 
 namespace motoric::fuzz {
@@ -93,7 +100,18 @@ bool fuzz_zarr(std::string_view input, const fs::path& /*scratch*/) {
     const auto metadata = std::make_shared<const zarr::Metadata>(
         zarr::decode_metadata(parse_json(bundle["metadata"], "metadata")));
     const zarr::StoredArray array(std::make_shared<BundleStore>(bundle), "", metadata, true);
-    require(array.read().shape() == metadata->shape, "an array has the shape that it declares");
+
+    Array streamed = allocate_array(metadata->dtype, metadata->shape);
+    const bool streams = any_accepts([&] {
+      // In two pieces, so that a chunk is left and taken up again.
+      const std::size_t cut = streamed.size() / 3 * item_size(metadata->dtype);
+      const ByteStream stream = array.stream();
+      if (cut > 0) stream(streamed.bytes().first(cut));
+      if (streamed.size() > 0) stream(streamed.bytes().subspan(cut));
+    });
+    const Array whole = array.read();
+    require(!streams || std::ranges::equal(whole.bytes(), streamed.bytes()),
+            "a stream gives what a read does");
   });
 }
 
@@ -133,24 +151,50 @@ bool fuzz_numpy(std::string_view input, const fs::path& scratch) {
   });
 }
 
-/// Any of the formats that are written in JSON.
-bool fuzz_metadata(std::string_view input, const fs::path& /*scratch*/) {
-  return any_accepts([&] { orbax::decode_tree_metadata(input, "input"); },
+/// The input as the header of a safetensors file, whose elements are what follows a zero byte.
+void read_safetensors(std::string_view input, const fs::path& file) {
+  const std::string_view header = input.substr(0, input.find('\0'));
+  const std::uint64_t length = header.size();
+  std::string bytes(reinterpret_cast<const char*>(&length), sizeof length);
+  bytes.append(header).append(input.substr(std::min(length + 1, input.size())));
+  for (const auto& [leaf, source] : safetensors::open_file(write_file(file, bytes)).index) {
+    if (leaf.is_array()) require(source->read().shape() == leaf.shape, "a tensor fits its leaf");
+  }
+}
+
+/// Any of the formats that are text.
+bool fuzz_metadata(std::string_view input, const fs::path& scratch) {
+  if (input.find("data_offsets") != std::string_view::npos) {
+    return any_accepts([&] { read_safetensors(input, scratch / "tree.safetensors"); });
+  }
+  return any_accepts([&] { integrity::decode_digests(mend_digests(input)); },
+                     [&] { orbax::decode_outline(input, "input"); },
+                     [&] { orbax::decode_tree_metadata(input, "input"); },
                      [&] { orbax::decode_strings(input, "input"); },
                      [&] { orbax::decode_prng_impls(input, "input"); });
 }
 
-/// A bundle that is a run, a step or a tree.
+/// A bundle that is a run, a step or a tree, or a lone file in any format.
 bool fuzz_folder(std::string_view input, const fs::path& scratch) {
   // The folder is alone in its parent, where the reader looks for hints after a failure.
   const fs::path folder = scratch / "parent" / "run";
-  write_bundle(parse_bundle(input), folder);
+  const Bundle bundle = parse_bundle(input);
+  write_bundle(bundle, folder);
+  const fs::path path = bundle.size() == 1 ? folder / bundle.begin()->first : folder;
   return any_accepts([&] {
-    const Checkpoint checkpoint = Checkpoint::open(folder, [](std::string_view) {});
-    for (const Leaf& leaf : checkpoint.leaves()) {
-      if (!leaf.is_array()) continue;
-      require(checkpoint.read(leaf).bytes().size() == leaf.byte_size(), "an array fits its leaf");
-    }
+    const Notes ignore = [](std::string_view) {};
+    const bool is_sound = verify(path, ignore).trees.front().damage.empty();
+    const bool loads = any_accepts([&] {
+      const Checkpoint checkpoint = Checkpoint::open(path, ignore);
+      for (const Leaf& leaf : checkpoint.leaves()) {
+        if (!leaf.is_array()) continue;
+        const std::string hash = sha256(checkpoint.read(leaf).bytes());
+        require(hash == sha256_of_leaf(checkpoint, leaf), "a stream gives what a read does");
+      }
+      require(compare(checkpoint, checkpoint).differences.empty(), "a tree equals itself");
+    });
+    require(loads || !is_sound, "a tree that passes verification loads");
+    if (!loads) fail("refused");
   });
 }
 
