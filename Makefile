@@ -5,6 +5,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/motoric
 JUDGES := "$(CACHE)/venv-judges/bin/python"
+BENCH_CHECKPOINTS := PYTHONPATH=tests $(JUDGES) benchmarks/checkpoints.py --cache "$(CACHE)/bench"
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 
 # So that a clone in another folder finds this one's objects in ccache.
@@ -16,7 +17,7 @@ PRESET = $(if $(shell grep -si '^MOTORIC_BUILD_TESTS:.*=\(true\|on\)' build/CMak
 configure = cmake --preset $(1) >/dev/null
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build demo test lint format sanitize bench install cartpole-policy help
+.PHONY: build demo test lint format sanitize bench bench-checkpoints install cartpole-policy help
 .NOTPARALLEL:
 
 build: ## Build build/motoric (the default)
@@ -61,8 +62,15 @@ sanitize: ## Run the C++ tests under the address, undefined-behaviour and thread
 bench: ## Time motoric beside JAX, ONNX Runtime and the machine's limit; see ARGS=--help
 	@tools/setup.sh build test bench
 	@$(call configure,test)
-	@ninja -C build -j$(JOBS) motoric limits >&2
-	@PYTHONPATH=tests $(JUDGES) benchmarks/compare.py --cache "$(CACHE)/bench" $(ARGS)
+	@ninja -C build -j$(JOBS) motoric limits checkpoint_io >&2
+	@PYTHONPATH=tests $(JUDGES) benchmarks/compare.py --cache "$(CACHE)/bench" $(ARGS); \
+	  status=$$?; $(if $(ARGS),,$(BENCH_CHECKPOINTS) &&) exit $$status
+
+bench-checkpoints: ## Time restoring, saving and listing beside Orbax; part of a plain `make bench`
+	@tools/setup.sh build test bench
+	@$(call configure,test)
+	@ninja -C build -j$(JOBS) motoric checkpoint_io >&2
+	@$(BENCH_CHECKPOINTS) $(ARGS)
 
 install: build ## Install the command, the library and its CMake package under PREFIX
 	ninja -C build -j$(JOBS)

@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <utility>
 
+#include "checkpoint/audit/content_digest.h"
 #include "cli/command.h"
 #include "core/text.h"
 
@@ -29,12 +31,23 @@ void parse_into(const Amount& amount, const std::string& name, const std::string
   *amount.value = *value;
 }
 
+void parse_into(const Digest& digest, const std::string& name, const std::string& text) try {
+  *digest.value = parse_content_digest(text);
+} catch (const Error& error) {
+  throw CLI::ValidationError(name, error.what());
+}
+
 void parse_into(Overrides* settings, const std::string& name, const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos || equals == 0) {
     throw CLI::ValidationError(name, fmt::format("'{}' is not of the form KEY=VALUE", text));
   }
   (*settings)[std::string(trim(text.substr(0, equals)))] = text.substr(equals + 1);
+}
+
+void parse_into(std::vector<std::string>* list, const std::string& /*name*/,
+                const std::string& text) {
+  list->push_back(text);
 }
 
 /// Gives an option to CLI11, whose own conversions would take -1 for a count and split [1,0,0].
@@ -48,9 +61,11 @@ struct AddOption {
   CLI::Option* operator()(std::string* text) const {
     return app.add_option(option.name, *text, option.help)->default_str(*text);
   }
-  CLI::Option* operator()(Overrides* settings) const {
-    return parsed(settings)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  template <class Collection>
+  CLI::Option* operator()(Collection* collection) const {
+    return parsed(collection)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
+  CLI::Option* operator()(const Digest& digest) const { return parsed(digest); }
   template <class Number>
   CLI::Option* operator()(const Number& number) const {
     const bool has_default = *number.value >= number.least && *number.value <= number.most;
@@ -78,13 +93,19 @@ void add_command(CLI::App& app, const Command& command) {
 }
 
 int report(std::string_view problem, int status) {
-  std::fputs(fmt::format("error: {}\n", printable_lines(problem)).c_str(), stderr);
+  std::fflush(stdout);
+  // Further lines are indented, so that a line feed in a name cannot start a message of its own.
+  const char* margin = "error: ";
+  for (const std::string_view line : split(problem, '\n')) {
+    std::fputs(fmt::format("{}{}\n", std::exchange(margin, "  "), printable(line)).c_str(), stderr);
+  }
   return status;
 }
 
 int dispatch(int argc, char** argv) {
-  const std::vector<Command> commands{inspect_command(), run_command(), bench_command(),
-                                      sim_command()};
+  const std::vector<Command> commands{inspect_command(), run_command(),    bench_command(),
+                                      sim_command(),     verify_command(), diff_command(),
+                                      convert_command(), seal_command()};
   CLI::App app("Runs robot policies trained in JAX, straight from their checkpoints.", "motoric");
   app.set_version_flag("--version", "motoric " MOTORIC_VERSION);
   app.footer("`motoric COMMAND --help` says more. Exit status: 0 done, 1 failed, 2 wrong usage.");
@@ -126,6 +147,8 @@ int main(int argc, char** argv) {
   using namespace motoric::cli;
   try {
     return dispatch(argc, argv);
+  } catch (const NegativeAnswer&) {
+    return exit_failed;
   } catch (const std::bad_alloc&) {
     return report("out of memory; use a smaller batch, or a machine with more", exit_failed);
   } catch (const std::exception& error) {

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "checkpoint/limits.h"
 #include "core/text.h"
 
 namespace motoric {
@@ -150,7 +151,7 @@ bool entry_exists(const fs::path& path) {
 }
 
 std::string name_leaf(std::string_view message, std::string_view leaf) {
-  return fmt::format("{} (needed for the leaf '{}')", message, leaf);
+  return fmt::format("{} (needed for the leaf '{}')", message, printable(leaf));
 }
 
 void fail_damaged(const fs::path& file, std::string_view cause) {
@@ -164,6 +165,7 @@ void fail_damaged(const fs::path& file, std::string_view cause) {
 }
 
 void fail_unsupported(const fs::path& file, std::string_view cause) {
+  if (limits::is_refusal(cause)) fail("{}: cannot be read: {}", file.string(), cause);
   fail(
       "{}: cannot be read: {}; unless it is damaged, load it in Python and save it again with "
       "the default options",

@@ -149,7 +149,7 @@ std::vector<Step> find_steps(const fs::path& folder, const Names& names) {
 
 class Search {
  public:
-  explicit Search(const Notes& notes) : notes_(notes) {}
+  Search(const Notes& notes, bool any_item) : notes_(notes), any_item_(any_item) {}
 
   Location run(const fs::path& start) && {
     found_.path = start;
@@ -205,11 +205,15 @@ class Search {
     for (const std::string_view usual : usual_items) {
       std::string name(usual);
       if (std::ranges::count(items, name) == 0) continue;
-      if (items.size() > 1)
+      if (items.size() > 1 && !any_item_)
         note(folder, fmt::format("using the item {}, of {}", name, list_some(items)));
+      for (const std::string& item : items) {
+        if (item != name) found_.other_items.push_back(folder / item);
+      }
       return name;
     }
-    if (items.size() > 1) ask(folder, "several items", items);
+    const bool any_will_do = any_item_ && entry_exists(folder / step_metadata_name);
+    if (items.size() > 1 && !any_will_do) ask(folder, "several items", items);
     return items.front();
   }
 
@@ -236,22 +240,25 @@ class Search {
   }
 
   const Notes& notes_;
+  bool any_item_;
   Location found_;
 };
 
 }  // namespace
 
 void Location::rethrow(const Error& error) const {
-  if (older_step.empty()) throw error;
+  // Names come from files, and a library's user may print the message as it is.
+  const std::string message = printable_lines(error.what());
+  if (older_step.empty()) throw Error(message);
   fail(
       "{}\nThat is in the newest step, which a running trainer may be writing or deleting; to use "
       "the one before, give {}",
-      error.what(), older_step.string());
+      message, printable(older_step.string()));
 }
 
-Location locate(const fs::path& path, const Notes& notes) {
+Location locate(const fs::path& path, const Notes& notes, bool any_item) {
   check_typed_path(path);
-  return Search(notes).run(path);
+  return Search(notes, any_item).run(path);
 }
 
 }  // namespace motoric::orbax

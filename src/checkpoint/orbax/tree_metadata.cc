@@ -3,12 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 #include <optional>
-#include <unordered_map>
 #include <utility>
 
 #include "checkpoint/bytes/faults.h"
 #include "checkpoint/limits.h"
+#include "checkpoint/tree_order.h"
 #include "core/json.h"
 #include "core/text.h"
 
@@ -17,6 +18,18 @@ namespace {
 
 using Entry = TreeMetadata::Entry;
 using JsonPath = std::span<const std::string>;
+
+constexpr std::array<std::pair<std::string_view, LeafKind>, 9> kinds{{
+    {"jax.Array", LeafKind::jax_array},
+    {"np.ndarray", LeafKind::numpy_array},
+    {"scalar", LeafKind::scalar},
+    {"string", LeafKind::string},
+    {"None", LeafKind::none},
+    {"NamedTuple", LeafKind::none},
+    {"Dict", LeafKind::empty_dict},
+    {"List", LeafKind::empty_list},
+    {"Tuple", LeafKind::empty_tuple},
+}};
 
 /// Gathers the entries of
 ///   {"tree_metadata": {<label>: {"key_metadata": [{"key", "key_type"}, ...],
@@ -29,6 +42,7 @@ class Collector {
     const bool is_true = value.is_boolean() && value.get<bool>();
     if (path[0] == "use_ocdbt") metadata_.use_ocdbt = is_true;
     if (path[0] == "store_array_data_equal_to_fill_value") metadata_.stores_every_chunk = is_true;
+    if (path[0] == digests_field) metadata_.has_digests = true;
     if (path[0] != "tree_metadata") return;
     has_tree_ = path.size() > 1 || value.is_object();
     if (path.size() == 1) return;
@@ -36,8 +50,10 @@ class Collector {
     if (label_ != path[1]) start_entry(path[1]);
     if (path.size() > 2 && path[2] == "key_metadata") has_keys_ = true;
     if (path.size() == 5 && path[2] == "key_metadata") visit_key(path[3], path[4], value);
-    if (path.size() == 4 && path[2] == "value_metadata") {
+    if (path.size() >= 4 && path[2] == "value_metadata") {
       Entry& entry = metadata_.entries.back();
+      if (path[3] == "write_shape") extend_write_shape(entry.write_shape, value);
+      if (path.size() > 4) return;
       if (path[3] == "value_type" && value.is_string()) value.get_to(entry.value_type);
       if (path[3] == "skip_deserialize") entry.skip_deserialize = is_true;
     }
@@ -52,9 +68,7 @@ class Collector {
  private:
   void start_entry(const std::string& label) {
     check_entry();
-    if (metadata_.entries.size() == limits::leaves) {
-      unsupported("it has more leaves than the limit of {}", format_count(limits::leaves));
-    }
+    limits::leaves.check(metadata_.entries.size() + 1, "its tree");
     metadata_.entries.emplace_back();
     label_ = label;
     has_keys_ = false;
@@ -63,10 +77,10 @@ class Collector {
 
   void visit_key(const std::string& position, const std::string& field, const Json& value) {
     Path& keys = metadata_.entries.back().path;
-    const std::uint64_t index = parse_digits(position).value_or(limits::tree_depth);
-    if (index >= limits::tree_depth) {
-      unsupported("it nests deeper than the limit of {} levels", limits::tree_depth);
-    }
+    const std::optional<std::uint64_t> digits = parse_digits(position);
+    if (!digits) malformed("the keys of the entry {} are not a list", printable(*label_));
+    const std::uint64_t index = *digits;
+    if (index >= limits::tree_depth) limits::tree_depth.refuse("its tree");
     if (index >= keys.size()) keys.resize(index + 1);
     if (field == "key" && (value.is_string() || value.is_number_integer())) {
       keys[index].name = value.is_string() ? value.get<std::string>() : value.dump();
@@ -97,60 +111,33 @@ class Collector {
   std::size_t types_ = 0;
 };
 
-using Group = std::vector<Entry*>;
-
-/// Splits entries by their key at `depth`, in the order in which the children should be listed.
-std::vector<Group> group_by_child(const Group& entries, std::size_t depth) {
-  const Path& first = entries.front()->path;
-  const auto parent = [&] { return printable(join_path({first.begin(), first.begin() + depth})); };
-  std::vector<Group> children;
-  std::unordered_map<std::string_view, std::size_t> places;
-  for (Entry* entry : entries) {
-    const Key& key = entry->path[depth];
-    if (key.is_index != first[depth].is_index) {
-      malformed("the node '{}' is both a dict and a sequence", parent());
-    }
-    const auto [place, is_new] = places.try_emplace(key.name, children.size());
-    if (is_new) children.emplace_back();
-    children[place->second].push_back(entry);
-  }
-  if (!first[depth].is_index) return children;
-
-  std::vector<Group> by_index(children.size());
-  for (std::size_t index = 0; index < by_index.size(); ++index) {
-    const auto place = places.find(std::to_string(index));
-    if (place == places.end()) malformed("the sequence '{}' lacks its entry {}", parent(), index);
-    by_index[index] = std::move(children[place->second]);
-  }
-  return by_index;
-}
-
-/// Appends, depth first, entries that agree in their first `depth` keys.
-void arrange(Group entries, std::size_t depth, std::vector<Entry>& result) {
-  const auto ends_here = [&](const Entry* entry) { return entry->path.size() == depth; };
-  if (std::ranges::all_of(entries, ends_here)) {
-    if (entries.size() > 1) {
-      malformed("it lists the leaf '{}' twice", printable(join_path(entries.front()->path)));
-    }
-    if (!entries.empty()) result.push_back(std::move(*entries.front()));
-    return;
-  }
-  std::erase_if(entries, ends_here);  // as in Orbax, a node with children is no leaf
-  for (Group& child : group_by_child(entries, depth)) arrange(std::move(child), depth + 1, result);
-}
-
 }  // namespace
+
+std::optional<LeafKind> kind_of(std::string_view value_type) {
+  for (const auto& [name, kind] : kinds) {
+    if (name == value_type) return kind;
+  }
+  return std::nullopt;
+}
+
+std::string_view value_type_of(LeafKind kind) {
+  return std::ranges::find(kinds, kind, [](auto pair) { return pair.second; })->first;
+}
+
+void extend_write_shape(std::optional<Shape>& shape, const Json& value) {
+  if (value.is_null()) return;
+  if (!shape) shape.emplace();
+  // Nothing is read by this shape, so a strange one is no reason to refuse the tree.
+  if (value.is_number_unsigned() && shape->size() < limits::rank)
+    shape->push_back(value.get<std::size_t>());
+}
 
 TreeMetadata decode_tree_metadata(std::string_view text, std::string_view source) {
   Collector collector;
   scan_json(text, source, [&](JsonPath path, const Json& value) { collector.visit(path, value); });
   TreeMetadata metadata = std::move(collector).finish();
-
-  std::vector<Entry> listed = std::exchange(metadata.entries, {});
-  Group all(listed.size());
-  std::ranges::transform(listed, all.begin(), [](Entry& entry) { return &entry; });
-  metadata.entries.reserve(all.size());
-  arrange(std::move(all), 0, metadata.entries);
+  // As in Orbax, a node with children is no leaf.
+  sort_depth_first(metadata.entries, [](const Entry& entry) { return &entry.path; });
   return metadata;
 }
 

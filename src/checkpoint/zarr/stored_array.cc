@@ -2,7 +2,7 @@
 
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/limits.h"
-#include "core/text.h"
+#include "checkpoint/zarr/weave.h"
 
 namespace motoric::zarr {
 
@@ -39,10 +39,7 @@ std::vector<Chunk> StoredArray::plan() const {
   const auto add = [&](Chunk chunk) {
     if (!chunk.bytes && !fills_absent_chunks_) malformed("a shard lacks one of its chunks");
     if (!chunk.bytes) filled_bytes += element_count(chunk.box.kept) * item_size(dtype);
-    if (filled_bytes > limits::filled_bytes) {
-      unsupported("its absent chunks make up more than the limit of {}",
-                  format_bytes(limits::filled_bytes));
-    }
+    limits::filled_bytes.check(filled_bytes, "the size of its absent chunks");
     chunks.push_back(std::move(chunk));
     check_chunk_count(chunks.size());
   };
@@ -72,5 +69,7 @@ Array StoredArray::read() const {
   }
   return array;
 }
+
+ByteStream StoredArray::stream() const { return weave(plan(), *metadata_); }
 
 }  // namespace motoric::zarr
