@@ -77,8 +77,7 @@ class BraxPpo {
       network.skip();
       return {};
     }
-    const Value obs =
-        entry.input(keys.empty() ? "obs" : key, {entry.axis("batch"), mean.shape(1)[0]});
+    Value obs = entry.input(keys.empty() ? "obs" : key, {entry.axis("batch"), mean.shape(1)[0]});
     if (!normalises_) return obs;
     const Value centred = obs - mean.read({width(obs)});
     return centred / of_key(statistics_ / "std").read({width(obs)}, Domain::not_zero);

@@ -98,7 +98,9 @@ Value Encoder::map_feature(const Value& heights) const {
   const std::size_t length = map_size_[0];
   const std::size_t breadth = map_size_[1];
   const Value order = tabulate(length * breadth, [&](std::size_t n) {
-    return static_cast<double>((breadth - 1 - n % breadth) * length + (length - 1 - n / breadth));
+    const std::size_t i = n / breadth;
+    const std::size_t j = n % breadth;
+    return static_cast<double>((breadth - 1 - j) * length + (length - 1 - i));
   });
   Value x = reshape(take(extero_.scale(heights), order, -1), {heights.dim(0), length, breadth, 1});
 
