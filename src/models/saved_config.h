@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <memory>
 
-#include "checkpoint/orbax/folder.h"
 #include "core/json.h"
 #include "core/settings.h"
 
@@ -31,7 +30,5 @@ class SavedConfig {
   std::string file_;
   std::shared_ptr<const Json> root_;
 };
-
-using orbax::folder_above;
 
 }  // namespace motoric::models

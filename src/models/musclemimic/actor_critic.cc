@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "checkpoint/orbax/folder.h"
 #include "core/text.h"
 
 namespace motoric::models::musclemimic {
@@ -46,8 +47,8 @@ ActorCritic::ActorCritic(const Source& source, Model& model)
     : params(source.root / "params"),
       model_(model),
       settings_(source.settings),
-      config_(
-          SavedConfig::from_json(folder_above(source.checkpoint.location()) / "config/metadata")),
+      config_(SavedConfig::from_json(orbax::folder_above(source.checkpoint.location()) /
+                                     "config/metadata")),
       statistics_(source.root / "run_stats" / "RunningMeanStd_0"),
       activation_(Activation::named(
           settings_.one_of({"activation", config_.find("experiment/activation"), "silu", true},

@@ -3,6 +3,7 @@
 
 #include "models/world_model/world_model.h"
 
+#include "checkpoint/orbax/folder.h"
 #include "models/world_model/encoder.h"
 #include "models/world_model/planner.h"
 
@@ -14,7 +15,7 @@ using namespace graph;
 /// The run's one configuration lies beside its steps, so at most two folders above the tree.
 SavedConfig find_config(const Checkpoint& checkpoint) {
   std::filesystem::path folder = checkpoint.location();
-  for (int level = 0;; ++level, folder = folder_above(folder)) {
+  for (int level = 0;; ++level, folder = orbax::folder_above(folder)) {
     SavedConfig config = SavedConfig::from_yaml(folder / "model_config.yaml");
     if (config.exists() || level == 2) return config;
   }
