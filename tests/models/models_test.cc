@@ -151,8 +151,6 @@ TEST(Families, SettingsThatCannotWorkAreRefused) {
   EXPECT_TRUE(is_refused(planner, {"momentum", "never change"}, planner_with("momentum", "1")));
   EXPECT_TRUE(
       is_refused(planner, {"precision", "choose from float32"}, planner_with("precision", "int8")));
-  EXPECT_TRUE(is_refused(TreeFile::of_family("brax_ppo"), {"tanh-normal"},
-                         {"", {{"mean_clip_scale", "2"}}}));
 }
 
 TEST(Families, GuessesAreAnnouncedUntilTheUserConfirmsThem) {
@@ -160,6 +158,9 @@ TEST(Families, GuessesAreAnnouncedUntilTheUserConfirmsThem) {
   EXPECT_NE(notes_of(tree).find("silu is assumed"), std::string::npos);
   const PolicyOptions confirmed{"", {{"activation", "SiLU"}, {"layernorm_eps", "1E-5"}}};
   EXPECT_EQ(notes_of(tree, confirmed), "");
+  EXPECT_NE(
+      notes_of(TreeFile::of_family("brax_ppo"), {"", {{"mean_clip_scale", "2"}}}).find("no effect"),
+      std::string::npos);
   EXPECT_NE(notes_of(TreeFile(tree).remove("params/actor/block0_layer1_ln"), confirmed)
                 .find("runs with no norm"),
             std::string::npos);

@@ -41,7 +41,7 @@ class BraxPpo {
   }
 
   void describe(Model& model) {
-    describe_act(model.add_entry("act", "the action; with noise, a sampled one"));
+    describe_act(model);
     describe_value(model.add_entry("value", "the critic's estimate of the return"));
     model.unread_inputs = observation_keys();
     for (const char* name : {"count", "summed_variance", "std_eps"}) (statistics_ / name).skip();
@@ -107,7 +107,8 @@ class BraxPpo {
     return saved ? parse_digits(saved->text) : std::nullopt;
   }
 
-  void describe_act(Entry& entry) {
+  void describe_act(Model& model) {
+    Entry& entry = model.add_entry("act", "the action; with noise, a sampled one");
     const Value x = observe(entry, policy_, "policy_obs_key");
     const bool is_normal = policy_.has("MLP_0");
     const bool has_log_std =
@@ -116,8 +117,7 @@ class BraxPpo {
     const std::optional<double> clip = settings_.optional_positive_number(
         network_setting("mean_clip_scale", "none", is_normal && !config_.exists()));
     if (clip && !is_normal && settings_.is_given("mean_clip_scale")) {
-      settings_.refuse("mean_clip_scale",
-                       "this policy has a tanh-normal head, which takes none; leave it out");
+      model.doubt("mean_clip_scale has no effect, since this policy has a tanh-normal head");
     }
     if (!x) return;
     entry.output("action", is_normal ? normal_action(entry, x, has_log_std, clip)
