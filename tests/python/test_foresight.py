@@ -87,7 +87,7 @@ def test_head_counts_are_assumed_aloud_until_they_are_set(motoric, module):
     assert not re.search("num_future_heads .*assumed", notes)
 
 
-@pytest.mark.parametrize(("name", "width"), zip(HEADS, (24, 24, 20), strict=True))
+@pytest.mark.parametrize(("name", "width"), [*zip(HEADS, (24, 24, 20), strict=True)])
 def test_heads_that_do_not_divide_the_width_are_named(refused, name, width):
     assert_says(refused("--set", f"{name}=7"), name, r"\b7\b", rf"\b{width}\b")
     assert_says(refused("--set", f"{name}=0"), name)
