@@ -37,6 +37,7 @@ class Ours:
     def __init__(self, row: Row, threads: int, cache: pathlib.Path, scratch: pathlib.Path) -> None:
         self.checkpoint = row.checkpoint(cache)
         self._name = row.name
+        self._tolerance = row.tolerance
         self._output = scratch / "out.npz"
         np.savez(scratch / "in.npz", allow_pickle=False, **row.inputs())
         self._arguments: Command = [
@@ -61,7 +62,7 @@ class Ours:
                     ours[name],
                     theirs,
                     rtol=1e-5,
-                    atol=5e-5,
+                    atol=self._tolerance,
                     strict=True,
                     err_msg=f"{self._name}: motoric and {peer} disagree on {name}",
                 )

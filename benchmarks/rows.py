@@ -28,6 +28,7 @@ class Row:
     entry: str = "act"
     batch: int = 1
     optional_inputs: tuple[str, ...] = ()
+    tolerance: float = 5e-5  # absolute, between our outputs and a peer's
     work: Count = dataclasses.field(default_factory=dense_work)
     peers: tuple[str, ...] = ("JAX", "ONNX Runtime")
 
@@ -84,7 +85,11 @@ ROWS = (
     STUDENT,
     beside_jax("world_model plan, manipulation", MANIPULATION, "plan", 1.4, plan_work),
     beside_jax("world_model plan, Go2", WorldModel(), "plan", 2.5, plan_work),
-    beside_jax("foresight predict, 968 rows", Foresight(), "predict", 5, foresight_work),
+    # Its outputs reach 20, and it has the wider tolerance at which its original is reproduced.
+    dataclasses.replace(
+        beside_jax("foresight predict, 968 rows", Foresight(), "predict", 5, foresight_work),
+        tolerance=5e-4,
+    ),
 )
 
 COLD_ROWS = (
