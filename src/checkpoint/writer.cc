@@ -94,8 +94,10 @@ void check_items(const fs::path& folder, const Contents& contents) {
            folder.string(), item.name);
     }
   }
+  names.erase(std::string(resume_item));
   if (names.empty() || (names.size() > 1 && names.contains(""))) {
-    fail("{}: needs one unnamed tree, or else named ones", folder.string());
+    fail("{}: needs one unnamed tree, or else named ones, besides any called '{}'", folder.string(),
+         resume_item);
   }
 }
 

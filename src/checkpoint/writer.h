@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "checkpoint/format.h"
+#include "checkpoint/orbax/folder.h"
 #include "checkpoint/orbax/step_metadata.h"
 #include "checkpoint/output_tree.h"
 
@@ -13,8 +14,12 @@
 /// the path holds either what it held before or the whole new checkpoint.
 namespace motoric {
 
+/// The item that holds what a trainer needs to go on. It lies in `STEP/resume`, even where the step
+/// is a lone tree, and opens only by that path.
+constexpr std::string_view resume_item = orbax::resume_name;
+
 struct Item {
-  /// Empty for a lone tree, which is then the only item.
+  /// Empty for a lone tree, beside which there can be only `resume_item`.
   std::string name;
   OutputTree tree;
   std::string custom_metadata = "null";  ///< JSON

@@ -14,6 +14,7 @@ motoric_test(
           npz_test.cc
           ocdbt_test.cc
           paths_test.cc
+          run_folder_test.cc
           sample.cc
           writer_test.cc
           zarr_test.cc

@@ -141,6 +141,12 @@ def test_brax_acts_the_same_from_our_copies(motoric, examples, tmp_path):
     motoric("convert", source, tmp_path / "lean", "--inference")
     motoric("convert", source, tmp_path / "a.safetensors")
     motoric("convert", tmp_path / "a.safetensors", tmp_path / "back")
+    shutil.copytree(tmp_path / "whole", tmp_path / "staged")
+    motoric("convert", FIXTURES / "nodes", tmp_path / "staged/resume")
+    (tmp_path / "staged/resume/_CHECKPOINT_METADATA").unlink()
+    motoric("convert", tmp_path / "staged", tmp_path / "trained")
+    assert ocp.PyTreeCheckpointer().restore(tmp_path / "trained/resume")
+    assert len(ocp.PyTreeCheckpointer().restore(tmp_path / "trained")) == 3
     script = """
 import sys, jax, numpy
 from brax.training.agents.ppo import checkpoint
@@ -148,10 +154,10 @@ for path in sys.argv[1:]:
     act = checkpoint.load_policy(path)
     print(act(numpy.linspace(-1, 1, 5, dtype="float32"), jax.random.PRNGKey(0))[0].tolist())
 """
-    paths = [source, *(tmp_path / name for name in ("whole", "lean", "back"))]
+    paths = [source, *(tmp_path / name for name in ("whole", "lean", "back", "trained"))]
     command = [python_of(installed("brax")), "-c", script, *paths]
     lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.split()
-    assert lines[-4:] == [lines[-1]] * 4
+    assert lines[-5:] == [lines[-1]] * 5
 
 
 def test_each_file_is_read_by_its_own_library(motoric, content, small, tmp_path):

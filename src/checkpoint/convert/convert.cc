@@ -60,12 +60,18 @@ class Converter {
     // All files are checked, so that a copy never gives damage new digests.
     const Checkpoint checkpoint =
         Checkpoint::open(location, notes_, [](const Error& error) { throw error; });
+    if (is_main) {
+      configuration_ = find_configuration(location);
+      std::ranges::move(find_task_files(checkpoint), std::back_inserter(configuration_));
+    }
     OutputTree tree = is_main && job_.choose ? job_.choose(checkpoint) : tree_of(checkpoint);
     if (is_main && !(job_.select.empty() && job_.drop.empty())) {
       tree = select_leaves(tree, job_.select, job_.drop, location.string());
     }
     check_present(checkpoint, tree);
-    if (job_.cast) cast_floats(tree, *job_.cast, location.string());
+    if (job_.cast && (is_main || !orbax::is_resume_item(location))) {
+      cast_floats(tree, *job_.cast, location.string());
+    }
     result_.leaves += tree.size();
     for (const OutputLeaf& entry : tree) result_.bytes += entry.leaf.byte_size();
     return tree;
@@ -88,7 +94,9 @@ class Converter {
 
   void to_file(OutputTree leaves) {
     std::vector<SideFile> files;
-    for (const Configuration& found : find_configuration(tree_)) add(files, found.name, found.file);
+    for (const Configuration& found : configuration_) {
+      add(files, found.name, found.file, found.is_needed);
+    }
     save_file(job_.target, std::move(leaves), files, options());
     result_.path = job_.target;
     if (format_of(job_.target) == Format::msgpack) {
@@ -100,7 +108,6 @@ class Converter {
   }
 
   void to_folder(OutputTree leaves) {
-    const std::vector<Configuration> configuration = find_configuration(tree_);
     const bool is_file = !orbax::is_folder(tree_);
     // Where the tree lies under the folder that the user named.
     fs::path place = is_file || tree_ == job_.source ? "" : tree_.lexically_relative(job_.source);
@@ -108,10 +115,11 @@ class Converter {
         !place.empty() &&
         (has_step_metadata(tree_.parent_path()) ||
          !(has_step_metadata(tree_) || orbax::parse_step_name(place.filename().native())));
-    const bool needs_step = std::ranges::any_of(configuration, &Configuration::needs_step);
+    const bool needs_step = std::ranges::any_of(configuration_, &Configuration::needs_step);
     std::string item = is_item ? place.filename() : "";
     if (!is_item && (!job_.step.empty() || (place.empty() && needs_step))) {
       item = needs_step && !is_file ? fs::canonical(tree_).filename() : "default";
+      if (item == resume_item) item = "default";  // or the copy would not open
       if (job_.step.empty()) {
         note(
             fmt::format("{}: is saved as a step, so that the item {} has its configuration beside "
@@ -128,9 +136,13 @@ class Converter {
     std::erase_if(contents_.metadata.handlers, [&](const auto& handler) {
       return handler.first == item && !is_tree_handler(handler.second);
     });
-    for (const Configuration& found : configuration) add_configuration(found, place, is_file);
+    for (const Configuration& found : configuration_) add_configuration(found, place, is_file);
     add_own_files(tree_, place);
-    if (is_item) add_other_items(tree_.parent_path());
+    if (is_item) {
+      add_other_items(tree_.parent_path());
+    } else if (orbax::is_resume_item(tree_ / resume_item)) {
+      add_other_tree(tree_ / resume_item);
+    }
     if (job_.step.empty() && !is_file) add_files_of_run();
     save(place);
   }
@@ -140,13 +152,21 @@ class Converter {
     std::size_t level = found.level + (is_file && found.needs_step ? 1 : 0);
     for (; level > 0 && !place.empty(); --level) place = place.parent_path();
     const bool is_of_run = level > 0 && !job_.step.empty();
-    add(is_of_run ? contents_.files_beside : contents_.files, place / found.name, found.file);
+    add(is_of_run ? contents_.files_beside : contents_.files, place / found.name, found.file,
+        found.is_needed);
   }
 
   void add_own_files(const fs::path& folder, const fs::path& place) {
     for (const std::string& name : list_own_files(folder)) {
       add(contents_.files, place / name, folder / name);
     }
+  }
+
+  void add_other_tree(const fs::path& folder) {
+    if (is_narrowed()) return note(fmt::format("{}: is left out", folder.string()));
+    const std::string name = folder.filename();
+    contents_.items.push_back({name, open(folder, false), orbax::read_custom_metadata(folder)});
+    add_own_files(folder, contents_.subfolder / name);
   }
 
   /// A folder that Orbax did not mark as a step may hold anything, so only sure items are taken.
@@ -164,11 +184,10 @@ class Converter {
       const auto json_names = {"metadata", "metrics", "data.json"};
       const bool is_json = std::ranges::any_of(
           json_names, [&](auto file) { return fs::is_regular_file(folder / file); });
-      if (!is_json && (is_narrowed() || !(is_tree || is_marked))) {
+      if (is_tree) {
+        add_other_tree(folder);
+      } else if (!is_json && (is_narrowed() || !is_marked)) {
         note(fmt::format("{}: is left out", folder.string()));
-      } else if (is_tree) {
-        contents_.items.push_back({name, open(folder, false), orbax::read_custom_metadata(folder)});
-        add_own_files(folder, place);
       } else {
         for (const std::string& file : list_files_under(folder)) {
           add(contents_.files, place / file, folder / file);
@@ -210,6 +229,7 @@ class Converter {
   const Conversion& job_;
   const Notes& notes_;
   fs::path tree_;
+  std::vector<Configuration> configuration_;
   Contents contents_;
   std::set<fs::path> taken_;
   Converted result_;

@@ -92,6 +92,16 @@ void seal_file(const Checkpoint& checkpoint, Changes& changes) {
   if (!changes.empty()) save_file(file, tree_of(checkpoint), beside, {true, "sealing"});
 }
 
+/// The places of the trees that share side files with this one. A step may itself be a tree.
+std::vector<fs::path> list_step(const fs::path& tree) {
+  fs::path step = orbax::folder_above(tree);
+  if (step.empty()) step = ".";
+  if (!entry_exists(step / orbax::step_metadata_name)) return {tree / resume_item};
+  std::vector<fs::path> places{step};
+  for (const std::string& name : orbax::list_folder(step)) places.push_back(step / name);
+  return places;
+}
+
 }  // namespace
 
 Changes seal(const fs::path& path, const Notes& notes) {
@@ -102,10 +112,7 @@ Changes seal(const fs::path& path, const Notes& notes) {
     return changes;
   }
   seal_folder(Checkpoint::open_unsealed(location, notes), changes);
-  const fs::path step = orbax::folder_above(location) / ".";
-  if (!entry_exists(step / orbax::step_metadata_name)) return changes;
-  for (const std::string& name : orbax::list_folder(step)) {
-    const fs::path item = step.parent_path() / name;
+  for (const fs::path& item : list_step(location)) {
     if (entry_exists(item / integrity::digests_name) && !fs::equivalent(item, location)) {
       seal_folder(Checkpoint::open_unsealed(item, notes), changes);
     }

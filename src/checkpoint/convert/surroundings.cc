@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "checkpoint/integrity/digests.h"
+#include "checkpoint/integrity/check.h"
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/orbax/folder.h"
 
@@ -56,6 +56,23 @@ std::vector<Configuration> find_configuration(const fs::path& location) {
     if (!is_within(1, 1)) continue;
     for (const std::string& name : list_files_under(folder / "assets")) {  // openpi
       if (fs::path(name).filename() == "norm_stats.json") add("assets/" + name, true);
+    }
+  }
+  return found;
+}
+
+std::vector<Configuration> find_task_files(const Checkpoint& checkpoint) {
+  std::vector<Configuration> found;
+  if (checkpoint.digests() == nullptr) return found;
+  const std::vector<integrity::FileDigest>& files = checkpoint.digests()->files;
+  for (const std::string name : {"robot.yaml", "scene.xml"}) {
+    for (const std::size_t level : {0, 1}) {
+      const std::string relative = (level == 0 ? "" : "../") + name;
+      const auto saved = std::ranges::find(files, relative, &integrity::FileDigest::name);
+      const fs::path file = integrity::place_of(checkpoint.location(), relative);
+      if (saved == files.end() || !entry_exists(file)) continue;
+      found.push_back({level, name, file, false, saved->is_needed});
+      break;
     }
   }
   return found;

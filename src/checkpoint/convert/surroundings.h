@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "checkpoint/checkpoint.h"
+
 /// The files that lie around a tree, and that a copy of it should have too.
 namespace motoric {
 
@@ -14,10 +16,14 @@ struct Configuration {
   std::filesystem::path file;
   /// Whether it is looked for only beside a tree directory, and never inside.
   bool needs_step;
+  bool is_needed = true;  ///< as in SideFile
 };
 
 /// The configuration files of the known training systems, where those put them.
 std::vector<Configuration> find_configuration(const std::filesystem::path& location);
+
+/// The robot file and the scene, if the digests of the tree show that they were saved with it.
+std::vector<Configuration> find_task_files(const Checkpoint& checkpoint);
 
 /// The names of the files directly in a folder, but for those that Orbax writes for a tree.
 std::vector<std::string> list_own_files(const std::filesystem::path& folder);

@@ -78,6 +78,11 @@ bool is_tree_directory(const fs::path& folder) {
          std::ranges::any_of(parts, [&](auto name) { return entry_exists(folder / name); });
 }
 
+bool is_resume_item(const fs::path& folder) {
+  return (folder.has_filename() ? folder : folder.parent_path()).filename() == resume_name &&
+         is_tree_directory(folder) && !entry_exists(folder / step_metadata_name);
+}
+
 bool has_array_folders(const fs::path& folder) {
   return std::ranges::any_of(list_folder(folder), [&](const std::string& name) {
     return entry_exists(folder / name / zarr::v2_metadata_key) ||

@@ -18,6 +18,7 @@ constexpr std::string_view commit_name = "commit_success.txt";
 constexpr std::string_view strings_name = "_strings.json";
 constexpr std::string_view array_metadata_folder = "array_metadatas";
 constexpr std::string_view process_folder_prefix = "ocdbt.process_";
+constexpr std::string_view resume_name = "resume";  ///< ours, and an ordinary item to Orbax
 
 /// The names in a folder, in natural order, without what file managers and copying tools leave
 /// there. Empty if the folder cannot be listed.
@@ -48,6 +49,10 @@ bool describes_tree(const std::filesystem::path& folder);
 /// Whether the folder has that or any other file of a tree directory. A damaged tree counts, so
 /// that another is never taken in its place.
 bool is_tree_directory(const std::filesystem::path& folder);
+
+/// Whether the folder is the trainer's own item, and not a checkpoint that happens to have its
+/// name.
+bool is_resume_item(const std::filesystem::path& folder);
 
 /// Whether some child of the folder is a zarr array.
 bool has_array_folders(const std::filesystem::path& folder);

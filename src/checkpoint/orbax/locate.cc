@@ -97,7 +97,8 @@ struct Step {
 std::vector<Step> find_steps(const fs::path& folder, const Names& names) {
   std::map<std::string, std::vector<Step>> by_prefix;
   for (const std::string& name : names) {
-    const std::size_t start = name.rfind('_') + 1;  // 0 if there is none
+    if (name.starts_with("events.out.tfevents.")) continue;  // ends in a host's name, such as gpu_7
+    const std::size_t start = name.rfind('_') + 1;           // 0 if there is none
     const std::string_view ending = std::string_view(name).substr(start);
     if (const auto count = parse_digits(ending)) {
       by_prefix[name.substr(0, start)].push_back({name, static_cast<long double>(*count)});
@@ -122,6 +123,10 @@ std::vector<Step> find_steps(const fs::path& folder, const Names& names) {
   }
   refuse_part_of_tree(folder);
   if (has_array_folders(folder)) fail_without_description(folder);
+  if (is_resume_item(folder / resume_name)) {
+    fail("{}: has lost its weights, and holds only the trainer's item {}; copy it again, whole",
+         where, resume_name);
+  }
   const Names names = list_folder(folder);
   for (const std::string& name : names) {
     if (name.find('\\') != std::string::npos) {
@@ -157,11 +162,14 @@ class Search {
       constexpr int most_levels = 8;  // links can form a loop
       for (int level = 0; is_folder(found_.path) && !is_tree_directory(found_.path); ++level) {
         if (level == most_levels) explain_no_checkpoint(found_.path);
-        found_.path /= choose_child(found_.path);
+        const std::string child = choose_child(found_.path);
+        list_resume_item();
+        found_.path /= child;
       }
+      list_resume_item();
       const bool is_whole =
           is_folder(found_.path) ? describes_tree(found_.path) : may_be_msgpack(found_.path);
-      if (!is_whole) refuse_part_of_tree(found_.path);
+      if (!is_whole && !is_resume_item(found_.path)) refuse_part_of_tree(found_.path);
     } catch (const Error& error) {
       found_.rethrow(error);
     }
@@ -169,16 +177,23 @@ class Search {
   }
 
  private:
+  void list_resume_item() {
+    const fs::path item = found_.path / resume_name;
+    if (is_resume_item(item)) found_.other_items.push_back(item);
+  }
+
   std::string choose_child(const fs::path& folder) {
     const Names all = list_folder(folder);
-    const Names names = select(all, [](const std::string& name) { return !is_unfinished(name); });
+    const Names names = select(all, [&](const std::string& name) {
+      return !is_unfinished(name) && !is_resume_item(folder / name);
+    });
     std::optional<std::string> child;
     if (!entry_exists(folder / step_metadata_name)) child = choose_step(folder, names);
     if (!child) child = choose_item(folder, names);
     if (!child) child = choose_wrapped(folder, names);
     if (!child) explain_no_checkpoint(folder);
-    if (names.size() < all.size()) {
-      note(folder, "passing over the unfinished " + list_some(select(all, is_unfinished)));
+    if (const Names unfinished = select(all, is_unfinished); !unfinished.empty()) {
+      note(folder, "passing over the unfinished " + list_some(unfinished));
     }
     return *child;
   }

@@ -12,7 +12,7 @@ struct Location {
   std::filesystem::path path;
   /// If the newest of several steps was chosen, the one before it.
   std::filesystem::path older_step;
-  /// If the tree was chosen among several items, the others.
+  /// The other trees of the step, if that or its run was named.
   std::vector<std::filesystem::path> other_items;
 
   /// Throws `error` again, and points to the older step if there is one. It is never opened in the
