@@ -51,7 +51,8 @@ Command sim_command() {
           "--episodes 20\n"
           "  motoric sim runs/planner --task planner.yaml --set policy.delay=2",
       .options = arguments->model.options_with({
-          {"--task", "FILE", "The robot file: what the policy sees and does", &request.task, true},
+          {"--task", "FILE", "The robot file, if not the one that the checkpoint carries",
+           &request.task},
           {"--entry", "NAME", "The function that acts, if not the usual one", &request.entry},
           {"--scene", "XML", "A MuJoCo scene, in place of the robot file's", &request.scene},
           {"--episodes", "N", "Episodes to run", Count{&arguments->episodes, 1, 10'000'000}},

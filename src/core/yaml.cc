@@ -1,5 +1,6 @@
 #include "core/yaml.h"
 
+#include <yaml-cpp/emitter.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -255,6 +256,35 @@ std::size_t find_or_add(YamlNode& parent, std::string_view step, Origin origin) 
   return parent.children.size() - 1;
 }
 
+void emit_text(YAML::Emitter& out, const std::string& text) {
+  // The emitter would leave these bare, where they are refused or misread.
+  if (text.find("\u00a0") != std::string::npos || text.find_first_of("?:") != std::string::npos) {
+    out << YAML::DoubleQuoted;
+  }
+  out << text;
+}
+
+/// A list of scalars, and an item of a list, each take one line.
+void emit(YAML::Emitter& out, const YamlNode& node, bool is_item) {
+  if (node.kind == scalar) return emit_text(out, node.text);
+  if (node.kind == null) {
+    out << YAML::Null;
+    return;
+  }
+  const auto is_map = [](const YamlNode& child) { return child.kind == map; };
+  const bool is_list = node.kind == list;
+  if (is_item || node.children.empty() ||
+      (is_list && std::ranges::none_of(node.children, is_map))) {
+    out << YAML::Flow;
+  }
+  out << (is_list ? YAML::BeginSeq : YAML::BeginMap);
+  for (const YamlNode& child : node.children) {
+    if (!is_list) emit_text(out, child.key);
+    emit(out, child, is_list);
+  }
+  out << (is_list ? YAML::EndSeq : YAML::EndMap);
+}
+
 }  // namespace
 
 const YamlNode* YamlNode::find(std::string_view name) const {
@@ -264,6 +294,12 @@ const YamlNode* YamlNode::find(std::string_view name) const {
 
 YamlNode parse_yaml(std::string_view text, std::string_view source) {
   return parse(text, {source, true});
+}
+
+std::string format_yaml(const YamlNode& root) {
+  YAML::Emitter out;
+  emit(out, root, false);
+  return std::string(out.c_str(), out.size()) + '\n';
 }
 
 void override_value(YamlNode& root, std::string_view path, std::string_view value) {

@@ -23,6 +23,9 @@ struct YamlNode {
 /// tabs, nesting beyond 32 levels, and more than 100,000 values or 4 MiB once aliases are expanded.
 YamlNode parse_yaml(std::string_view text, std::string_view source);
 
+/// A document that parses to the same values.
+std::string format_yaml(const YamlNode& root);
+
 /// Applies `--set path=value`, where null removes the key. A step of the dotted path is a map's
 /// key, or a list item's index, `name` or `term`.
 void override_value(YamlNode& root, std::string_view path, std::string_view value);

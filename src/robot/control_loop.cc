@@ -34,9 +34,11 @@ ControlLoop::ControlLoop(Robot robot)
               .gait_phase = robot_.gait.phases},
       frame_(robot_.frame_size()),
       frame_trail_(frame_.size(), robot_.observation_history.length),
-      observation_(robot_.observation_size()) {
-  for (const ObservationTerm& term : robot_.observation) {
-    term_trails_.emplace_back(term.signal.size(), term.lag + term.history.length);
+      observation_(robot_.width()) {
+  for (const auto* terms : {&robot_.observation, &robot_.critic_observation}) {
+    for (const ObservationTerm& term : *terms) {
+      term_trails_.emplace_back(term.signal.size(), term.lag + term.history.length);
+    }
   }
   reset();
 }
@@ -52,15 +54,19 @@ void ControlLoop::reset() noexcept {
 }
 
 std::span<const float> ControlLoop::observe(const Readings& readings, Random* noise) noexcept {
-  double* out = frame_.data();
-  for (std::size_t i = 0; i < term_trails_.size(); ++i) {
-    ObservationTerm& term = robot_.observation[i];
-    out = stack(term_trails_[i], term.signal.read(readings, memory_, noise), term.lag, term.history,
-                is_first_step_, out);
-  }
-  stack(frame_trail_, frame_, 0, robot_.observation_history, is_first_step_, observation_.data());
+  Trail* trail = term_trails_.data();
+  const auto lay_out = [&](std::vector<ObservationTerm>& terms, auto* out) {
+    for (ObservationTerm& term : terms) {
+      out = stack(*trail++, term.signal.read(readings, memory_, noise), term.lag, term.history,
+                  is_first_step_, out);
+    }
+  };
+  lay_out(robot_.observation, frame_.data());
+  float* const end = stack(frame_trail_, frame_, 0, robot_.observation_history, is_first_step_,
+                           observation_.data());
+  lay_out(robot_.critic_observation, end);
   is_first_step_ = false;
-  return observation_;
+  return {observation_.data(), end};
 }
 
 std::span<const double> ControlLoop::act(std::span<const float> action) noexcept {
@@ -74,6 +80,16 @@ std::span<const double> ControlLoop::act(std::span<const float> action) noexcept
   }
   advance_gait();
   return memory_.target;
+}
+
+void ControlLoop::exchange_state(StateExchange& state) noexcept {
+  state(memory_.command, memory_.action, memory_.previous_action, memory_.target,
+        memory_.gait_phase, is_first_step_);
+  // A trail of one value is written before it is read.
+  for (Trail& trail : term_trails_) {
+    if (trail.length() > 1) state(trail);
+  }
+  if (frame_trail_.length() > 1) state(frame_trail_);
 }
 
 void ControlLoop::advance_gait() noexcept {

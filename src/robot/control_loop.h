@@ -18,6 +18,9 @@ class ControlLoop {
   /// noise is drawn from `noise`, if it is given. The result is valid until the next `observe`.
   std::span<const float> observe(const Readings& readings, Random* noise = nullptr) noexcept;
 
+  /// The latest observation, followed by the critic's extra terms.
+  std::span<const float> whole_observation() const noexcept { return observation_; }
+
   /// `action` must have the robot's action size. Gives a target for every joint; those that the
   /// action leaves out rest.
   std::span<const double> act(std::span<const float> action) noexcept;
@@ -28,12 +31,15 @@ class ControlLoop {
   const Robot& robot() const { return robot_; }
   const Memory& memory() const { return memory_; }
 
+  /// All that the next `act` and `observe` depend on.
+  void exchange_state(StateExchange& state) noexcept;
+
  private:
   void advance_gait() noexcept;
 
   Robot robot_;
   Memory memory_;
-  std::vector<Trail> term_trails_;
+  std::vector<Trail> term_trails_;  ///< the policy's, then the critic's
   Values frame_;
   Trail frame_trail_;
   std::vector<float> observation_;

@@ -110,11 +110,19 @@ History read_history(const std::optional<Field>& section) {
           .starts_with_zeros = section->at("fill").word({"zeros", "first"}) == 0};
 }
 
-ObservationTerm read_observation_term(const TermContext& context) {
-  ObservationTerm term{Signal(context, {"noise", "lag", "history"})};
+ObservationTerm read_lagged_term(const TermContext& context, Names keys) {
+  ObservationTerm term{Signal(context, std::move(keys))};
   if (const auto lag = context.term.find("lag")) term.lag = lag->count(0, max_steps_kept);
   term.history = read_history(context.term.find("history"));
   return term;
+}
+
+ObservationTerm read_observation_term(const TermContext& context) {
+  return read_lagged_term(context, {"noise", "lag", "history"});
+}
+
+ObservationTerm read_critic_term(const TermContext& context) {
+  return read_lagged_term(context, {"lag", "history"});
 }
 
 RewardTerm read_reward_term(const TermContext& context) {
@@ -159,8 +167,10 @@ std::vector<Term> read_terms(const std::optional<Field>& section, Robot& robot,
 
 void check_observation_size(const Field& section, const Robot& robot) {
   if (robot.observation.empty()) section.refuse("the list is empty; give at least one term");
-  std::size_t kept = robot.observation_size();
-  for (const ObservationTerm& term : robot.observation) kept += term.signal.size() * term.lag;
+  std::size_t kept = robot.width();
+  for (const auto* terms : {&robot.observation, &robot.critic_observation}) {
+    for (const ObservationTerm& term : *terms) kept += term.signal.size() * term.lag;
+  }
   if (kept > max_values_kept) {
     section.refuse(fmt::format("with lags and histories this keeps {} values; the limit is {}",
                                format_count(kept), format_count(max_values_kept)));
@@ -181,23 +191,29 @@ std::string show_sum(const Robot& robot) {
     lines += fmt::format("  = {:>4}\n  × {:>4}  observation_history\n", robot.frame_size(),
                          robot.observation_history.length);
   }
-  return lines + fmt::format("  = {:>4}", robot.observation_size());
+  lines += fmt::format("  = {:>4}", robot.observation_size());
+  if (robot.critic_observation.empty()) return lines;
+  return lines + fmt::format(", or {} with critic_observation", robot.width());
+}
+
+std::size_t total_size(const std::vector<ObservationTerm>& terms) {
+  std::size_t size = 0;
+  for (const ObservationTerm& term : terms) size += term.size();
+  return size;
 }
 
 }  // namespace
 
-std::size_t Robot::frame_size() const {
-  std::size_t size = 0;
-  for (const ObservationTerm& term : observation) size += term.size();
-  return size;
-}
+std::size_t Robot::frame_size() const { return total_size(observation); }
+
+std::size_t Robot::width() const { return observation_size() + total_size(critic_observation); }
 
 Values Robot::resting_targets() const {
   return action.sets_positions() ? joints.default_pose : Values(joints.size());
 }
 
 void Robot::check_policy(std::size_t input_size, std::size_t output_size) const {
-  if (input_size != observation_size()) {
+  if (input_size != observation_size() && input_size != width()) {
     fail(
         "{}: the observation's terms add up to {}, but the policy takes {}; compare them with "
         "those that it was trained on:\n{}",
@@ -225,6 +241,8 @@ Robot read_robot(const RobotFile& file, const Inventory& inventory) {
 
   robot.observation = read_terms(root.at("observation"), robot, inventory, read_observation_term);
   robot.observation_history = read_history(root.find("observation_history"));
+  robot.critic_observation =
+      read_terms(root.find("critic_observation"), robot, inventory, read_critic_term);
   check_observation_size(root.at("observation"), robot);
   robot.reward = read_terms(root.find("reward"), robot, inventory, read_reward_term);
   robot.fall = read_terms(root.find("fall"), robot, inventory, read_condition);

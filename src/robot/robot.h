@@ -92,6 +92,7 @@ struct Robot {
   double noise_level = 1;
   std::vector<ObservationTerm> observation;
   History observation_history;
+  std::vector<ObservationTerm> critic_observation;
   std::vector<RewardTerm> reward;
   std::vector<Condition> fall;
   std::vector<Condition> success;
@@ -101,10 +102,13 @@ struct Robot {
   /// Of the terms side by side, before `observation_history` stacks them.
   std::size_t frame_size() const;
   std::size_t observation_size() const { return frame_size() * observation_history.length; }
+  /// Of the observation, followed by the critic's extra terms.
+  std::size_t width() const;
   /// For each joint, the target that asks for nothing: the default pose, or no effort.
   Values resting_targets() const;
 
-  /// Throws, showing the sum term by term, unless a policy of these sizes fits.
+  /// Throws, showing the sum term by term, unless a policy of these sizes fits. It may take the
+  /// critic's terms as well.
   void check_policy(std::size_t input_size, std::size_t output_size) const;
 };
 

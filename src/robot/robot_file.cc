@@ -38,7 +38,7 @@ const Names& RobotFile::keys() {
   static const Names names{
       // What the policy sees and does, anywhere.
       "version", "control_period", "joints", "action", "command", "gait", "observation",
-      "observation_history", "noise_level", "fall", "success", "reward",
+      "observation_history", "critic_observation", "noise_level", "fall", "success", "reward",
       // What only a simulation reads.
       "scene", "physics_step", "keyframe", "base", "camera", "episode_steps", "delay", "push"};
   return names;

@@ -20,6 +20,7 @@ class RobotFile {
   static const Names& keys();
 
   const std::string& path() const { return path_; }
+  const YamlNode& tree() const { return root_; }
   Field root() const { return {root_, path_}; }
   /// The overrides that are left for the policy: those written `policy.KEY`, here without that
   /// prefix, and those that name no key of a robot file.

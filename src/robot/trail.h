@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "robot/state_exchange.h"
+
 namespace motoric::robot {
 
 /// The last few values of a vector, in a ring.
@@ -13,7 +15,12 @@ class Trail {
   Trail(std::size_t width, std::size_t length)
       : width_(width), length_(length), values_(width * length) {}
 
-  void clear() noexcept { std::ranges::fill(values_, 0.0); }
+  std::size_t length() const { return length_; }
+
+  void clear() noexcept {
+    std::ranges::fill(values_, 0.0);
+    newest_ = 0;
+  }
 
   void push(std::span<const double> value, std::size_t times = 1) noexcept {
     for (std::size_t i = 0; i < times; ++i) {
@@ -26,6 +33,8 @@ class Trail {
   std::span<const double> ago(std::size_t steps) const noexcept {
     return {values_.data() + (newest_ + steps) % length_ * width_, width_};
   }
+
+  void exchange_state(StateExchange& state) noexcept { state(values_, newest_); }
 
  private:
   std::size_t width_;

@@ -2,7 +2,9 @@ find_package(GIF 5.1 REQUIRED)
 
 motoric_layer(
   sim
-  SOURCES drives.cc
+  SOURCES carried_files.cc
+          drives.cc
+          environments.cc
           episodes.cc
           ground.cc
           policy_agent.cc

@@ -41,10 +41,11 @@ class Run {
 
  private:
   robot::Score play_step(std::size_t episode) {
+    const std::span<const float> observation = task_.observation().first(agent_.observation_size());
     const Clock::time_point start = Clock::now();
-    agent_.act(task_.observation(), action_);
+    agent_.act(observation, action_);
     const Clock::duration thinking = Clock::now() - start;
-    for (Watcher* watcher : watchers_) watcher->before_step(episode, task_, action_);
+    for (Watcher* watcher : watchers_) watcher->before_step(episode, task_, observation, action_);
 
     const Clock::time_point resumed = Clock::now();
     const robot::Score score = task_.step(action_);

@@ -21,7 +21,7 @@ class Watcher {
 
   /// Comes once the action is chosen, while the task is still in the state that the agent saw.
   virtual void before_step(std::size_t episode, const Task& task,
-                           std::span<const float> action) = 0;
+                           std::span<const float> observation, std::span<const float> action) = 0;
   virtual void after_step(const robot::Score& /*score*/) {}
 };
 

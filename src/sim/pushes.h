@@ -16,6 +16,7 @@ class Pushes {
   void reset(std::uint64_t seed) noexcept;
   /// Pushes if the time has come.
   void apply(mjData& data) noexcept;
+  void exchange_state(robot::StateExchange& state) noexcept { state(random_, next_time_); }
 
  private:
   struct Range {

@@ -30,8 +30,8 @@ Array take_array(DType dtype, Shape shape, std::vector<T>& values) {
 
 Record::Record(const std::filesystem::path& path) : file_(require_npz(path)) {}
 
-void Record::before_step(std::size_t episode, const Task& task, std::span<const float> action) {
-  const std::span<const float> observation = task.observation();
+void Record::before_step(std::size_t episode, const Task& task, std::span<const float> observation,
+                         std::span<const float> action) {
   const mjtNum* qpos = task.scene().data().qpos;
   observations_.insert(observations_.end(), observation.begin(), observation.end());
   actions_.insert(actions_.end(), action.begin(), action.end());

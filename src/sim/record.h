@@ -11,7 +11,8 @@ class Record final : public Watcher {
  public:
   explicit Record(const std::filesystem::path& path);
 
-  void before_step(std::size_t episode, const Task& task, std::span<const float> action) override;
+  void before_step(std::size_t episode, const Task& task, std::span<const float> observation,
+                   std::span<const float> action) override;
   void after_step(const robot::Score& score) override;
   void finish();
 

@@ -60,7 +60,9 @@ std::optional<int> find_object(const Field& root, std::string_view key, mjtObj t
 }  // namespace
 
 RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
-    : scene_(scene.empty() ? find_scene(file) : scene),
+    : file_(file.tree()),
+      scene_path_(scene.empty() ? find_scene(file) : scene),
+      scene_(scene_path_),
       base_(find_base(file.root().find("base"), scene_)),
       inventory_(take_inventory(scene_, base_.has_value())),
       loop_(robot::read_robot(file, inventory_)),
@@ -77,9 +79,8 @@ RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
       camera_(find_object(file.root(), "camera", mjOBJ_CAMERA, scene_)) {
   if (const auto push = file.root().find("push")) pushes_.emplace(*push, scene_, inventory_);
   if (const robot::Names keyframes = scene_.names(mjOBJ_KEY); !keyframe_ && !keyframes.empty()) {
-    print_note(
-        fmt::format("{} names no keyframe, so episodes start at the scene's qpos0, not at {}",
-                    file.path(), join(keyframes, " or ")));
+    note_once(fmt::format("{} names no keyframe, so episodes start at the scene's qpos0, not at {}",
+                          file.path(), join(keyframes, " or ")));
   }
 }
 
@@ -95,6 +96,7 @@ void RobotTask::reset(std::uint64_t seed) {
   Random seeds(seed);
   noise_ = Random(seeds.bits());
   if (pushes_) pushes_->reset(seeds.bits());
+  sent_targets_.clear();
   sent_targets_.push(resting_targets_, delay_);
   loop_.reset();
   observe();
@@ -111,9 +113,14 @@ robot::Score RobotTask::step(std::span<const float> action) {
   return scorer_.score(senses_.readings(), loop_.memory());
 }
 
+void RobotTask::exchange_state(robot::StateExchange& state) {
+  state(scene_, loop_, sent_targets_, noise_);
+  if (pushes_) state(*pushes_);
+}
+
 void RobotTask::observe() {
   senses_.update(scene_);
-  observation_ = loop_.observe(senses_.readings(), &noise_);
+  loop_.observe(senses_.readings(), &noise_);
 }
 
 std::optional<PlanarVelocity> RobotTask::base_velocity() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "robot/control_loop.h"
+#include "sim/carried_files.h"
 #include "sim/drives.h"
 #include "sim/pushes.h"
 #include "sim/senses.h"
@@ -16,21 +17,31 @@ class RobotTask final : public Task {
 
   double control_period() const override { return loop_.robot().control_period; }
   std::size_t episode_steps() const override { return episode_steps_; }
+  std::size_t action_size() const override { return loop_.robot().action.size(); }
+  std::size_t width() const override { return observation().size(); }
+  std::size_t policy_size() const override { return loop_.robot().observation_size(); }
   void check_agent(std::size_t observation_size, std::size_t action_size) const override {
     loop_.robot().check_policy(observation_size, action_size);
   }
 
   void reset(std::uint64_t seed) override;
-  std::span<const float> observation() const override { return observation_; }
+  std::span<const float> observation() const override { return loop_.whole_observation(); }
   robot::Score step(std::span<const float> action) override;
+  void exchange_state(robot::StateExchange& state) override;
+  void check_exchangeable() const override { scene_.check_exchangeable(); }
 
   const Scene& scene() const override { return scene_; }
   std::optional<int> camera() const override { return camera_; }
   std::optional<PlanarVelocity> base_velocity() const override;
 
+  /// The robot file with its overrides applied, and the scene if that is one file.
+  CarriedFiles carried_files() const { return pack_robot_file(file_, scene_path_); }
+
  private:
   void observe();
 
+  YamlNode file_;
+  std::filesystem::path scene_path_;
   Scene scene_;
   std::optional<BaseFrame> base_;
   robot::Inventory inventory_;
@@ -47,7 +58,6 @@ class RobotTask final : public Task {
   std::optional<int> camera_;
   std::optional<Pushes> pushes_;
   Random noise_{0};
-  std::span<const float> observation_;
 };
 
 }  // namespace motoric::sim

@@ -1,20 +1,26 @@
 #include "sim/scene.h"
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <mutex>
+#include <set>
 
 #include "core/error.h"
 #include "core/file.h"
 #include "core/text.h"
+#include "sim/task.h"
 
 namespace motoric::sim {
 namespace {
 
 /// MuJoCo forbids a handler to return from an error, so the exception unwinds its C frames.
 void on_message(const mjLogMessage* message) {
-  if (message->level == mjLOG_ERROR) fail("MuJoCo: {}", trim(message->subject));
-  if (message->level == mjLOG_WARNING)
-    print_note(fmt::format("MuJoCo: {}", trim(message->subject)));
+  const std::string_view text = trim(message->subject);
+  if (message->level == mjLOG_ERROR) fail("MuJoCo: {}", text);
+  // Scene::step reports divergence itself.
+  if (message->level != mjLOG_WARNING || text.starts_with("Nan, Inf or huge value")) return;
+  note_once(fmt::format("MuJoCo: {}", text.substr(0, text.find(" Time = "))));
 }
 
 void take_over_messages() {
@@ -23,10 +29,9 @@ void take_over_messages() {
 }
 
 mjSpec* parse(const std::filesystem::path& xml) {
-  constexpr std::size_t max_bytes = 256 << 20;
   take_over_messages();
   // Our reader explains a missing file or a Git LFS pointer better than MuJoCo's does.
-  read_text_file(xml, max_bytes);
+  read_text_file(xml, max_scene_bytes);
   std::array<char, 1024> error{};
   mjSpec* spec = mj_parseXML(xml.c_str(), nullptr, error.data(), error.size());
   if (spec == nullptr) {
@@ -49,6 +54,13 @@ mjtSize count_objects(const mjModel& model, mjtObj type) {
 
 }  // namespace
 
+void note_once(const std::string& note) {
+  static std::mutex mutex;
+  static std::set<std::string> printed;
+  const std::scoped_lock lock(mutex);
+  if (printed.insert(note).second) print_note(note);
+}
+
 Scene::Scene(const std::filesystem::path& xml) : Scene(parse(xml), xml.string()) {}
 
 Scene::Scene(mjSpec* spec, std::string name) : name_(std::move(name)), spec_(spec) {
@@ -57,6 +69,7 @@ Scene::Scene(mjSpec* spec, std::string name) : name_(std::move(name)), spec_(spe
   if (!model_) fail("{}: MuJoCo cannot compile the scene: {}", name_, trim(mjs_getError(spec)));
   model_->opt.disableflags |= mjDSBL_AUTORESET;
   data_.reset(mj_makeData(model_.get()));
+  state_.resize(mj_stateSize(model_.get(), mjSTATE_INTEGRATION));
 }
 
 std::vector<std::string> Scene::names(mjtObj type) const {
@@ -75,18 +88,45 @@ std::optional<int> Scene::free_joint() const {
 }
 
 void Scene::step() {
-  mj_step(model_.get(), data_.get());
+  // The counts may be those of another state that was stepped here.
+  std::ranges::fill(data_->warning, mjWarningStat{});
   const auto warned = [&](auto... kinds) { return ((data_->warning[kinds].number > 0) || ...); };
-  if (warned(mjWARN_BADQPOS, mjWARN_BADQVEL, mjWARN_BADQACC, mjWARN_BADCTRL)) {
-    fail(
+  const auto has_bad_numbers = [&] {
+    return warned(mjWARN_BADQPOS, mjWARN_BADQVEL, mjWARN_BADQACC, mjWARN_BADCTRL);
+  };
+  bool has_diverged = false;
+  try {
+    mj_step(model_.get(), data_.get());
+    has_diverged = has_bad_numbers();
+  } catch (const Error& error) {
+    // Huge numbers can break the solver's factorisation before MuJoCo counts them as bad.
+    has_diverged = has_bad_numbers() || std::strstr(error.what(), "rank-deficient") != nullptr;
+    if (!has_diverged) throw;
+  }
+  if (has_diverged) {
+    throw Divergence(fmt::format(
         "{}: the physics diverged at {:.3f} s; try a smaller physics_step, lower gains or a "
         "smaller action.scale",
-        name_, data_->time);
+        name_, data_->time));
   }
   if (warned(mjWARN_CONTACTFULL, mjWARN_CNSTRFULL)) {
     fail("{}: MuJoCo ran out of room for contacts at {:.3f} s; raise <size memory> in the scene",
          name_, data_->time);
   }
+}
+
+void Scene::exchange_state(robot::StateExchange& state) noexcept {
+  if (!state.is_loading()) mj_getState(&model(), &data(), state_.data(), mjSTATE_INTEGRATION);
+  state(state_);
+  if (state.is_loading()) mj_setState(&model(), &data(), state_.data(), mjSTATE_INTEGRATION);
+}
+
+void Scene::check_exchangeable() const {
+  if ((model_->opt.enableflags & mjENBL_SLEEP) == 0) return;
+  fail(
+      "{}: MuJoCo cannot save the state of sleeping bodies, as training must; remove "
+      "sleep=\"enable\" from the scene's <flag>",
+      name_);
 }
 
 }  // namespace motoric::sim

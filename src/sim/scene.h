@@ -8,7 +8,14 @@
 #include <string>
 #include <vector>
 
+#include "robot/state_exchange.h"
+
 namespace motoric::sim {
+
+inline constexpr std::size_t max_scene_bytes = 256 << 20;
+
+/// Prints a note unless this process has done so before, as each thread's copy of a task would.
+void note_once(const std::string& note);
 
 struct Release {
   void operator()(mjSpec* spec) const { mj_deleteSpec(spec); }
@@ -35,14 +42,21 @@ class Scene {
   /// The first free joint, which is taken to carry the robot.
   std::optional<int> free_joint() const;
 
-  /// One step of the physics. Throws where MuJoCo would drop contacts or reset the state.
+  /// One step of the physics. Throws Divergence where MuJoCo would reset the state, and Error
+  /// where it would drop contacts.
   void step();
+
+  /// MuJoCo's mjSTATE_INTEGRATION. What MuJoCo derives from it is stale until the next step.
+  void exchange_state(robot::StateExchange& state) noexcept;
+  /// Throws if the scene has state beyond that.
+  void check_exchangeable() const;
 
  private:
   std::string name_;
   std::unique_ptr<mjSpec, Release> spec_;
   std::unique_ptr<mjModel, Release> model_;
   std::unique_ptr<mjData, Release> data_;
+  std::vector<mjtNum> state_;
 };
 
 }  // namespace motoric::sim

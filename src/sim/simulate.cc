@@ -26,6 +26,13 @@ Policy open_policy(const Request& request, const Overrides& settings) {
   }
 }
 
+std::filesystem::path find_robot_file(const Request& request) {
+  if (!request.task.empty()) return request.task;
+  std::filesystem::path carried = find_carried_robot_file(request.checkpoint);
+  print_note(fmt::format("the robot file is {}", carried.string()));
+  return carried;
+}
+
 /// Says where a key went that the robot file and the policy both have.
 void note_shared_keys(const Overrides& overrides, const Policy& policy) {
   for (const auto& [name, value] : overrides) {
@@ -43,7 +50,7 @@ void note_shared_keys(const Overrides& overrides, const Policy& policy) {
 }  // namespace
 
 Summary simulate(const Request& request) {
-  const robot::RobotFile file(request.task, request.overrides);
+  const robot::RobotFile file(find_robot_file(request), request.overrides);
   RobotTask task(file, request.scene);
 
   std::vector<Watcher*> watchers;

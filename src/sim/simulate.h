@@ -12,7 +12,7 @@ struct Request {
   std::string checkpoint;
   std::string entry;
   std::string expect;  ///< the checkpoint's digest
-  std::string task;
+  std::string task;    ///< by default, the robot file that the checkpoint carries
   std::string scene;
   Overrides overrides;  ///< of the robot file's keys and the policy's settings
   EpisodeOptions episodes;

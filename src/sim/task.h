@@ -5,7 +5,9 @@
 #include <optional>
 #include <span>
 
+#include "motoric/error.h"
 #include "robot/scorer.h"
+#include "robot/state_exchange.h"
 
 namespace motoric::sim {
 
@@ -14,6 +16,12 @@ class Scene;
 /// Forward and leftward in m/s, then the yaw rate in rad/s.
 using PlanarVelocity = std::array<double, 3>;
 
+/// The physics has blown up. A `reset` makes the task usable again.
+class Divergence : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A world to act in. Each instance owns all its state, so several may run on separate threads.
 class Task {
  public:
@@ -21,15 +29,26 @@ class Task {
 
   virtual double control_period() const = 0;
   virtual std::size_t episode_steps() const = 0;
+  virtual std::size_t action_size() const = 0;
+  /// Of `observation`.
+  virtual std::size_t width() const = 0;
+  /// Of its first part, which a policy sees. The rest is for a critic.
+  virtual std::size_t policy_size() const { return width(); }
   /// Throws, saying why, unless an agent with these sizes fits.
   virtual void check_agent(std::size_t observation_size, std::size_t action_size) const = 0;
 
   /// Starts an episode, of which `seed` fixes everything random.
   virtual void reset(std::uint64_t seed) = 0;
-  /// What the agent sees now. It is valid until the next `reset` or `step`.
+  /// What is seen after the latest `reset` or `step`.
   virtual std::span<const float> observation() const = 0;
-  /// Runs one control period. Throws if the physics fails.
+  /// Runs one control period. Throws Divergence, or Error if the physics fails otherwise.
   virtual robot::Score step(std::span<const float> action) = 0;
+
+  /// Lists all that `step` depends on, in a size that never changes. Once that is loaded into any
+  /// instance of the same task, it steps exactly as this one would.
+  virtual void exchange_state(robot::StateExchange& state) = 0;
+  /// Throws, saying why, if `exchange_state` cannot keep that promise.
+  virtual void check_exchangeable() const {}
 
   virtual const Scene& scene() const = 0;
   /// The id of the scene's camera that films, if the task names one.

@@ -30,7 +30,8 @@ Film::Film(const std::filesystem::path& path, const Task& task)
       stage_(task.scene(), task.camera(), format_),
       renderer_(stage_.model()) {}
 
-void Film::before_step(std::size_t episode, const Task& task, std::span<const float> /*action*/) {
+void Film::before_step(std::size_t episode, const Task& task,
+                       std::span<const float> /*observation*/, std::span<const float> /*action*/) {
   if (episode == 0 && steps_++ % steps_per_frame_ == 0) poses_.push_back(take_pose(task.scene()));
 }
 

@@ -13,7 +13,8 @@ class Film final : public Watcher {
   /// The path's ending, .gif or .mp4, picks the format. Throws at once if a tool is missing.
   Film(const std::filesystem::path& path, const Task& task);
 
-  void before_step(std::size_t episode, const Task& task, std::span<const float> action) override;
+  void before_step(std::size_t episode, const Task& task, std::span<const float> observation,
+                   std::span<const float> action) override;
   void finish();
 
  private:

@@ -1,0 +1,60 @@
+#include "sim/carried_files.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/file.h"
+#include "models/model.h"
+#include "sim/scene.h"
+
+namespace motoric::sim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* robot_name = "robot.yaml";
+constexpr const char* scene_name = "scene.xml";
+
+/// Every attribute by which a scene names another file begins with "file": `file`, `fileup`, and
+/// URDF's `filename`.
+bool names_other_files(std::string_view xml) {
+  constexpr std::string_view blank = " \t\r\n";
+  for (std::size_t at = xml.find("file"); at != xml.npos; at = xml.find("file", at + 1)) {
+    const std::size_t end = xml.find_first_not_of("abcdefghijklmnopqrstuvwxyz", at);
+    const std::size_t next = xml.find_first_not_of(blank, end);
+    if (next != xml.npos && xml[next] == '=') return true;
+  }
+  return false;
+}
+
+void name_scene(YamlNode& robot_file, std::string path) {
+  std::vector<YamlNode>& keys = robot_file.children;
+  auto scene = std::ranges::find(keys, "scene", &YamlNode::key);
+  if (scene == keys.end()) scene = keys.emplace(keys.end());
+  *scene = {.kind = YamlNode::Kind::scalar, .key = "scene", .text = std::move(path)};
+}
+
+}  // namespace
+
+CarriedFiles pack_robot_file(YamlNode robot_file, const fs::path& scene) {
+  std::string xml = read_file(scene, max_scene_bytes);
+  const bool is_whole = !names_other_files(xml);
+  name_scene(robot_file, is_whole ? scene_name : fs::absolute(scene).string());
+  CarriedFiles files{{robot_name, format_yaml(robot_file)}};
+  if (is_whole) files.emplace_back(scene_name, std::move(xml));
+  return files;
+}
+
+fs::path find_carried_robot_file(const fs::path& checkpoint) {
+  // Opening the policy gives the same notes.
+  const fs::path tree = models::open_checkpoint(checkpoint, [](std::string_view) {}).location();
+  std::error_code ignored;
+  const fs::path above = fs::weakly_canonical(tree, ignored).parent_path();
+  for (const fs::path& folder : {tree, above}) {
+    if (fs::exists(folder / robot_name, ignored)) return folder / robot_name;
+  }
+  fail("{}: this checkpoint carries no {}; give a robot file with --task FILE", tree.string(),
+       robot_name);
+}
+
+}  // namespace motoric::sim

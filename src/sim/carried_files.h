@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/yaml.h"
+
+namespace motoric::sim {
+
+/// The name and the bytes of each file that a checkpoint carries in its step folder.
+using CarriedFiles = std::vector<std::pair<std::string, std::string>>;
+
+/// "robot.yaml", and "scene.xml" if the scene needs no other file. The former names the latter, or
+/// else the scene's absolute path.
+CarriedFiles pack_robot_file(YamlNode robot_file, const std::filesystem::path& scene);
+
+/// The robot file that a checkpoint carries, in its tree's folder or the one above. Throws if it
+/// has none.
+std::filesystem::path find_carried_robot_file(const std::filesystem::path& checkpoint);
+
+}  // namespace motoric::sim
