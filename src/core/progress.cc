@@ -15,42 +15,55 @@ namespace {
 
 constexpr std::chrono::milliseconds pause{100};
 
-std::size_t terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+double part_done(std::uint64_t done, std::uint64_t total) {
+  return done >= total ? 1 : static_cast<double>(done) / static_cast<double>(total);
 }
 
 }  // namespace
 
-ProgressBar::ProgressBar(std::string label, std::uint64_t total_bytes)
-    : label_(std::move(label)), total_(total_bytes), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+LiveLine::LiveLine() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
-void ProgressBar::advance(std::uint64_t bytes) {
-  done_ += bytes;
-  if (!on_terminal_) return;
-  const Clock::time_point now = Clock::now();
-  if (now - last_drawn_ < pause) return;
-  last_drawn_ = now;
-  drawn_ = true;
-  const double seconds = std::chrono::duration<double>(now - start_).count();
+std::size_t LiveLine::columns() {
+  winsize size{};
+  const bool is_known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
   // The last column stays free, since some terminals wrap on filling it.
-  const std::string line = format_progress(label_, done_, total_, seconds, terminal_columns() - 1);
-  std::fputs(("\r" + line + "\x1b[K").c_str(), stderr);
+  return (is_known ? size.ws_col : 80) - 1;
 }
 
-void ProgressBar::wipe() {
+bool LiveLine::is_due() const { return on_terminal_ && Clock::now() - last_drawn_ >= pause; }
+
+void LiveLine::draw(std::string_view text) {
+  if (!on_terminal_) return;
+  last_drawn_ = Clock::now();
+  drawn_ = true;
+  std::fputs(fmt::format("\r{:.{}}\x1b[K", text, columns()).c_str(), stderr);
+}
+
+void LiveLine::wipe() {
   if (drawn_) std::fputs("\r\x1b[K", stderr);
   drawn_ = false;
 }
 
+ProgressBar::ProgressBar(std::string label, std::uint64_t total_bytes)
+    : label_(std::move(label)), total_(total_bytes) {}
+
+void ProgressBar::advance(std::uint64_t bytes) {
+  done_ += bytes;
+  if (!line_.is_due()) return;
+  const double seconds = std::chrono::duration<double>(LiveLine::Clock::now() - start_).count();
+  line_.draw(format_progress(label_, done_, total_, seconds, LiveLine::columns()));
+}
+
+std::string format_bar(std::uint64_t done, std::uint64_t total, std::size_t cells) {
+  const auto full = static_cast<std::size_t>(part_done(done, total) * static_cast<double>(cells));
+  return fmt::format("[{}{}]", std::string(full, '#'), std::string(cells - full, '-'));
+}
+
 std::string format_progress(std::string_view label, std::uint64_t done, std::uint64_t total,
                             double seconds, std::size_t columns) {
-  constexpr std::size_t cells = 24;
-  const double part = done >= total ? 1 : static_cast<double>(done) / static_cast<double>(total);
-  const auto full = static_cast<std::size_t>(part * cells);
-  std::string line =
-      fmt::format("{} [{}{}] {:3.0f}% of {}", label, std::string(full, '#'),
-                  std::string(cells - full, '-'), std::floor(100 * part), format_bytes(total));
+  const double part = part_done(done, total);
+  std::string line = fmt::format("{} {} {:3.0f}% of {}", label, format_bar(done, total, 24),
+                                 std::floor(100 * part), format_bytes(total));
   if (part > 0) line += fmt::format(", {:.0f} s left", std::ceil(seconds * (1 - part) / part));
   return line.substr(0, columns);
 }
