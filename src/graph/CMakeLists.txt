@@ -2,9 +2,11 @@ motoric_layer(
   graph
   SOURCES dim.cc
           evaluate.cc
+          gradient.cc
           graph.cc
           layout.cc
           rewrite.cc
+          substitute.cc
           cpu/executor.cc
           cpu/lower.cc
           cpu/lower_attention.cc
@@ -19,6 +21,7 @@ motoric_layer(
           passes/drop_unused_rows.cc
           passes/fuse_elementwise.cc
           passes/fuse_epilogues.cc
+          passes/merge_scans.cc
           passes/passes.cc
           primitives/attention.cc
           primitives/elementwise.cc
@@ -26,6 +29,7 @@ motoric_layer(
           primitives/matmul.cc
           primitives/rearrange.cc
           primitives/reduce.cc
+          primitives/scan_gradient.cc
           primitives/select.cc
           primitives/source.cc
           primitives/window.cc

@@ -24,6 +24,17 @@ std::size_t Dim::fixed() const {
   return factor_;
 }
 
+std::optional<std::size_t> Dim::as_axis() const {
+  return factor_ == 1 && axes_.size() == 1 ? std::optional(axes_[0].index) : std::nullopt;
+}
+
+Dim Dim::resized(const Resizing& sizes) const {
+  Dim result(factor_);
+  for (const NamedAxis& axis : axes_)
+    result = result * sizes[axis.index].value_or(named(axis.index, axis.name));
+  return result;
+}
+
 Dim operator*(const Dim& a, const Dim& b) {
   Dim result(element_count({a.factor_, b.factor_}));
   if (result.factor_ == 0) return result;
@@ -58,6 +69,11 @@ Dim product(const Dims& dims) {
 }
 
 Dims to_dims(const Shape& shape) { return {shape.begin(), shape.end()}; }
+
+Dims resized(Dims dims, const Resizing& sizes) {
+  for (Dim& dim : dims) dim = dim.resized(sizes);
+  return dims;
+}
 
 Shape to_shape(const Dims& dims, const Sizes& sizes) {
   Shape shape(dims.size());

@@ -17,6 +17,10 @@ constexpr std::size_t tile_axis = max_named_axes - 1;
 /// The size that each named axis has in one call, by its index.
 using Sizes = std::array<std::size_t, max_named_axes>;
 
+class Dim;
+/// Other sizes for some of the named axes, by index.
+using Resizing = std::array<std::optional<Dim>, max_named_axes>;
+
 /// A size or a stride: a whole number times any named axes, such as 48 or 3·batch·time.
 class Dim {
  public:
@@ -27,6 +31,9 @@ class Dim {
   bool depends_on(std::size_t axis) const;
   /// Throws unless it is fixed.
   std::size_t fixed() const;
+  /// The index of the named axis that it is, if it is just that.
+  std::optional<std::size_t> as_axis() const;
+  Dim resized(const Resizing& sizes) const;
 
   std::size_t operator()(const Sizes& sizes) const noexcept {
     std::size_t size = factor_;
@@ -57,6 +64,7 @@ using Dims = std::vector<Dim>;
 
 Dim product(const Dims& dims);
 Dims to_dims(const Shape& shape);
+Dims resized(Dims dims, const Resizing& sizes);
 Shape to_shape(const Dims& dims, const Sizes& sizes);
 std::string format_dims(const Dims& dims);  ///< [batch, 48]
 

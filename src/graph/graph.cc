@@ -1,7 +1,6 @@
 #include "graph/graph.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -10,6 +9,12 @@
 namespace motoric::graph {
 
 const Dims& Value::shape() const { return node->shapes[index]; }
+
+const Value& Backward::x(std::size_t i) const { return node->inputs[i]; }
+
+Values Primitive::gradient(const Backward&) const {
+  fail("{} has no gradient; gradients are taken once, and before the passes run", name());
+}
 
 void Primitive::require(bool obeyed, const Values& inputs, std::string_view rule) const {
   if (obeyed) return;
@@ -68,6 +73,15 @@ Nodes runtime_nodes(const Function& function) {
   return sort_nodes(function.results, [](const Node& node) {
     return node.is_constant || node.as<Parameter>() != nullptr;
   });
+}
+
+Dependents::Dependents(const Nodes& nodes, const Values& sources)
+    : values_(sources.begin(), sources.end()) {
+  for (const auto& node : nodes) {
+    if (std::ranges::none_of(node->inputs, [&](const Value& input) { return contains(input); }))
+      continue;
+    for (std::size_t index = 0; index < node->shapes.size(); ++index) values_.insert({node, index});
+  }
 }
 
 ValueMap<std::size_t> count_uses(const Nodes& nodes, const Values& results) {

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "graph/dim.h"
@@ -42,8 +43,20 @@ struct Call {
   std::span<float> out(std::size_t i = 0) const { return outputs[i].floats(); }
 };
 
-/// An operation: its name, its shape rule, and a plain reference that says what it computes.
-/// References fold constants, and judge the fast kernels, which live elsewhere.
+/// What a primitive's gradient works on. A cotangent is the loss's gradient with respect to a
+/// value, and has that value's shape; an absent one is zero.
+struct Backward {
+  std::shared_ptr<const Node> node;
+  Values cotangents;         ///< of the outputs; at least one is there
+  std::vector<bool> wanted;  ///< for each input, whether its cotangent is
+
+  const Value& x(std::size_t i = 0) const;
+  Value y(std::size_t i = 0) const { return {node, i}; }
+  const Value& dy(std::size_t i = 0) const { return cotangents[i]; }
+};
+
+/// An operation: its name, its shape rule, a plain reference that says what it computes, and its
+/// gradient. References fold constants, and judge the fast kernels, which live elsewhere.
 class Primitive {
  public:
   virtual ~Primitive() = default;
@@ -52,6 +65,11 @@ class Primitive {
   /// The outputs' shapes. Throws if the inputs do not fit.
   virtual std::vector<Dims> infer(const Values& inputs) const = 0;
   virtual void reference(const Call& call) const = 0;
+  /// The cotangents of the inputs, or of the first few, written with other primitives. One that is
+  /// not wanted may be given all the same: nothing will depend on it. By default this throws.
+  virtual Values gradient(const Backward& backward) const;
+  /// Only for a primitive that holds a shape: the same, with other sizes for named axes.
+  virtual std::shared_ptr<const Primitive> resized(const Resizing&) const { return nullptr; }
 
  protected:
   /// Throws, with the name and the shapes, unless the inputs obey `rule`.
@@ -102,6 +120,16 @@ Nodes sort_nodes(const Values& results, const std::function<bool(const Node&)>& 
 
 /// The nodes that are not constant: those that a call of the function has to compute.
 Nodes runtime_nodes(const Function& function);
+
+/// Some values, and the outputs of all those `nodes` that depend on them. The nodes are in order.
+class Dependents {
+ public:
+  Dependents(const Nodes& nodes, const Values& sources);
+  bool contains(const Value& value) const { return values_.contains(value); }
+
+ private:
+  std::unordered_set<Value, ValueHash> values_;
+};
 
 /// How many inputs of `nodes`, and how many of `results`, each value is.
 ValueMap<std::size_t> count_uses(const Nodes& nodes, const Values& results);

@@ -17,6 +17,7 @@ using kernels::Op;
 Value parameter(Dims shape);
 Value constant(Shape shape, std::vector<float> values);
 Value scalar(double value);
+Value zeros(Dims shape);
 /// [f(0), f(1), …]
 Value tabulate(std::size_t count, const std::function<double(std::size_t)>& f);
 /// [0, 1, …]
@@ -29,6 +30,7 @@ Value elementwise(Op op, Values operands);
 inline Value abs(const Value& x) { return elementwise(Op::abs, {x}); }
 inline Value sqrt(const Value& x) { return elementwise(Op::sqrt, {x}); }
 inline Value exp(const Value& x) { return elementwise(Op::exp, {x}); }
+inline Value log(const Value& x) { return elementwise(Op::log, {x}); }
 inline Value log1p(const Value& x) { return elementwise(Op::log1p, {x}); }
 inline Value sin(const Value& x) { return elementwise(Op::sin, {x}); }
 inline Value cos(const Value& x) { return elementwise(Op::cos, {x}); }
@@ -68,6 +70,18 @@ inline Value minimum(const Term& x, const Term& y) {
   return elementwise(Op::minimum, {x.value, y.value});
 }
 
+inline Value clip(const Value& x, const Term& low, const Term& high) {
+  return minimum(maximum(x, low), high);
+}
+inline Value square(const Value& x) { return x * x; }
+/// 1 where x > y, and else 0.
+inline Value greater(const Term& x, const Term& y) {
+  return elementwise(Op::greater, {x.value, y.value});
+}
+
+/// x, as a constant to gradients.
+Value stop_gradient(const Value& x);
+
 // Rearranging.
 Value reshape(const Value& x, Dims shape);
 /// Joins the axes from `first` on.
@@ -88,6 +102,10 @@ Value top_k(const Value& x, std::size_t k);
 Value matmul(const Value& x, const Value& matrix);
 Value sum(const Value& x, int axis);
 Value mean(const Value& x, int axis);
+/// Over all the axes.
+Value mean(const Value& x);
+/// Sums over the axes along which `shape` would be broadcast to x's.
+Value sum_to(const Value& x, const Dims& shape);
 /// (x − mean) / √(variance + epsilon) · scale + bias, over the last axis
 Value layer_norm(const Value& x, const Value& scale, const Value& bias, double epsilon);
 
@@ -107,15 +125,18 @@ struct AttentionMask {
 Value attention(const Value& q, const Value& k, const Value& v, const AttentionMask& mask = {});
 
 // Loops.
+enum class Direction { forwards, backwards };
 struct Scanned {
   Values carry;
   Values outputs;
 };
 /// As `jax.lax.scan`: `body` maps the carry, and one element of each sequence along its first axis,
 /// to the next carry and to outputs, which are stacked. It may use any value from outside, and
-/// whatever it computes from those alone is hoisted out of the loop.
+/// whatever it computes from those alone is hoisted out of the loop. Going backwards, it takes the
+/// last elements first; each output still lies where its element does.
 Scanned scan(const Values& carry, const Values& sequences,
-             const std::function<Scanned(const Values& carry, const Values& elements)>& body);
+             const std::function<Scanned(const Values& carry, const Values& elements)>& body,
+             Direction direction = Direction::forwards);
 
 /// Applies `body` to items that do not affect each other, along the first axis of each of `items`.
 /// It is written for any number of them at once, and is given as many as stay in cache through all

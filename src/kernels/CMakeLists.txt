@@ -12,6 +12,7 @@ motoric_layer(
           strided.cc
           team.cc
           top_k.cc
+          transpose.cc
           winograd.cc
   PUBLIC motoric_core
   PRIVATE Threads::Threads)
@@ -20,3 +21,4 @@ motoric_layer(
 target_include_directories(motoric_kernels SYSTEM
                            PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
 set_source_files_properties(isa.cc PROPERTIES COMPILE_OPTIONS -fno-math-errno)
+set_source_files_properties(strided.cc PROPERTIES COMPILE_OPTIONS -O3) # vectorises its fills

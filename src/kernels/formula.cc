@@ -17,7 +17,8 @@ void Formula::evaluate(const Isa& isa, const Strided* operands, Range elements, 
     for (; next < operand_count; ++next) {
       const Strided& operand = operands[next];
       float* const gathered = scratch + next * stretch;
-      if (!operand.is_contiguous()) Cursor(operand, first).read(gathered, count);
+      const bool is_still_there = operand.is_uniform() && first > elements.begin;
+      if (!operand.is_contiguous() && !is_still_there) Cursor(operand, first).read(gathered, count);
       values[next] = operand.is_contiguous() ? operand.data + first : gathered;
     }
     for (const Instruction& instruction : instructions) {

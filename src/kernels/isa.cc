@@ -37,6 +37,8 @@ namespace {
 #include "kernels/simd/elementwise.inc"
 #include "kernels/simd/rows.inc"
 #include "kernels/simd/tile.inc"
+#include "kernels/simd/transpose.inc"
+#include "kernels/simd/update.inc"
 #include "kernels/simd/winograd.inc"
 
 #include "kernels/simd/attention.inc"
@@ -58,6 +60,12 @@ constexpr Isa isa{
     .activate = activate_table(std::make_index_sequence<unary_op_count>()),
     .layer_norm = layer_norm,
     .sum = sum,
+    .layer_norm_gradient = layer_norm_gradient,
+    .sum_rows = sum_rows,
+    .dot = dot,
+    .blend = blend,
+    .adam = adam,
+    .transpose = transpose,
     .maximum_over = maximum_over,
     .winograd_input = winograd_input,
     .winograd_output = winograd_output,

@@ -63,6 +63,21 @@ struct QueryBlock {
   float* scratch;  ///< (keys + the larger size) × the queries in whole vectors
 };
 
+/// One step of Adam on the weights p, for the gradient g = scale · gradient:
+///   mu ← β₁·mu + (1 − β₁)·g,   nu ← β₂·nu + (1 − β₂)·g²
+///   p ← p − rate·((of_mu·mu + of_g·g) / (√(of_nu·nu) + epsilon) + decay·p)
+struct AdamStep {
+  float scale;
+  float one_less_beta1;
+  float one_less_beta2;
+  float of_mu;
+  float of_g;
+  float of_nu;
+  float epsilon;
+  float decay;
+  float rate;
+};
+
 /// The vector code, as compiled for one instruction set. No function reads or writes past the sizes
 /// that it is given, or needs aligned operands.
 struct Isa {
@@ -87,6 +102,19 @@ struct Isa {
   void (*layer_norm)(ConstRows x, std::size_t rows, std::size_t columns, const float* scale,
                      const float* bias, float epsilon, Rows out);
   float (*sum)(const float* values, std::size_t count);
+  /// Gives dx for the cotangent dy of that `out`, and adds the rows' parts to the other two.
+  void (*layer_norm_gradient)(ConstRows x, ConstRows dy, std::size_t rows, std::size_t columns,
+                              const float* scale, float epsilon, Rows dx, float* dscale,
+                              float* dbias);
+  /// The sum of each column.
+  void (*sum_rows)(ConstRows x, std::size_t rows, std::size_t columns, float* out);
+  float (*dot)(const float* x, const float* y, std::size_t count);
+  /// out = a·x + b·y, where `out` may be either.
+  void (*blend)(float a, const float* x, float b, const float* y, float* out, std::size_t count);
+  void (*adam)(const AdamStep& step, const float* gradient, float* mu, float* nu, float* weights,
+               std::size_t count);
+  /// Row i of `from` becomes column i of `to`.
+  void (*transpose)(ConstRows from, std::size_t rows, std::size_t columns, Rows to);
   /// The greatest value of each channel in a rectangle of pixels.
   void (*maximum_over)(ConstRows pixels, std::size_t rows, std::size_t columns,
                        std::size_t channels, float* out);

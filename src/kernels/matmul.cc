@@ -4,6 +4,7 @@
 
 #include "kernels/memory.h"
 #include "kernels/split.h"
+#include "kernels/transpose.h"
 
 namespace motoric::kernels {
 namespace {
@@ -16,6 +17,10 @@ constexpr std::size_t block_size = 96 << 10;
 constexpr std::size_t least_block_rows = 11 * max_tile_rows;
 // Fewer multiplications take less time than it takes to hand some of them to another core.
 constexpr std::size_t least_shared_work = 1 << 15;
+
+Team& team_for(std::size_t work, Team& team) {
+  return work >= least_shared_work ? team : Team::solo();
+}
 
 /// The columns of these panels.
 Range columns_of(const Packing& packing, Range panels) {
@@ -105,11 +110,9 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
   for (std::size_t d = 0; d < depths.count(); ++d) {
     const Range depth = depths[d];
     const bool last = d + 1 == depths.count();
-    Tile tile{
-
-        .columns = columns.size,
-        .weights = product.weights + panel * packing.panel_stride() + depth.begin * width,
-        .prefetch_step = divide_up(width * sizeof(float), lines * tiles.count())};
+    Tile tile{.columns = columns.size,
+              .weights = product.weights + panel * packing.panel_stride() + depth.begin * width,
+              .prefetch_step = divide_up(width * sizeof(float), lines * tiles.count())};
     tile.prefetch = tile.weights + depth.size * width;
     const std::size_t offset = depths.shape(d, tile);
 
@@ -140,24 +143,35 @@ std::size_t Packing::size() const {
 }
 
 void Packing::pack(const float* matrix, float* packed) const {
+  pack_rows({matrix, columns}, packed, Team::solo());
+}
+
+void Packing::pack_rows(ConstRows rows, float* packed, Team& team) const noexcept {
   // A few rows at a time, so that both the reads and the writes run through whole pages.
   const Split bands = Split::into_runs_of(16, depth);
-  for (std::size_t band = 0; band < bands.count(); ++band) {
+  team_for(depth * columns, team).for_each(bands.count(), [&](std::size_t band, std::size_t) {
     for (std::size_t panel = 0; panel < panel_count(); ++panel) {
       const Range taken = columns_of(*this, {panel, 1});
       const std::size_t width = round_up(taken.size, isa->lanes);
       for (std::size_t k = bands[band].begin; k < bands[band].end(); ++k) {
         float* const row = packed + panel * panel_stride() + k * width;
-        std::fill(std::copy_n(matrix + k * columns + taken.begin, taken.size, row), row + width,
-                  0.0F);
+        std::fill(std::copy_n(rows.from(k, taken.begin).data, taken.size, row), row + width, 0.0F);
       }
     }
-  }
+  });
+}
+
+void Packing::pack_columns(ConstRows transposed, float* packed, Team& team) const noexcept {
+  team_for(depth * columns, team).for_each(panel_count(), [&](std::size_t panel, std::size_t) {
+    const Range taken = columns_of(*this, {panel, 1});
+    const Rows rows{packed + panel * panel_stride(), round_up(taken.size, isa->lanes)};
+    if (taken.size < rows.stride) std::fill_n(rows.data, depth * rows.stride, 0.0F);
+    isa->transpose(transposed.from(taken.begin), taken.size, depth, rows);
+  });
 }
 
 void matmul(const Packing& packing, const Product& product, Team& team) noexcept {
-  const bool worth_sharing = product.rows * packing.depth * packing.columns >= least_shared_work;
-  Team& workers = worth_sharing ? team : Team::solo();
+  Team& workers = team_for(product.rows * packing.depth * packing.columns, team);
   const std::size_t panels = packing.panel_count();
 
   if (product.rows == 1 && product.windows == nullptr) {
@@ -177,8 +191,15 @@ void matmul(const Packing& packing, const Product& product, Team& team) noexcept
                      std::max(divide_up(product.rows, block_rows),
                               std::min(wanted, divide_up(product.rows, max_tile_rows))));
   workers.for_each(blocks.count() * panels, [&](std::size_t task, std::size_t) {
-    multiply_block(packing, product, blocks[task / panels], task % panels);
+    Range rows = blocks[task / panels];
+    if (product.is_symmetric) {
+      const std::size_t past_diagonal = columns_of(packing, {task % panels, 1}).end();
+      if (rows.begin >= past_diagonal) return;
+      rows.size = std::min(rows.size, past_diagonal - rows.begin);
+    }
+    multiply_block(packing, product, rows, task % panels);
   });
+  if (product.is_symmetric) mirror(*packing.isa, product.out, product.rows, workers);
 }
 
 }  // namespace motoric::kernels

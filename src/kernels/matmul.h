@@ -20,6 +20,9 @@ struct Packing {
   std::size_t panel_stride() const;
   std::size_t size() const;  ///< in floats
   void pack(const float* matrix, float* packed) const;
+  /// The same for a matrix that changes from call to call, and is given by rows or by columns.
+  void pack_rows(ConstRows rows, float* packed, Team& team) const noexcept;
+  void pack_columns(ConstRows transposed, float* packed, Team& team) const noexcept;
 };
 
 /// For a convolution, whose rows of x are the windows of padded images, read where they lie. The
@@ -44,9 +47,11 @@ struct Product {
   std::optional<Op> activation;
   Rows out;
   const Windows* windows = nullptr;
+  /// The caller knows it to be, which saves half of the work.
+  bool is_symmetric = false;
 };
 
-/// A row's result is the same, bit for bit, whatever the other rows and the team.
+/// A result is the same, bit for bit, whatever the team and (unless it is mirrored) the other rows.
 void matmul(const Packing& packing, const Product& product, Team& team) noexcept;
 
 }  // namespace motoric::kernels

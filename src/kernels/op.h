@@ -10,6 +10,7 @@ enum class Op {
   abs,
   sqrt,
   exp,
+  log,
   log1p,
   sin,
   cos,
@@ -30,6 +31,7 @@ enum class Op {
   divide,
   maximum,
   minimum,
+  greater,  ///< 1 or 0
   // Of three: the second where the first is not zero, else the third.
   select,
 };

@@ -15,6 +15,7 @@ struct Strided {
   std::array<std::size_t, max_rank> strides;
 
   bool is_contiguous() const { return rank == 1 && strides[0] == 1; }
+  bool is_uniform() const { return rank == 1 && strides[0] == 0; }
 };
 
 /// Reads a strided array in row-major order, from any element on.

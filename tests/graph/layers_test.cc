@@ -1,6 +1,6 @@
 // Convolution, pooling, attention and maps, and the passes that serve them, against the references.
 
-#include "harness.h"
+#include "random_graphs.h"
 #include "support/support.h"
 
 namespace motoric::graph {
@@ -9,18 +9,13 @@ namespace {
 using test::draw_size;
 using Names = std::vector<std::string>;
 
-class Layers : public testing::Test {
+class Layers : public RandomGraphs {
  protected:
   std::size_t size(std::size_t most) { return draw_size(random, 1, most); }
 
   Slide random_slide() {
     const std::size_t window = size(4);
     return {window, size(3), size(window) - 1, size(window) - 1};
-  }
-
-  Value dense(const Value& x, std::size_t outputs) {
-    return matmul(x, random_weight({x.dim(-1).fixed(), outputs}, random)) +
-           random_weight({outputs}, random);
   }
 
   /// x [items, tokens, 8], with two heads.
@@ -37,8 +32,6 @@ class Layers : public testing::Test {
     return y + dense(gelu(dense(y, 11)), 8) * random_weight({x.dim(1).fixed(), 1}, random);
   }
 
-  Random random{11};
-  Dim batch = Dim::named(0, "batch");
   Dim tokens = Dim::named(1, "tokens");
 };
 

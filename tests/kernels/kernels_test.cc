@@ -5,6 +5,7 @@
 #include "kernels/denormals.h"
 #include "kernels/matmul.h"
 #include "kernels/top_k.h"
+#include "kernels/transpose.h"
 #include "support/numbers.h"
 
 namespace motoric::kernels {
@@ -54,6 +55,7 @@ TEST_P(Kernels, EachOperationEqualsItsReferenceAtEveryLength) {
       std::vector<float> expected(count);
       for (std::size_t i = 0; i < count; ++i) {
         if (op == Op::sqrt || op == Op::log1p) x[i] = std::abs(x[i]);
+        if (op == Op::log) x[i] = 0.1F + std::abs(x[i]);
         expected[i] = static_cast<float>(op_reference(op, x[i], y[i], z[i]));
       }
       EXPECT_TRUE(are_close(map(op, x, y, z), expected, 3e-7)) << op_name(op) << " of " << count;
@@ -185,6 +187,43 @@ TEST_P(Kernels, MatmulEqualsPlainSumsForEveryShapeOfTile) {
   for (std::size_t panels = 1; panels <= 2 * max_tile_panels; ++panels) {
     const ProductCase product(isa, 1, 5, panels * isa.panel_width() + panels % 2, random);
     ASSERT_TRUE(are_close(product.run(1, Team::solo()), product.expected, 2e-6)) << panels;
+  }
+}
+
+TEST_P(Kernels, TransposingMovesEveryElementAndTouchesNoOther) {
+  Team team(2);
+  for (int trial = 0; trial < 30; ++trial) {
+    const std::size_t rows = draw_size(random, 1, trial < 28 ? 40 : 300);
+    const std::size_t columns = draw_size(random, 1, trial < 28 ? 40 : 300);
+    const std::vector<float> from = normal_values(rows * columns, random);
+    std::vector<float> expected(columns * (rows + 1), untouched);
+    std::vector<float> found = expected;
+    for (std::size_t i = 0; i < from.size(); ++i)
+      expected[i % columns * (rows + 1) + i / columns] = from[i];
+    transpose(isa, {from.data(), columns}, rows, columns, {found.data(), rows + 1}, team);
+    ASSERT_EQ(found, expected) << rows << " × " << columns;
+  }
+}
+
+TEST_P(Kernels, ASymmetricProductEqualsTheWholeOne) {
+  Team team(2);
+  for (const std::size_t size : {1, 7, 64, 150}) {
+    const Packing packing{&isa, 21, size};
+    const std::vector<float> x = normal_values(size * packing.depth, random);
+    std::vector<float> packed(packing.size());
+    packing.pack_columns({x.data(), packing.depth}, packed.data(), team);
+    const auto gram = [&](bool is_symmetric) {
+      std::vector<float> out(size * size, untouched);
+      matmul(packing,
+             {.rows = size,
+              .x = {x.data(), packing.depth},
+              .weights = packed.data(),
+              .out = {out.data(), size},
+              .is_symmetric = is_symmetric},
+             team);
+      return out;
+    };
+    EXPECT_EQ(gram(true), gram(false)) << size;
   }
 }
 

@@ -9,6 +9,10 @@ namespace motoric::graph::cpu {
 class Executor {
  public:
   Executor(const Executable& executable, const Sizes& maxima, std::size_t threads);
+  /// Borrows a team. `places` may hold, for each parameter and then each result, memory of the
+  /// caller's that serves in the arena's stead.
+  Executor(const Executable& executable, const Sizes& maxima, kernels::Team& team,
+           std::span<float* const> places);
 
   /// Dense at the sizes of each call, and zero at first. A call leaves its arguments as they are.
   float* argument(std::size_t index) const { return frame_.buffers[index]; }
@@ -20,10 +24,13 @@ class Executor {
   void run(const Sizes& sizes) noexcept;
 
  private:
+  void lay_out(const Sizes& maxima, std::span<float* const> places);
+
   const Executable& executable_;
+  kernels::Team own_team_;
+  kernels::Team& team_;
   kernels::Memory arena_;
   Frame frame_;
-  kernels::Team team_;
 };
 
 }  // namespace motoric::graph::cpu

@@ -9,6 +9,7 @@
 #include "graph/primitives/select.h"
 #include "graph/primitives/source.h"
 #include "graph/primitives/window.h"
+#include "kernels/transpose.h"
 
 namespace motoric::graph::cpu {
 namespace {
@@ -26,6 +27,7 @@ void lower_node(const NodePointer& node, Lowering& lowering) {
   if (node->as<Fused>()) return lower_fused(node, lowering);
   if (node->as<Iota>()) return lower_iota(node, lowering);
   if (node->as<LayerNorm>()) return lower_layer_norm(node, lowering);
+  if (node->as<LayerNormGradient>()) return lower_layer_norm_gradient(node, lowering);
   if (node->as<Map>()) return lower_map(node, lowering);
   if (node->as<MatMul>()) return lower_matmul(node, lowering);
   if (node->as<MaxPool>()) return lower_max_pool(node, lowering);
@@ -91,11 +93,16 @@ RowsOperand Lowering::rows(const Value& x) {
   return {dense(x), shape[0], shape[1]};
 }
 
+std::optional<RowsOperand> Lowering::columns(const Value& x) {
+  const Operand place = strided(x);
+  const std::optional<Layout> matrix =
+      place.layout.reshaped({product(without_axis(x.shape(), -1)), x.dim(-1)});
+  if (!matrix || matrix->strides[0] != 1 || matrix->strides[1] == 1 || matrix->shape[0] == 1)
+    return std::nullopt;
+  return RowsOperand{place, x.dim(-1), matrix->strides[1]};
+}
+
 std::size_t Lowering::packed(const Value& matrix, Packed packing) {
-  if (!matrix.node->is_constant) {
-    fail("matmul by {}: the matrix must be known when the model loads",
-         format_dims(matrix.shape()));
-  }
   return add_buffer(
       {Buffer::Kind::constant, matrix.shape(), store_.place_packed(matrix, std::move(packing))});
 }
@@ -130,7 +137,16 @@ void Lowering::alias(const Value& y, Operand place) {
 }
 
 void Lowering::copy(const Operand& from, std::size_t to) {
-  emit_before(formula_step("copy", {1}, {from}, to, store_.isa()));
+  const Layout layout = from.layout.merged();
+  if (layout.shape.size() != 2 || layout.strides[0] != 1 || layout.strides[1] == 0) {
+    return emit_before(formula_step("copy", {1}, {from}, to, store_.isa()));
+  }
+  const RowsOperand turned{from, layout.shape[1], layout.strides[1]};
+  emit_before({"transpose", [=, &isa = store_.isa()](const Context& context) {
+                 const std::size_t rows = turned.count(context.sizes);
+                 kernels::transpose(isa, context.rows(turned), rows, layout.shape[0](context.sizes),
+                                    {context.buffer(to), rows}, context.team);
+               }});
 }
 
 Program Lowering::finish() && {

@@ -21,6 +21,8 @@ class Lowering {
   Operand strided(const Value& x);
   Operand dense(const Value& x);
   RowsOperand rows(const Value& x);
+  /// The rows of xᵀ, where x is seen as a matrix of its last axis, if x lies in that order.
+  std::optional<RowsOperand> columns(const Value& x);
   /// The buffer of a constant matrix.
   std::size_t packed(const Value& matrix, Packed packing);
 
@@ -59,6 +61,7 @@ void lower_concatenate(const NodePointer& node, Lowering& lowering);
 void lower_fused(const NodePointer& node, Lowering& lowering);
 void lower_iota(const NodePointer& node, Lowering& lowering);
 void lower_layer_norm(const NodePointer& node, Lowering& lowering);
+void lower_layer_norm_gradient(const NodePointer& node, Lowering& lowering);
 void lower_map(const NodePointer& node, Lowering& lowering);
 void lower_matmul(const NodePointer& node, Lowering& lowering);
 void lower_max_pool(const NodePointer& node, Lowering& lowering);

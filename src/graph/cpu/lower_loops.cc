@@ -58,6 +58,7 @@ std::size_t choose_tile(const Program& body) {
 
 void lower_scan(const NodePointer& node, Lowering& lowering) {
   const Scan& scan = *node->as<Scan>();
+  const bool is_forwards = scan.direction == Direction::forwards;
   const Ports ports(node, {scan.carries, scan.sequences}, scan.carries, lowering);
   std::vector<std::size_t> spares(scan.carries);
   for (std::size_t i = 0; i < spares.size(); ++i) spares[i] = lowering.temporary(node->shapes[i]);
@@ -69,7 +70,7 @@ void lower_scan(const NodePointer& node, Lowering& lowering) {
     Frame& frame = context.frame.bodies[context.step][0];
     const std::size_t turns = length(context.sizes);
     for (std::size_t turn = 0; turn < turns; ++turn) {
-      ports.point(frame, turn, context);
+      ports.point(frame, is_forwards ? turn : turns - 1 - turn, context);
       // A carry alternates between its output and a spare, so that the last turn ends in the
       // output.
       for (std::size_t i = 0; i < spares.size(); ++i) {

@@ -11,11 +11,11 @@ namespace {
 /// What every kind of product has.
 class Operands {
  public:
-  Operands(const NodePointer& node, RowsOperand x, Packed packing, Lowering& lowering)
-      : x_(std::move(x)), columns_(node->shapes[0].back().fixed()) {
+  /// `weights` is the buffer of the packed matrix.
+  Operands(const NodePointer& node, RowsOperand x, std::size_t weights, Lowering& lowering)
+      : x_(std::move(x)), columns_(node->shapes[0].back().fixed()), weights_(weights) {
     const MatMul& matmul = *node->as<MatMul>();
     if (matmul.has_bias) bias_ = lowering.dense(node->inputs[2]);
-    weights_ = lowering.packed(node->inputs[1], std::move(packing));
     if (matmul.has_addend) addend_ = lowering.rows(node->inputs.back());
     activation_ = matmul.activation.op;
     out_ = lowering.output({node});
@@ -35,33 +35,61 @@ class Operands {
  private:
   RowsOperand x_;
   std::size_t columns_;
-  std::optional<Operand> bias_;
   std::size_t weights_;
+  std::optional<Operand> bias_;
   std::optional<RowsOperand> addend_;
   std::optional<Op> activation_;
   std::size_t out_;
 };
 
+/// The layout of a matrix whose depth may be known only when it is used.
+struct Panels {
+  const kernels::Isa* isa;
+  Dim depth;
+  std::size_t columns;
+
+  kernels::Packing operator()(const Sizes& sizes) const { return {isa, depth(sizes), columns}; }
+  /// Enough at any depth.
+  Dim size() const {
+    return depth.is_fixed() ? (*this)({}).size() : depth * kernels::Packing{isa, 1, columns}.size();
+  }
+};
+
+/// A constant matrix is packed when it loads, and any other by a step of its own.
+std::size_t pack(const Value& matrix, const Panels& panels, Lowering& lowering) {
+  if (matrix.node->is_constant) {
+    return lowering.packed(matrix, {"panels", panels.size().fixed(),
+                                    std::bind_front(&kernels::Packing::pack, panels({}))});
+  }
+  const std::optional<RowsOperand> turned = lowering.columns(matrix);
+  const RowsOperand source = turned ? *turned : lowering.rows(matrix);
+  const auto copy = turned ? &kernels::Packing::pack_columns : &kernels::Packing::pack_rows;
+  const std::size_t packed = lowering.temporary({panels.size()});
+  lowering.emit_before({"pack", [=](const Context& context) {
+                          (panels(context.sizes).*copy)(context.rows(source),
+                                                        context.buffer(packed), context.team);
+                        }});
+  return packed;
+}
+
 void lower_plain(const NodePointer& node, const RowsOperand& x,
                  std::optional<kernels::Windows> windows, Lowering& lowering) {
   const Value& matrix = node->inputs[1];
-  const kernels::Packing packing{&lowering.store().isa(), matrix.dim(0).fixed(),
-                                 matrix.dim(1).fixed()};
-  const Operands operands(
-      node, x, {"panels", packing.size(), std::bind_front(&kernels::Packing::pack, packing)},
-      lowering);
+  const Panels panels{&lowering.store().isa(), matrix.dim(0), matrix.dim(1).fixed()};
+  const Operands operands(node, x, pack(matrix, panels, lowering), lowering);
   lowering.emit({node->primitive->name(), [=](const Context& context) {
-                   kernels::matmul(packing, operands.locate(context, windows ? &*windows : nullptr),
+                   kernels::matmul(panels(context.sizes),
+                                   operands.locate(context, windows ? &*windows : nullptr),
                                    context.team);
                  }});
 }
 
 void lower_winograd(const NodePointer& node, const RowsOperand& x,
                     const kernels::Winograd& winograd, Lowering& lowering) {
-  const Operands operands(
-      node, x,
-      {"winograd", winograd.packed_size(), std::bind_front(&kernels::Winograd::pack, winograd)},
-      lowering);
+  const std::size_t weights = lowering.packed(
+      node->inputs[1],
+      {"winograd", winograd.packed_size(), std::bind_front(&kernels::Winograd::pack, winograd)});
+  const Operands operands(node, x, weights, lowering);
   const auto run =
       [=, images = image_count(node->inputs[0].shape(), winograd.image)](const Context& context) {
         winograd.convolve(operands.locate(context), images(context.sizes), context.all_scratch(),
@@ -92,7 +120,8 @@ void lower_matmul(const NodePointer& node, Lowering& lowering) {
   RowsOperand windows{lowering.dense(x), product(without_axis(node->shapes[0], -1)),
                       image.across.stride * image.channels};
   const kernels::Winograd winograd{&lowering.store().isa(), image, node->shapes[0].back().fixed()};
-  if (winograd.is_worthwhile()) return lower_winograd(node, windows, winograd, lowering);
+  if (node->inputs[1].node->is_constant && winograd.is_worthwhile())
+    return lower_winograd(node, windows, winograd, lowering);
   if (image.has_padding()) windows.operand = pad(windows.operand, image, lowering);
   lower_plain(node, windows, image.windows(), lowering);
 }

@@ -2,12 +2,41 @@
 
 #include "graph/cpu/lower.h"
 #include "graph/cpu/share.h"
-
 #include "graph/primitives/reduce.h"
 
 namespace motoric::graph::cpu {
 
 using kernels::Range;
+
+namespace {
+
+// A sum over rows is taken in at most this many parts, whatever the team, so its rounding is too.
+constexpr std::size_t max_parts = 16;
+
+kernels::Split split_rows(std::size_t rows) {
+  constexpr std::size_t least_rows = 32;
+  return {rows, std::min(max_parts, kernels::divide_up(rows, least_rows))};
+}
+
+void lower_sum_of_rows(const NodePointer& node, const RowsOperand& x, Lowering& lowering) {
+  const Dim width = product(node->shapes[0]);
+  const std::size_t partial = lowering.temporary({max_parts, width});
+  const std::size_t out = lowering.output({node});
+
+  const auto run = [=, &isa = lowering.store().isa()](const Context& context) {
+    const std::size_t columns = width(context.sizes);
+    const kernels::Rows sums{context.buffer(partial), columns};
+    const kernels::Split parts = split_rows(x.count(context.sizes));
+    context.team.for_each(parts.count(), [&](std::size_t part, std::size_t) {
+      isa.sum_rows(context.rows(x).from(parts[part].begin), parts[part].size, columns,
+                   sums.from(part).data);
+    });
+    isa.sum_rows({sums.data, sums.stride}, parts.count(), columns, context.buffer(out));
+  };
+  lowering.emit({"sum of rows", run});
+}
+
+}  // namespace
 
 void lower_layer_norm(const NodePointer& node, Lowering& lowering) {
   const LayerNorm& norm = *node->as<LayerNorm>();
@@ -28,7 +57,38 @@ void lower_layer_norm(const NodePointer& node, Lowering& lowering) {
   lowering.emit({norm.name(), run});
 }
 
+void lower_layer_norm_gradient(const NodePointer& node, Lowering& lowering) {
+  const auto epsilon = static_cast<float>(node->as<LayerNormGradient>()->epsilon);
+  const RowsOperand x = lowering.rows(node->inputs[0]);
+  const Operand scale = lowering.dense(node->inputs[1]);
+  const RowsOperand dy = lowering.rows(node->inputs[2]);
+  const std::size_t columns = node->shapes[0].back().fixed();
+  const std::size_t partial = lowering.temporary({max_parts, 2, columns});
+  const std::array out{lowering.output({node, 0}), lowering.output({node, 1}),
+                       lowering.output({node, 2})};
+
+  const auto run = [=, &isa = lowering.store().isa()](const Context& context) {
+    const kernels::Rows sums{context.buffer(partial), 2 * columns};
+    const kernels::Rows dx{context.buffer(out[0]), columns};
+    const kernels::Split parts = split_rows(x.count(context.sizes));
+    context.team.for_each(parts.count(), [&](std::size_t part, std::size_t) {
+      const auto [first, rows] = parts[part];
+      float* const own = sums.from(part).data;
+      std::fill_n(own, sums.stride, 0.0F);
+      isa.layer_norm_gradient(context.rows(x).from(first), context.rows(dy).from(first), rows,
+                              columns, context.data(scale), epsilon, dx.from(first), own,
+                              own + columns);
+    });
+    isa.sum_rows({sums.data, sums.stride}, parts.count(), columns, context.buffer(out[1]));
+    isa.sum_rows({sums.data + columns, sums.stride}, parts.count(), columns,
+                 context.buffer(out[2]));
+  };
+  lowering.emit({node->primitive->name(), run});
+}
+
 void lower_sum(const NodePointer& node, Lowering& lowering) {
+  if (const auto turned = lowering.columns(node->inputs[0]))
+    return lower_sum_of_rows(node, *turned, lowering);
   const RowsOperand x = lowering.rows(node->inputs[0]);
   const Dim length = node->inputs[0].dim(-1);
   const std::size_t out = lowering.output({node});

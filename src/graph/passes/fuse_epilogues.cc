@@ -24,10 +24,9 @@ const MatMul* open_product(const Value& x) {
                                                                                 : producer;
 }
 
-/// Whether `term` is a constant with one number for all of x's columns, or one for each.
-bool is_constant_row(const Value& term, const Value& x) {
-  return term.node->is_constant &&
-         (term.shape().empty() || term.shape() == Dims{1} || term.shape() == Dims{x.dim(-1)});
+/// Whether `term` has one number for all of x's columns, or one for each.
+bool is_row(const Value& term, const Value& x) {
+  return term.shape().empty() || term.shape() == Dims{1} || term.shape() == Dims{x.dim(-1)};
 }
 
 /// x + term as one node, if x is a product with room for the term.
@@ -35,7 +34,8 @@ Value absorb_term(const Value& x, const Value& term) {
   if (open_product(x) == nullptr) return {};
   MatMul fused = *open_product(x);
   Values inputs = x.node->inputs;
-  if (is_constant_row(term, x) && (!fused.has_bias || inputs.back().node->is_constant)) {
+  if (is_row(term, x) &&
+      (!fused.has_bias || (term.node->is_constant && inputs.back().node->is_constant))) {
     if (!fused.has_bias) inputs.push_back(broadcast_to(term, {x.dim(-1)}));
     if (fused.has_bias) inputs.back() = inputs.back() + term;
     fused.has_bias = true;
@@ -50,7 +50,7 @@ Value absorb_term(const Value& x, const Value& term) {
 
 /// (x·W + b) ⊙ s = x·(W ⊙ s) + b ⊙ s
 Value absorb_scale(const Value& x, const Value& scale) {
-  if (open_product(x) == nullptr || !is_constant_row(scale, x)) return {};
+  if (open_product(x) == nullptr || !scale.node->is_constant || !is_row(scale, x)) return {};
   Values inputs = x.node->inputs;
   for (std::size_t i = 1; i < inputs.size(); ++i) {
     if (!inputs[i].node->is_constant) return {};

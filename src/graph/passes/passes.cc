@@ -21,7 +21,7 @@ Function optimise_loops(const Function& function) {
 }  // namespace
 
 Function optimise(const Function& function) {
-  return fuse_elementwise(fuse_epilogues(drop_unused_rows(optimise_loops(function))));
+  return fuse_elementwise(fuse_epilogues(drop_unused_rows(optimise_loops(merge_scans(function)))));
 }
 
 }  // namespace motoric::graph

@@ -7,6 +7,9 @@
 
 namespace motoric::graph {
 
+/// Where one scan repeats another to keep more of its values, as a gradient's does, runs it alone.
+Function merge_scans(const Function& function);
+
 /// Where only a slice of a value is used, such as one token's row, computes only that slice, as far
 /// back as the operations treat the rows alike.
 Function drop_unused_rows(const Function& function);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/error.h"
 #include "graph/ops.h"
 #include "graph/primitives/rearrange.h"
 
@@ -19,14 +20,15 @@ struct Definition {
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 double log_one_plus_exp(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
-double gelu(double x) {
-  const double root = std::sqrt(2 / std::numbers::pi);
-  return 0.5 * x * (1 + std::tanh(root * (x + 0.044715 * x * x * x)));
-}
+constexpr double gelu_root = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+constexpr double gelu_cubic = 0.044715;
+constexpr double selu_scale = 1.0507009873554805;
+constexpr double selu_alpha = 1.6732632423543772;
 
-double selu(double x) {
-  return 1.0507009873554805 * (x > 0 ? x : 1.6732632423543772 * std::expm1(x));
+double gelu(double x) {
+  return 0.5 * x * (1 + std::tanh(gelu_root * (x + gelu_cubic * x * x * x)));
 }
+double selu(double x) { return selu_scale * (x > 0 ? x : selu_alpha * std::expm1(x)); }
 
 #define MOTORIC_OP(name, formula)                                                              \
   Definition {                                                                                 \
@@ -38,6 +40,7 @@ constexpr std::array<Definition, kernels::op_count> definitions{
     MOTORIC_OP(abs, std::abs(x)),
     MOTORIC_OP(sqrt, std::sqrt(x)),
     MOTORIC_OP(exp, std::exp(x)),
+    MOTORIC_OP(log, std::log(x)),
     MOTORIC_OP(log1p, std::log1p(x)),
     MOTORIC_OP(sin, std::sin(x)),
     MOTORIC_OP(cos, std::cos(x)),
@@ -57,12 +60,64 @@ constexpr std::array<Definition, kernels::op_count> definitions{
     MOTORIC_OP(divide, x / y),
     MOTORIC_OP(maximum, x > y || std::isnan(x) ? x : y),
     MOTORIC_OP(minimum, x < y || std::isnan(x) ? x : y),
+    MOTORIC_OP(greater, std::isunordered(x, y) ? x + y : static_cast<double>(x > y)),
     MOTORIC_OP(select, std::isnan(x) ? x : (x != 0 ? y : z)),
 };
 
 static_assert(std::ranges::all_of(definitions, [](const Definition& definition) {
   return &definition == &definitions[static_cast<std::size_t>(definition.op)];
 }));
+
+/// d·∂y/∂x for y = op(x). At a kink it takes the side that JAX does. Where the slope can be had
+/// from y alone it is, since x then need not be kept, and op can be fused into the product before
+/// it.
+Value pull_unary(Op op, const Value& x, const Value& y, const Value& d) {
+  switch (op) {
+    case Op::abs: return where(greater(0, x), 0 - d, d);
+    case Op::sqrt: return 0.5 * d / y;
+    case Op::exp: return d * y;
+    case Op::log: return d / x;
+    case Op::log1p: return d / (1 + x);
+    case Op::sin: return d * cos(x);
+    case Op::cos: return 0 - d * sin(x);
+    case Op::tanh: return d * (1 - y * y);
+    case Op::sigmoid: return d * y * (1 - y);
+    case Op::relu: return where(y, d, scalar(0));
+    case Op::leaky_relu: return where(greater(0, y), 0.01 * d, d);
+    case Op::elu: return d * (minimum(y, 0) + 1);
+    case Op::selu: return d * where(greater(y, 0), scalar(selu_scale), y + selu_scale * selu_alpha);
+    case Op::gelu: {
+      const Value s = sigmoid(2 * gelu_root * x * (1 + gelu_cubic * x * x));  // y = x·s
+      return d * (s + y * (1 - s) * (2 * gelu_root) * (1 + 3 * gelu_cubic * x * x));
+    }
+    case Op::silu: return d * (y + sigmoid(x) * (1 - y));
+    case Op::softplus: return d * sigmoid(x);
+    case Op::mish: {
+      const Value t = tanh(softplus(x));  // y = x·t
+      return d * (t + x * (1 - t * t) * sigmoid(x));
+    }
+    default: fail("{} is not unary", op_name(op));
+  }
+}
+
+/// The same for each operand of any operation, in the shape of y.
+Values pull(Op op, const Values& x, const Value& y, const Value& d) {
+  const auto to_greater = [&](const Value& a, const Value& b) {
+    const Value share = 0.5 * (1 + greater(a, b) - greater(b, a));  // equals get half each
+    return Values{d * share, d * (1 - share)};
+  };
+  switch (op) {
+    case Op::add: return {d, d};
+    case Op::subtract: return {d, 0 - d};
+    case Op::multiply: return {d * x[1], d * x[0]};
+    case Op::divide: return {d / x[1], 0 - d * y / x[1]};
+    case Op::maximum: return to_greater(x[0], x[1]);
+    case Op::minimum: return to_greater(x[1], x[0]);
+    case Op::greater: return {};
+    case Op::select: return {{}, where(x[0], d, scalar(0)), where(x[0], scalar(0), d)};
+    default: return {pull_unary(op, x[0], y, d)};
+  }
+}
 
 /// NumPy's rule, or nothing.
 std::optional<Dims> broadcast_shape(const Values& operands) {
@@ -123,6 +178,14 @@ std::vector<Dims> Elementwise::infer(const Values& inputs) const {
 void Elementwise::reference(const Call& call) const {
   const std::size_t last = arity(op) - 1;
   evaluate_formula({arity(op), {{op, {0, std::min<std::size_t>(1, last), last}}}}, call);
+}
+
+Values Elementwise::gradient(const Backward& backward) const {
+  Values cotangents = pull(op, backward.node->inputs, backward.y(), backward.dy());
+  for (std::size_t i = 0; i < cotangents.size(); ++i) {
+    if (cotangents[i]) cotangents[i] = sum_to(cotangents[i], backward.x(i).shape());
+  }
+  return cotangents;
 }
 
 std::string Fused::name() const {

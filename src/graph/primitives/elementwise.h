@@ -19,6 +19,7 @@ struct Elementwise final : Primitive {
   std::string name() const override { return std::string(op_name(op)); }
   std::vector<Dims> infer(const Values& inputs) const override;
   void reference(const Call& call) const override;
+  Values gradient(const Backward& backward) const override;
 
   Op op;
 };

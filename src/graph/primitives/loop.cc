@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "graph/evaluate.h"
+#include "graph/gradient.h"
 #include "graph/ops.h"
 #include "graph/rewrite.h"
 
@@ -50,6 +51,17 @@ Values hoist_invariants(Function& body, bool tiles_vary) {
 
 }  // namespace
 
+Values Loop::apply_again(const Values& inputs, Substitution substitution) const {
+  Function function;
+  for (const Value& old : body.parameters) {
+    function.parameters.push_back(parameter(graph::resized(old.shape(), substitution.sizes)));
+    substitution.values[old] = function.parameters.back();
+  }
+  function.results = substitution(body.results);
+  const Values hoisted = hoist_invariants(function, dynamic_cast<const Map*>(this) != nullptr);
+  return apply(with_body(function), append(inputs, hoisted));
+}
+
 std::vector<Dims> Scan::infer(const Values& inputs) const {
   require(sequences > 0, inputs, "there is no sequence to give its length");
   const Dim& length = inputs[carries].dim(0);
@@ -67,24 +79,26 @@ std::vector<Dims> Scan::infer(const Values& inputs) const {
 
 void Scan::reference(const Call& call) const {
   std::vector<Tensor> arguments(call.inputs.begin(), call.inputs.end());
-  for (std::size_t turn = 0; turn < call.inputs[carries]->shape()[0]; ++turn) {
+  const std::size_t turns = call.inputs[carries]->shape()[0];
+  for (std::size_t turn = 0; turn < turns; ++turn) {
+    const std::size_t at = direction == Direction::forwards ? turn : turns - 1 - turn;
     for (std::size_t i = carries; i < carries + sequences; ++i) {
       const Shape shape = to_shape(body.parameters[i].shape(), call.sizes);
       const std::size_t size = element_count(shape);
       arguments[i] =
-          std::make_shared<Array>(Array::from_floats(shape, call.in(i).subspan(turn * size, size)));
+          std::make_shared<Array>(Array::from_floats(shape, call.in(i).subspan(at * size, size)));
     }
     const std::vector<Tensor> results = evaluate(body, arguments, call.sizes);
     std::copy_n(results.begin(), carries, arguments.begin());
     for (std::size_t i = 0; i < results.size(); ++i) {
-      const std::size_t offset = i < carries ? 0 : turn * results[i]->size();
+      const std::size_t offset = i < carries ? 0 : at * results[i]->size();
       std::ranges::copy(results[i]->floats(), call.out(i).data() + offset);
     }
   }
 }
 
 std::shared_ptr<const Primitive> Scan::with_body(Function equivalent) const {
-  return std::make_shared<Scan>(std::move(equivalent), carries, sequences);
+  return std::make_shared<Scan>(std::move(equivalent), carries, sequences, direction);
 }
 
 std::vector<Dims> Map::infer(const Values& inputs) const {
@@ -109,12 +123,25 @@ void Map::reference(const Call& call) const {
     std::ranges::copy(results[i]->floats(), call.out(i).begin());
 }
 
+// The body is run once more, on all the items at once, since a tile's values are not kept.
+Values Map::gradient(const Backward& backward) const {
+  // Values of their own stand for the inputs, of which one may depend on another.
+  Values inputs;
+  Values sources;
+  for (std::size_t i = 0; i < backward.wanted.size(); ++i) {
+    inputs.push_back(stop_gradient(backward.x(i)));
+    sources.push_back(backward.wanted[i] ? inputs.back() : Value());
+  }
+  return pull_back(call(body, inputs), backward.cotangents, sources);
+}
+
 std::shared_ptr<const Primitive> Map::with_body(Function equivalent) const {
   return std::make_shared<Map>(std::move(equivalent), sequences);
 }
 
 Scanned scan(const Values& carry, const Values& sequences,
-             const std::function<Scanned(const Values& carry, const Values& elements)>& body) {
+             const std::function<Scanned(const Values& carry, const Values& elements)>& body,
+             Direction direction) {
   Values carried;
   Values elements;
   for (const Value& value : carry) carried.push_back(parameter(value.shape()));
@@ -125,7 +152,7 @@ Scanned scan(const Values& carry, const Values& sequences,
   Function function{append(carried, elements), append(turn.carry, turn.outputs)};
   const Values inputs = append(append(carry, sequences), hoist_invariants(function, false));
   const Values outputs =
-      apply(Scan({}, carry.size(), sequences.size()).with_body(function), inputs);
+      apply(Scan({}, carry.size(), sequences.size(), direction).with_body(function), inputs);
   const auto split = outputs.begin() + static_cast<std::ptrdiff_t>(carry.size());
   return {{outputs.begin(), split}, {split, outputs.end()}};
 }

@@ -44,6 +44,17 @@ void MatMul::reference(const Call& call) const {
   }
 }
 
+// dx = dy·matrixᵀ,   dmatrix = xᵀ·dy
+Values MatMul::gradient(const Backward& backward) const {
+  if (has_bias || has_addend || activation.op || !slides.empty())
+    return Primitive::gradient(backward);
+  const auto as_rows = [](const Value& a) {
+    return reshape(a, {product(without_axis(a.shape(), -1)), a.dim(-1)});
+  };
+  return {matmul(backward.dy(), swap_axes(backward.x(1), 0, 1)),
+          matmul(swap_axes(as_rows(backward.x(0)), 0, 1), as_rows(backward.dy()))};
+}
+
 Value matmul(const Value& x, const Value& matrix) { return apply(MatMul(), {x, matrix}); }
 
 Value convolve(const Value& x, const Value& kernel, std::vector<Slide> slides) {

@@ -12,6 +12,7 @@ struct MatMul final : Primitive {
   std::string name() const override;
   std::vector<Dims> infer(const Values& inputs) const override;
   void reference(const Call& call) const override;
+  Values gradient(const Backward& backward) const override;
 
   /// If there are any, it is a convolution: the rows of x are its windows, flattened.
   std::vector<kernels::Slide> slides;

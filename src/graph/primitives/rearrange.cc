@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/error.h"
 #include "graph/ops.h"
@@ -31,11 +32,27 @@ std::optional<Layout> Reshape::view(const Layout& input) const {
   return input.reshaped(shape);
 }
 
+Values Reshape::gradient(const Backward& backward) const {
+  return {reshape(backward.dy(), backward.x().shape())};
+}
+
+std::shared_ptr<const Primitive> Reshape::resized(const Resizing& sizes) const {
+  return std::make_shared<Reshape>(graph::resized(shape, sizes));
+}
+
 std::optional<Layout> Broadcast::view(const Layout& input) const {
   const auto spreads = [](const Dim& from, const Dim& to) { return from == to || from == 1; };
   const bool fits = input.shape.size() <= shape.size() &&
                     std::equal(input.shape.rbegin(), input.shape.rend(), shape.rbegin(), spreads);
   return fits ? std::optional(input.broadcast(shape)) : std::nullopt;
+}
+
+Values Broadcast::gradient(const Backward& backward) const {
+  return {sum_to(backward.dy(), backward.x().shape())};
+}
+
+std::shared_ptr<const Primitive> Broadcast::resized(const Resizing& sizes) const {
+  return std::make_shared<Broadcast>(graph::resized(shape, sizes));
 }
 
 std::optional<Layout> Transpose::view(const Layout& input) const {
@@ -47,6 +64,12 @@ std::optional<Layout> Transpose::view(const Layout& input) const {
   return output;
 }
 
+Values Transpose::gradient(const Backward& backward) const {
+  std::vector<std::size_t> inverse(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i) inverse[order[i]] = i;
+  return {apply(Transpose(std::move(inverse)), {backward.dy()})};
+}
+
 std::string Slice::name() const { return fmt::format("slice {}:{} on axis {}", begin, end, axis); }
 
 std::optional<Layout> Slice::view(const Layout& input) const {
@@ -55,6 +78,17 @@ std::optional<Layout> Slice::view(const Layout& input) const {
   output.shape[axis] = end - begin;
   if (begin > 0) output.offset.push_back(input.strides[axis] * begin);
   return output;
+}
+
+Values Slice::gradient(const Backward& backward) const {
+  const Dims& shape = backward.x().shape();
+  const auto along = static_cast<int>(axis);
+  Values parts;
+  if (begin > 0) parts.push_back(zeros(with_axis(shape, along, begin)));
+  parts.push_back(backward.dy());
+  if (shape[axis] != end)
+    parts.push_back(zeros(with_axis(shape, along, shape[axis].fixed() - end)));
+  return {concatenate(parts, along)};
 }
 
 std::vector<Dims> Concatenate::infer(const Values& inputs) const {
@@ -81,6 +115,18 @@ void Concatenate::reference(const Call& call) const {
     }
   }
 }
+
+Values Concatenate::gradient(const Backward& backward) const {
+  Values parts;
+  std::size_t end = 0;
+  for (const Value& input : backward.node->inputs) {
+    const std::size_t begin = std::exchange(end, end + input.shape()[axis].fixed());
+    parts.push_back(slice(backward.dy(), static_cast<int>(axis), begin, end));
+  }
+  return parts;
+}
+
+Value stop_gradient(const Value& x) { return apply(StopGradient(), {x}); }
 
 Value reshape(const Value& x, Dims shape) {
   return shape == x.shape() ? x : apply(Reshape(std::move(shape)), {x});

@@ -22,6 +22,8 @@ struct Reshape final : View {
   explicit Reshape(Dims its_shape) : shape(std::move(its_shape)) {}
   std::string name() const override { return "reshape to " + format_dims(shape); }
   std::optional<Layout> view(const Layout& input) const override;
+  Values gradient(const Backward& backward) const override;
+  std::shared_ptr<const Primitive> resized(const Resizing& sizes) const override;
 
   Dims shape;
 };
@@ -30,6 +32,8 @@ struct Broadcast final : View {
   explicit Broadcast(Dims its_shape) : shape(std::move(its_shape)) {}
   std::string name() const override { return "broadcast to " + format_dims(shape); }
   std::optional<Layout> view(const Layout& input) const override;
+  Values gradient(const Backward& backward) const override;
+  std::shared_ptr<const Primitive> resized(const Resizing& sizes) const override;
 
   Dims shape;
 };
@@ -39,6 +43,7 @@ struct Transpose final : View {
   explicit Transpose(std::vector<std::size_t> its_order) : order(std::move(its_order)) {}
   std::string name() const override { return "transpose to " + format_shape(order); }
   std::optional<Layout> view(const Layout& input) const override;
+  Values gradient(const Backward& backward) const override;
 
   std::vector<std::size_t> order;
 };
@@ -48,10 +53,17 @@ struct Slice final : View {
       : axis(its_axis), begin(its_begin), end(its_end) {}
   std::string name() const override;
   std::optional<Layout> view(const Layout& input) const override;
+  Values gradient(const Backward& backward) const override;
 
   std::size_t axis;
   std::size_t begin;
   std::size_t end;
+};
+
+struct StopGradient final : View {
+  std::string name() const override { return "stop_gradient"; }
+  std::optional<Layout> view(const Layout& input) const override { return input; }
+  Values gradient(const Backward&) const override { return {}; }
 };
 
 struct Concatenate final : Primitive {
@@ -59,6 +71,7 @@ struct Concatenate final : Primitive {
   std::string name() const override { return "concatenate"; }
   std::vector<Dims> infer(const Values& inputs) const override;
   void reference(const Call& call) const override;
+  Values gradient(const Backward& backward) const override;
 
   std::size_t axis;
 };

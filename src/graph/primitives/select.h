@@ -22,6 +22,7 @@ struct TopK final : Primitive {
   std::string name() const override { return "top_k"; }
   std::vector<Dims> infer(const Values& inputs) const override;
   void reference(const Call& call) const override;
+  Values gradient(const Backward&) const override { return {}; }
 
   std::size_t count;
 };

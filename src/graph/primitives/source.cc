@@ -16,6 +16,10 @@ void Iota::reference(const Call& call) const {
   std::iota(call.out().begin(), call.out().end(), 0.0F);
 }
 
+std::shared_ptr<const Primitive> Iota::resized(const Resizing& sizes) const {
+  return std::make_shared<Iota>(count.resized(sizes));
+}
+
 Value parameter(Dims shape) { return apply(Parameter(std::move(shape)), {}); }
 
 Value weight(std::string name, Shape shape, std::function<Array()> load) {
@@ -32,6 +36,8 @@ Value constant(Shape shape, std::vector<float> values) {
 
 Value scalar(double value) { return constant({}, {static_cast<float>(value)}); }
 
+Value zeros(Dims shape) { return broadcast_to(scalar(0), std::move(shape)); }
+
 Value tabulate(std::size_t count, const std::function<double(std::size_t)>& f) {
   std::vector<float> values(count);
   for (std::size_t i = 0; i < count; ++i) values[i] = static_cast<float>(f(i));
@@ -40,16 +46,21 @@ Value tabulate(std::size_t count, const std::function<double(std::size_t)>& f) {
 
 Value iota(const Dim& count) { return apply(Iota(count), {}); }
 
-std::vector<std::string> weight_labels(const Function& function) {
-  std::vector<std::string> labels;
-  for (const auto& node : sort_nodes(function.results)) {
+std::map<std::string, Value> find_weights(const Values& results) {
+  std::map<std::string, Value> weights;
+  for (const auto& node : sort_nodes(results)) {
     if (const auto* source = node->as<Constant>(); source != nullptr && !source->label.empty()) {
-      labels.push_back(source->label);
+      weights.emplace(source->label, Value{node});
     } else if (const auto* loop = node->as<Loop>()) {
-      const std::vector<std::string> inner = weight_labels(loop->body);
-      labels.insert(labels.end(), inner.begin(), inner.end());
+      weights.merge(find_weights(loop->body.results));
     }
   }
+  return weights;
+}
+
+std::vector<std::string> weight_labels(const Function& function) {
+  std::vector<std::string> labels;
+  for (const auto& [label, value] : find_weights(function.results)) labels.push_back(label);
   return labels;
 }
 

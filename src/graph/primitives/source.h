@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "graph/graph.h"
 
 namespace motoric::graph {
@@ -33,11 +35,14 @@ struct Iota final : Primitive {
   std::string name() const override { return "iota"; }
   std::vector<Dims> infer(const Values&) const override { return {{count}}; }
   void reference(const Call& call) const override;
+  std::shared_ptr<const Primitive> resized(const Resizing& sizes) const override;
 
   Dim count;
 };
 
-/// The labels of the weights that a function depends on, those in its loops included.
+/// The weights that `results` depend on, those in loops included, by label.
+std::map<std::string, Value> find_weights(const Values& results);
+/// The labels alone.
 std::vector<std::string> weight_labels(const Function& function);
 
 }  // namespace motoric::graph

@@ -1,40 +1,6 @@
 // Attention with the queries across the lanes. The softmax then runs down the vectors and never
 // across one, heads of any size fill the registers, and keys and values are read where they lie.
 
-/// to[j][i] = from[i][j]
-HWY_INLINE void transpose(ConstRows from, std::size_t rows, std::size_t columns, Rows to) {
-  std::size_t whole_rows = 0;
-  std::size_t whole_columns = 0;
-#if HWY_TARGET != HWY_SCALAR
-  const hn::FixedTag<float, 4> quad;
-  whole_rows = rows / 4 * 4;
-  whole_columns = columns / 4 * 4;
-  for (std::size_t i = 0; i < whole_rows; i += 4) {
-    for (std::size_t j = 0; j < whole_columns; j += 4) {
-      const float* const source = from.data + i * from.stride + j;
-      const auto a = hn::LoadU(quad, source);
-      const auto b = hn::LoadU(quad, source + from.stride);
-      const auto c = hn::LoadU(quad, source + 2 * from.stride);
-      const auto d = hn::LoadU(quad, source + 3 * from.stride);
-      const auto ac_low = hn::InterleaveLower(quad, a, c);
-      const auto ac_high = hn::InterleaveUpper(quad, a, c);
-      const auto bd_low = hn::InterleaveLower(quad, b, d);
-      const auto bd_high = hn::InterleaveUpper(quad, b, d);
-      float* const target = to.data + j * to.stride + i;
-      hn::StoreU(hn::InterleaveLower(quad, ac_low, bd_low), quad, target);
-      hn::StoreU(hn::InterleaveUpper(quad, ac_low, bd_low), quad, target + to.stride);
-      hn::StoreU(hn::InterleaveLower(quad, ac_high, bd_high), quad, target + 2 * to.stride);
-      hn::StoreU(hn::InterleaveUpper(quad, ac_high, bd_high), quad, target + 3 * to.stride);
-    }
-  }
-#endif
-  for (std::size_t i = whole_columns == columns ? whole_rows : 0; i < rows; ++i) {
-    for (std::size_t j = i < whole_rows ? whole_columns : 0; j < columns; ++j) {
-      to.data[j * to.stride + i] = from.data[i * from.stride + j];
-    }
-  }
-}
-
 /// The factors a[i·row_stride + k·depth_stride], which weigh `depth` rows b[k] of a few vectors
 /// each.
 struct Weighing {
@@ -120,7 +86,7 @@ HWY_FLATTEN void attend(const QueryBlock& block) {
   float* const weights = block.scratch;                // [keys, width]
   float* const across = weights + block.keys * width;  // qᵀ, and then outᵀ
 
-  transpose(block.q, block.queries, block.key_size, {across, width});
+  transpose_narrow(block.q, block.queries, block.key_size, {across, width});
   weigh<vectors, group>({block.k.data, block.k.stride, 1, across, block.key_size, false}, 0,
                         block.keys, weights);
   hide_keys<vectors>(block, weights);
@@ -139,7 +105,7 @@ HWY_FLATTEN void attend(const QueryBlock& block) {
       store(load(row + v * lanes) * shares[v], row + v * lanes);
     }
   }
-  transpose({across, width}, block.value_size, block.queries, block.out);
+  transpose_narrow({across, width}, block.value_size, block.queries, block.out);
 }
 
 template <std::size_t... vectors>

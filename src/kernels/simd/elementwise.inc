@@ -5,6 +5,7 @@ HWY_INLINE Vector apply(Vector x) {
   if constexpr (op == Op::abs) return hn::Abs(x);
   if constexpr (op == Op::sqrt) return hn::Sqrt(x);
   if constexpr (op == Op::exp) return exp(x);
+  if constexpr (op == Op::log) return by_lane(x, std::log);
   if constexpr (op == Op::log1p) return by_lane(x, std::log1p);
   if constexpr (op == Op::sin) return by_lane(x, std::sin);
   if constexpr (op == Op::cos) return by_lane(x, std::cos);
@@ -28,6 +29,10 @@ HWY_INLINE Vector apply(Vector x, Vector y) {
   if constexpr (op == Op::divide) return x / y;
   if constexpr (op == Op::maximum) return hn::IfThenElse(hn::Or(x > y, hn::IsNaN(x)), x, y);
   if constexpr (op == Op::minimum) return hn::IfThenElse(hn::Or(x < y, hn::IsNaN(x)), x, y);
+  if constexpr (op == Op::greater) {
+    return hn::IfThenElse(hn::Or(hn::IsNaN(x), hn::IsNaN(y)), x + y,
+                          hn::IfThenElseZero(x > y, splat(1)));
+  }
 }
 
 template <Op op>

@@ -13,8 +13,8 @@ HWY_INLINE Vector at_most(Vector x, float high) {
   return hn::IfThenElse(x > splat(high), splat(high), x);
 }
 
-/// For functions that only embeddings of a few numbers use. The C library's sine stays exact at the
-/// huge angles that those reach.
+/// For functions that only embeddings and losses use, on a few numbers. The C library's sine stays
+/// exact at the huge angles that those reach.
 HWY_INLINE Vector by_lane(Vector x, float (*function)(float)) {
   float values[lanes];
   store(x, values);

@@ -7,6 +7,27 @@ HWY_FLATTEN float sum(const float* values, std::size_t count) {
   return sum_of_lanes(total);
 }
 
+HWY_FLATTEN float dot(const float* x, const float* y, std::size_t count) {
+  Vector total = splat(0);
+  for_each_vector(count, [&](std::size_t i, std::size_t n) HWY_ATTR {
+    total = hn::MulAdd(load(x + i, n), load(y + i, n), total);
+  });
+  return sum_of_lanes(total);
+}
+
+HWY_FLATTEN void sum_rows(ConstRows x, std::size_t rows, std::size_t columns, float* out) {
+  std::fill_n(out, columns, 0.0F);
+  constexpr std::size_t group = 8;
+  for (std::size_t first = 0; first < rows; first += group) {
+    const std::size_t end = std::min(rows, first + group);
+    for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
+      Vector total = splat(0);
+      for (std::size_t row = first; row < end; ++row) total += load(x.data + row * x.stride + i, n);
+      store(load(out + i, n) + total, out + i, n);
+    });
+  }
+}
+
 /// Takes `rows` rows side by side, so that one's sums and square root hide the wait for another's.
 template <std::size_t rows>
 HWY_INLINE void normalise(ConstRows x, std::size_t columns, const float* scale, const float* bias,
@@ -51,6 +72,44 @@ HWY_FLATTEN void layer_norm(ConstRows x, std::size_t rows, std::size_t columns, 
   for (; row + group <= rows; row += group)
     normalise<group>(x.from(row), columns, scale, bias, epsilon, out.from(row));
   for (; row < rows; ++row) normalise<1>(x.from(row), columns, scale, bias, epsilon, out.from(row));
+}
+
+// With n = (x − mean)·r, r = 1 / √(variance + epsilon) and g = dy ⊙ scale:
+//   dx = r·(g − mean(g) − n·mean(g ⊙ n)),   dscale = Σ dy ⊙ n,   dbias = Σ dy
+HWY_FLATTEN void layer_norm_gradient(ConstRows xs, ConstRows dys, std::size_t rows,
+                                     std::size_t columns, const float* scale, float epsilon,
+                                     Rows dxs, float* dscale, float* dbias) {
+  const auto count = static_cast<float>(columns);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const float* const x = xs.from(row).data;
+    const float* const dy = dys.from(row).data;
+    float* const dx = dxs.from(row).data;
+
+    const Vector mean = splat(sum(x, columns) / count);
+    Vector squares = splat(0);
+    Vector gs = splat(0);
+    Vector products = splat(0);
+    for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
+      Vector centred = load(x + i, n) - mean;
+      if (n < lanes) centred = hn::IfThenElseZero(hn::FirstN(tag, n), centred);
+      const Vector g = load(dy + i, n) * load(scale + i, n);
+      squares = hn::MulAdd(centred, centred, squares);
+      products = hn::MulAdd(g, centred, products);
+      gs += g;
+    });
+    const Vector r = splat(1 / std::sqrt(sum_of_lanes(squares) / count + epsilon));
+    const Vector mean_g = splat(sum_of_lanes(gs) / count);
+    const Vector mean_gn = splat(sum_of_lanes(products) / count) * r;
+
+    for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
+      const Vector normed = (load(x + i, n) - mean) * r;
+      const Vector d = load(dy + i, n);
+      store(r * hn::NegMulAdd(normed, mean_gn, hn::MulSub(d, load(scale + i, n), mean_g)), dx + i,
+            n);
+      store(hn::MulAdd(d, normed, load(dscale + i, n)), dscale + i, n);
+      store(d + load(dbias + i, n), dbias + i, n);
+    });
+  }
 }
 
 HWY_FLATTEN void maximum_over(ConstRows pixels, std::size_t rows, std::size_t columns,

@@ -1,0 +1,66 @@
+// to[j][i] = from[i][j], a square at a time in registers.
+
+/// Parting the even elements from the odd ones rotates the bits of each element's index by one
+/// place, so doing it log₂(lanes) times exchanges the row's bits with the column's.
+HWY_INLINE void transpose_square([[maybe_unused]] Vector (&square)[lanes]) {
+#if HWY_TARGET != HWY_SCALAR
+  MOTORIC_UNROLLED for (std::size_t turn = 1; turn < lanes; turn *= 2) {
+    Vector parted[lanes];
+    MOTORIC_UNROLLED for (std::size_t i = 0; i < lanes / 2; ++i) {
+      parted[i] = hn::ConcatEven(tag, square[2 * i + 1], square[2 * i]);
+      parted[i + lanes / 2] = hn::ConcatOdd(tag, square[2 * i + 1], square[2 * i]);
+    }
+    MOTORIC_UNROLLED for (std::size_t i = 0; i < lanes; ++i) square[i] = parted[i];
+  }
+#endif
+}
+
+HWY_FLATTEN void transpose(ConstRows from, std::size_t rows, std::size_t columns, Rows to) {
+  for_each_vector(rows, [&](std::size_t row, std::size_t height) HWY_ATTR {
+    for_each_vector(columns, [&](std::size_t column, std::size_t width) HWY_ATTR {
+      Vector square[lanes];
+      MOTORIC_UNROLLED for (std::size_t i = 0; i < lanes; ++i) {
+        square[i] =
+            i < height ? load(from.data + (row + i) * from.stride + column, width) : splat(0);
+      }
+      transpose_square(square);
+      MOTORIC_UNROLLED for (std::size_t i = 0; i < lanes; ++i) {
+        if (i < width) store(square[i], to.data + (column + i) * to.stride + row, height);
+      }
+    });
+  });
+}
+
+/// The same in squares of four, for matrices narrower than a vector.
+HWY_INLINE void transpose_narrow(ConstRows from, std::size_t rows, std::size_t columns, Rows to) {
+  std::size_t whole_rows = 0;
+  std::size_t whole_columns = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::FixedTag<float, 4> quad;
+  whole_rows = rows / 4 * 4;
+  whole_columns = columns / 4 * 4;
+  for (std::size_t i = 0; i < whole_rows; i += 4) {
+    for (std::size_t j = 0; j < whole_columns; j += 4) {
+      const float* const source = from.data + i * from.stride + j;
+      const auto a = hn::LoadU(quad, source);
+      const auto b = hn::LoadU(quad, source + from.stride);
+      const auto c = hn::LoadU(quad, source + 2 * from.stride);
+      const auto d = hn::LoadU(quad, source + 3 * from.stride);
+      const auto ac_low = hn::InterleaveLower(quad, a, c);
+      const auto ac_high = hn::InterleaveUpper(quad, a, c);
+      const auto bd_low = hn::InterleaveLower(quad, b, d);
+      const auto bd_high = hn::InterleaveUpper(quad, b, d);
+      float* const target = to.data + j * to.stride + i;
+      hn::StoreU(hn::InterleaveLower(quad, ac_low, bd_low), quad, target);
+      hn::StoreU(hn::InterleaveUpper(quad, ac_low, bd_low), quad, target + to.stride);
+      hn::StoreU(hn::InterleaveLower(quad, ac_high, bd_high), quad, target + 2 * to.stride);
+      hn::StoreU(hn::InterleaveUpper(quad, ac_high, bd_high), quad, target + 3 * to.stride);
+    }
+  }
+#endif
+  for (std::size_t i = whole_columns == columns ? whole_rows : 0; i < rows; ++i) {
+    for (std::size_t j = i < whole_rows ? whole_columns : 0; j < columns; ++j) {
+      to.data[j * to.stride + i] = from.data[i * from.stride + j];
+    }
+  }
+}
