@@ -32,11 +32,21 @@ std::size_t LiveLine::columns() {
 
 bool LiveLine::is_due() const { return on_terminal_ && Clock::now() - last_drawn_ >= pause; }
 
-void LiveLine::draw(std::string_view text) {
+void LiveLine::draw(std::string text) {
   if (!on_terminal_) return;
   last_drawn_ = Clock::now();
   drawn_ = true;
-  std::fputs(fmt::format("\r{:.{}}\x1b[K", text, columns()).c_str(), stderr);
+  text_ = std::move(text);
+  write_text();
+}
+
+void LiveLine::print_above(std::string_view line) {
+  std::fputs(fmt::format("{}{}\n", drawn_ ? "\r\x1b[K" : "", line).c_str(), stderr);
+  if (drawn_) write_text();
+}
+
+void LiveLine::write_text() const {
+  std::fputs(fmt::format("\r{:.{}}\x1b[K", text_, columns()).c_str(), stderr);
 }
 
 void LiveLine::wipe() {

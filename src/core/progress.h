@@ -25,10 +25,15 @@ class LiveLine {
   bool is_drawn() const { return drawn_; }
   /// On a terminal, and a moment after the last drawing or the construction.
   bool is_due() const;
-  void draw(std::string_view text);
+  void draw(std::string text);
+  /// Prints a lasting line, and below it this one as it was.
+  void print_above(std::string_view line);
   void wipe();
 
  private:
+  void write_text() const;
+
+  std::string text_;
   bool on_terminal_;
   bool drawn_ = false;
   Clock::time_point last_drawn_ = Clock::now();

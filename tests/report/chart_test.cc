@@ -40,6 +40,12 @@ TEST(Chart, SmoothingLeavesAStraightLineAlone) {
   for (const Point& point : curve.line) EXPECT_NEAR(point.y, point.x / 1000, 1e-9);
 }
 
+TEST(Chart, ALuckyLastValueDoesNotPassForTheTrend) {
+  std::vector<double> values(500);
+  values.back() = 1;
+  EXPECT_LT(chart_of(values).curves.at(0).line.back().y, 0.3);
+}
+
 TEST(Chart, TicksCoverAnyRangeWithDistinctShortLabels) {
   std::mt19937 random(3);
   const auto between = [&](double low, double high) {

@@ -14,22 +14,31 @@ namespace {
 
 constexpr std::size_t most_unsmoothed = 100;
 
-/// A moving mean under a triangular window. The window is centred and narrows towards the ends, so
-/// the curve neither lags nor bends there.
+/// The value at bin `middle` of the straight line that best fits the bins within `reach`, under a
+/// triangular window. Unlike a moving mean, it neither lags nor flattens at the ends of a run.
+double fit_line(const std::vector<Series::Bin>& bins, std::size_t middle, std::size_t reach) {
+  // Σw, Σwx, Σwx², Σwy and Σwxy, with x counted from the middle.
+  double w = 0, wx = 0, wxx = 0, wy = 0, wxy = 0;
+  Range seen;
+  const std::size_t end = std::min(middle + reach + 1, bins.size());
+  for (std::size_t i = middle - std::min(middle, reach); i < end; ++i) {
+    const double x = static_cast<double>(i) - static_cast<double>(middle);
+    const double weight =
+        (static_cast<double>(reach + 1) - std::abs(x)) * static_cast<double>(bins[i].count);
+    w += weight;
+    wx += weight * x;
+    wxx += weight * x * x;
+    wy += weight * bins[i].mean;
+    wxy += weight * x * bins[i].mean;
+    seen.include(bins[i].mean);
+  }
+  return std::clamp((wxx * wy - wx * wxy) / (w * wxx - wx * wx), seen.low, seen.high);
+}
+
 std::vector<Point> smooth(const std::vector<Series::Bin>& bins) {
-  const std::size_t widest = bins.size() / 40;
-  std::vector<Point> line;
+  std::vector<Point> line(bins.size());
   for (std::size_t i = 0; i < bins.size(); ++i) {
-    const std::size_t reach = std::min({widest, i, bins.size() - 1 - i});
-    double sum = 0;
-    double total = 0;
-    for (std::size_t j = i - reach; j <= i + reach; ++j) {
-      const auto weight =
-          static_cast<double>((reach + 1 - (j > i ? j - i : i - j)) * bins[j].count);
-      sum += weight * bins[j].mean;
-      total += weight;
-    }
-    line.push_back({bins[i].steps, sum / total});
+    line[i] = {bins[i].steps, fit_line(bins, i, bins.size() / 25)};
   }
   return line;
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <cstdio>
 #include <limits>
 
 #include "core/text.h"
@@ -20,8 +19,6 @@ std::string format_duration(double seconds) {
   if (whole < 3600) return fmt::format("{}m {:02}s", whole / 60, whole % 60);
   return fmt::format("{}h {:02}m", whole / 3600, whole / 60 % 60);
 }
-
-void print_line(std::string_view line) { std::fputs(fmt::format("{}\n", line).c_str(), stderr); }
 
 }  // namespace
 
@@ -42,20 +39,14 @@ void StatusLine::show(const Row& row, const Metrics& highlights) {
                                 static_cast<double>(row.update - first_update_);
   }
   if (line_.on_terminal()) {
-    text_ = format_status(status, LiveLine::columns());
-    line_.draw(text_);
+    line_.draw(format_status(status, LiveLine::columns()));
   } else {
-    print_line(format_status(status, std::numeric_limits<std::size_t>::max()));
+    line_.print_above(format_status(status, std::numeric_limits<std::size_t>::max()));
     last_printed_ = now;
   }
 }
 
-void StatusLine::print(std::string_view line) {
-  const bool was_drawn = line_.is_drawn();
-  line_.wipe();
-  print_line(printable_lines(line));
-  if (was_drawn) line_.draw(text_);
-}
+void StatusLine::print(std::string_view line) { line_.print_above(printable_lines(line)); }
 
 std::string format_status(const Status& status, std::size_t columns) {
   std::vector<std::string> parts{format_short(static_cast<double>(status.steps), 3) + " steps"};

@@ -32,7 +32,6 @@ class StatusLine {
   Clock::time_point start_ = Clock::now();
   std::optional<Clock::time_point> last_printed_;
   LiveLine line_;
-  std::string text_;
 };
 
 struct Status {
