@@ -24,7 +24,7 @@ Timings benchmark(const Policy& policy, const Arguments& arguments,
     const Clock::time_point start = Clock::now();
     const Status status = runner.step();
     now = Clock::now();
-    check_step(status, arguments);
+    check_step(status, policy, arguments);
     return now - start;
   };
 

@@ -63,7 +63,8 @@ void check_state(const CompiledPolicy& policy, const Arguments& arguments) {
       arguments.source, join(given), join(absent));
 }
 
-void check_rules(const CompiledPolicy& policy, const Arguments& arguments) {
+/// The runner tells only that some mask is invalid. This says which, and what it must be.
+void explain_invalid_mask(const CompiledPolicy& policy, const Arguments& arguments) {
   for (const models::Rule& rule : policy.rules) {
     const auto found = arguments.arrays.find(rule.input);
     if (found == arguments.arrays.end() ||
@@ -141,7 +142,6 @@ PreparedCall prepare_call(const std::filesystem::path& checkpoint, const PolicyO
     }
   }
   check_state(CompiledPolicy::of(policy), arguments);
-  check_rules(CompiledPolicy::of(policy), arguments);
   return {std::move(policy), std::move(arguments)};
 }
 
@@ -178,14 +178,15 @@ Runner make_runner(const Policy& policy, const Arguments& arguments, std::size_t
   return runner;
 }
 
-void check_step(Status status, const Arguments& arguments) {
+void check_step(Status status, const Policy& policy, const Arguments& arguments) {
   if (status == Status::ok) return;
+  if (status == Status::invalid_mask) explain_invalid_mask(CompiledPolicy::of(policy), arguments);
   fail("{}: {}; check their units against those of training", arguments.source, describe(status));
 }
 
 Arrays call(const Policy& policy, const Arguments& arguments, std::size_t threads) {
   Runner runner = make_runner(policy, arguments, threads);
-  check_step(runner.step(), arguments);
+  check_step(runner.step(), policy, arguments);
   Arrays results;
   for (const Port& port : policy.outputs()) {
     results[port.name] =

@@ -36,7 +36,7 @@ PreparedCall prepare_random_call(const std::filesystem::path& checkpoint,
 Runner make_runner(const Policy& policy, const Arguments& arguments, std::size_t threads);
 
 /// Throws unless a step on these arguments went well.
-void check_step(Status status, const Arguments& arguments);
+void check_step(Status status, const Policy& policy, const Arguments& arguments);
 
 /// One call of the entry, as a pure function.
 Arrays call(const Policy& policy, const Arguments& arguments, std::size_t threads);

@@ -119,3 +119,8 @@ def test_the_segment_mean_reducer_is_refused_by_name(refused, module, tmp_path):
 def test_an_input_that_does_not_fit_the_others_is_named(refused, name, shape):
     dtype = np.uint8 if name.endswith("mask") else np.float32
     assert_says(refused(**{name: np.ones(shape, dtype)}), name)
+
+
+def test_a_mask_with_a_gap_is_named(refused):
+    mask = np.uint8([[0, 1] * 5] * 2)
+    assert_says(refused(prefix_mask=mask), "'prefix_mask' is not a valid mask")
