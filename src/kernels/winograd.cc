@@ -125,16 +125,32 @@ std::size_t Winograd::packed_size() const {
 void Winograd::pack(const float* kernel, float* packed) const {
   const Packing packing{isa, image.channels, outputs};
   const std::size_t size = image.channels * outputs;
+  const std::size_t stride = packing.size();
+  // One pass leaves each point's matrix where its panels will lie. The matrices are often a power
+  // of two apart, and would evict each other, so each gets a run of values at a time.
+  constexpr std::size_t run = 256;
+  std::array<std::array<float, run>, points> values{};
+  for (std::size_t first = 0; first < size; first += run) {
+    const std::size_t count = std::min(run, size - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto line = [&](std::size_t row) {
+        const float* const taps = kernel + 3 * row * size + first + i;
+        return transform_taps(taps[0], taps[size], taps[2 * size]);
+      };
+      const std::array lines{line(0), line(1), line(2)};
+      for (std::size_t x = 0; x < 4; ++x) {
+        const std::array<float, 4> column = transform_taps(lines[0][x], lines[1][x], lines[2][x]);
+        for (std::size_t y = 0; y < 4; ++y) values[4 * y + x][i] = column[y];
+      }
+    }
+    for (std::size_t point = 0; point < points; ++point) {
+      std::copy_n(values[point].begin(), count, packed + point * stride + first);
+    }
+  }
   std::vector<float> matrix(size);
   for (std::size_t point = 0; point < points; ++point) {
-    for (std::size_t i = 0; i < size; ++i) {
-      const auto line = [&](std::size_t row) {
-        const float* const taps = kernel + 3 * row * size + i;
-        return transform_taps(taps[0], taps[size], taps[2 * size])[point % 4];
-      };
-      matrix[i] = transform_taps(line(0), line(1), line(2))[point / 4];
-    }
-    packing.pack(matrix.data(), packed + point * packing.size());
+    std::copy_n(packed + point * stride, size, matrix.begin());
+    packing.pack(matrix.data(), packed + point * stride);
   }
 }
 
