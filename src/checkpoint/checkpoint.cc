@@ -52,7 +52,10 @@ struct Checkpoint::Impl {
   std::vector<Leaf> leaves;
   std::vector<std::shared_ptr<const ArraySource>> sources;  ///< one for each leaf
   std::optional<integrity::Digests> digests;
-  std::vector<integrity::Hash> hashes;  ///< one for each leaf, or none
+  /// One for each leaf, or none. If the tree is altered, nothing tells which array had which hash:
+  /// they are then sorted, and an array that has any of them is sound.
+  std::vector<integrity::Hash> hashes;
+  bool is_altered = false;
 
   static std::shared_ptr<const Impl> open(const std::filesystem::path& path, const Notes& notes,
                                           const OnDamage& on_damage, bool is_sealed) {
@@ -74,11 +77,18 @@ struct Checkpoint::Impl {
 
   void match_digests(const OnDamage& on_damage) {
     if (const auto problem = integrity::find_tree_change(location.path, *digests, leaves)) {
+      is_altered = true;
+      hashes = digests->arrays;
+      std::ranges::sort(hashes);
       return report({*problem}, on_damage);
     }
     if (digests->arrays.empty()) return;
     auto next = digests->arrays.begin();
     for (const Leaf& leaf : leaves) hashes.push_back(leaf.is_array() ? *next++ : 0);
+  }
+
+  std::span<const integrity::Hash> hashes_for(std::size_t index) const {
+    return is_altered ? std::span(hashes) : std::span(hashes).subspan(index, 1);
   }
 
   /// Takes one of `leaves` that is an array or, more slowly, a copy of one.
@@ -152,7 +162,7 @@ Array Checkpoint::read(const Leaf& leaf) const {
     Array array = impl_->sources[index]->read();
     if (!impl_->hashes.empty()) {
       integrity::check_array(location(), integrity::hash_bytes(array.bytes()),
-                             impl_->hashes[index]);
+                             impl_->hashes_for(index));
     }
     return array;
   });
@@ -165,7 +175,7 @@ ByteStream Checkpoint::stream_bytes(const Leaf& leaf) const {
   ByteStream bytes = impl_->reading(leaf, [&] { return impl_->sources[index]->stream(); });
   if (!impl_->hashes.empty()) {
     bytes = integrity::checked_stream(location(), std::move(bytes), leaf.byte_size(),
-                                      impl_->hashes[index]);
+                                      impl_->hashes_for(index));
   }
   return [impl = impl_, index, bytes = std::move(bytes)](std::span<std::byte> output) {
     impl->reading(impl->leaves[index], [&] { bytes(output); });

@@ -155,7 +155,8 @@ NpzReader::NpzReader(const fs::path& path) : impl_(std::make_shared<Impl>()) {
   impl_->archive_bytes = fs::file_size(path, ignored);
   const zip_int64_t count = zip_get_num_entries(impl_->archive.get(), 0);
   for (zip_int64_t index = 0; index < count; ++index) {
-    const char* const member = zip_get_name(impl_->archive.get(), index, 0);
+    // NumPy writes UTF-8. Left to guess, libzip would take a control code for a sign of CP 437.
+    const char* const member = zip_get_name(impl_->archive.get(), index, ZIP_FL_ENC_RAW);
     if (member == nullptr) fail_damaged(path, zip_strerror(impl_->archive.get()));
     std::string name = member;
     if (!name.ends_with(member_ending) || name.starts_with("__MACOSX/")) continue;

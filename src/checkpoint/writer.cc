@@ -63,6 +63,20 @@ bool is_tree_or_step(const fs::path& folder) {
   return orbax::is_tree_directory(folder) || entry_exists(folder / orbax::step_metadata_name);
 }
 
+/// Something under `root / place` that is neither saved anew nor a part of the checkpoint there.
+std::optional<fs::path> find_bystander(const fs::path& root, const fs::path& place,
+                                       const std::set<fs::path>& saved) {
+  const bool is_checkpoint = is_tree_or_step(root / place);
+  for (const fs::directory_entry& entry : fs::directory_iterator(root / place)) {
+    fs::path name = place / entry.path().filename();
+    if (is_checkpoint && !orbax::is_foreign_folder(entry)) continue;
+    if (!saved.contains(name)) return name;
+    if (entry.is_symlink() || !entry.is_directory()) continue;
+    if (auto found = find_bystander(root, name, saved)) return found;
+  }
+  return std::nullopt;
+}
+
 void check_target(const fs::path& folder, const Contents& contents, bool overwrite) {
   if (orbax::is_unfinished(folder.filename().native())) {
     fail("{}: is the name of an unfinished save; choose another", folder.string());
@@ -73,15 +87,16 @@ void check_target(const fs::path& folder, const Contents& contents, bool overwri
   }
   if (fs::is_empty(folder)) return;
   if (!overwrite) fail_as_taken(folder);
-  if (is_tree_or_step(folder)) return;
-  std::set<fs::path> own;
-  const auto add = [&](const fs::path& name) { own.insert(name.empty() ? name : *name.begin()); };
+  std::set<fs::path> saved;
+  const auto add = [&](const fs::path& name) {
+    fs::path place;
+    for (const fs::path& part : name) saved.insert(place /= part);
+  };
   for (const Item& item : contents.items) add(contents.subfolder / item.name);
   for (const SideFile& file : contents.files) add(file.name);
-  for (const fs::path& entry : fs::directory_iterator(folder)) {
-    if (own.contains(entry.filename())) continue;
+  if (const std::optional<fs::path> bystander = find_bystander(folder, "", saved)) {
     fail("{}: is not one checkpoint, and replacing it would delete {}; choose another name",
-         folder.string(), entry.filename().string());
+         folder.string(), bystander->string());
   }
 }
 
@@ -212,6 +227,13 @@ void save_step(const fs::path& run, const std::string& step, Contents contents,
   }
   if (is_tree_or_step(run)) {
     fail("{}: is a checkpoint, not a folder of steps; give the folder above it", run.string());
+  }
+  for (const std::string& other : orbax::list_folder(run)) {
+    const std::optional<orbax::StepName> parts = orbax::parse_step_name(other);
+    if (other != step && parts && parts->prefix == name->prefix && parts->number == name->number) {
+      fail("{}: has that step already, as {}; give that name, or another number", run.string(),
+           other);
+    }
   }
   remove_abandoned_drafts(run);
   save_checkpoint(run / step, std::move(contents), options);

@@ -84,7 +84,8 @@ void print_as_text(const TreeReport& tree) {
 }
 
 void run_verify(const VerifyArguments& arguments) {
-  const Verification found = verify(models::tree_in_release(arguments.path), print_note);
+  const Verification found =
+      verify(models::tree_in_release(arguments.path), print_note, !arguments.expect.empty());
   const std::vector<std::string> faults = find_faults(found, arguments);
   if (arguments.json) {
     print_as_json(found, faults.empty());

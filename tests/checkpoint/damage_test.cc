@@ -104,6 +104,15 @@ TEST_F(Damage, AShortDataFileIsFoundBeforeAnythingIsRead) {
   EXPECT_TRUE(fails_with([&] { checkpoint.read(*kernel); }, {"cut short", "params/kernel"}));
 }
 
+TEST_F(Damage, AnUnfinishedDownloadBesideAnAbsentFileIsNamed) {
+  fs::path file = kernel_data;
+  for (const char* ending : {".gstmp", ".incomplete", ".part"}) {
+    const fs::path partial = kernel_data.string() + ending;
+    fs::rename(std::exchange(file, partial), partial);
+    EXPECT_TRUE(is_refused(ocdbt, {kernel_data.string(), "is absent", "unfinished download"}));
+  }
+}
+
 TEST_F(Damage, EveryKindOfFileIsSeenToBeCutShort) {
   const fs::path flax = copy("flax.msgpack", "flax");
   const fs::path zarr3 = copy("zarr3", "zarr3");

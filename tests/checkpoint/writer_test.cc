@@ -1,15 +1,20 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "checkpoint/audit/verify.h"
 #include "checkpoint/convert/cast.h"
 #include "checkpoint/convert/convert.h"
 #include "checkpoint/convert/seal.h"
 #include "checkpoint/convert/selection.h"
 #include "checkpoint/integrity/digests.h"
+#include "checkpoint/io/draft.h"
 #include "checkpoint/orbax/folder.h"
 #include "core/progress.h"
 #include "core/random.h"
 #include "core/text.h"
+#include "forge.h"
 #include "sample.h"
 
 namespace motoric::test {
@@ -136,6 +141,84 @@ TEST_F(Writer, NothingIsOverwrittenUnaskedAndOnlyACheckpointEver) {
                          {"thesis.tex"}));
   scratch.write("a.npz", "text");
   EXPECT_TRUE(fails_with([&] { save(sample_tree(), "a.npz"); }, {"--force"}));
+}
+
+TEST_F(Writer, ReplacingACheckpointDeletesNoOtherStepAndNoFolderOfTheUsers) {
+  const auto replace = [&](const char* name) {
+    convert({.source = at(name), .target = at(name), .overwrite = true}, {});
+  };
+  save_step(at("unpacked/run"), "2", sample_step());
+  EXPECT_NO_THROW(replace("unpacked"));
+  save_step(at("unpacked/run"), "1", sample_step());
+  EXPECT_TRUE(fails_with([&] { replace("unpacked"); }, {"would delete run/1"}));
+
+  for (const char* name : {"ocdbt", "directories", "zarr3", "nodes", "deep_tree"}) {
+    copy(name, name);
+    EXPECT_NO_THROW(replace(name)) << name;
+  }
+  scratch.write("ocdbt/videos/walk.gif", "GIF89a");
+  EXPECT_TRUE(fails_with([&] { replace("ocdbt"); }, {"would delete videos"}));
+  save(sample_tree(), "zarr3/best");
+  EXPECT_TRUE(fails_with([&] { replace("zarr3"); }, {"would delete best"}));
+}
+
+TEST_F(Writer, NothingSeemsSavedThatCouldNotBeFound) {
+  for (const char* name : {"store://bucket/run", "store://bucket/a.npz"}) {
+    EXPECT_TRUE(fails_with([&] { save(sample_tree(), name); }, {"is a URL", "upload"}));
+  }
+  EXPECT_TRUE(fs::is_empty(scratch.path()));
+  save_step(at("run"), "7", sample_step());
+  EXPECT_TRUE(fails_with([&] { save_step(at("run"), "007", sample_step()); }, {"already, as 7"}));
+  convert({at("run"), at("a.safetensor")}, [&](std::string_view note) { notes += note; });
+  EXPECT_NE(notes.find("is an Orbax folder"), std::string::npos);
+}
+
+TEST_F(Writer, ADraftIsClearedOnlyIfNothingIsWritingIt) {
+  const Draft ours(at("run/curve.svg"));
+  overwrite(ours.path(), "half");
+  const auto draft_of_parent = [&](std::string_view start) {
+    return scratch.write(fmt::format("run/1.orbax-checkpoint-tmp-{}-5-{}", getppid(), start), "");
+  };
+  const fs::path of_unknown_age = draft_of_parent("0");
+  const fs::path of_earlier_holder = draft_of_parent("999999999999");
+  save_step(at("run"), "2", sample_step());
+  EXPECT_TRUE(fs::exists(ours.path()));
+  EXPECT_TRUE(fs::exists(of_unknown_age));
+  EXPECT_FALSE(fs::exists(of_earlier_holder));
+}
+
+TEST_F(Writer, AnItemThatStandsInForALostOneIsAnnounced) {
+  fs::remove_all(step() / "state");
+  EXPECT_EQ(open(at("step")).location(), at("step/ema"));
+  EXPECT_NE(notes.find("also saved with state"), std::string::npos) << notes;
+}
+
+TEST_F(Writer, ItemsOfEqualRankAreAllSealedAndVerified) {
+  for (const char* item : {"step/ema", "step/online"}) copy("ocdbt", item);
+  scratch.write("step/_CHECKPOINT_METADATA", "{}");
+  EXPECT_EQ(seal(at("step"), {}).size(), 2);
+  EXPECT_NE(open(at("step/online")).digests(), nullptr);
+  EXPECT_EQ(verify(at("step"), {}).trees.size(), 2);
+  EXPECT_TRUE(fails_with([&] { verify(at("step"), {}, true); }, {"several items"}));
+}
+
+TEST_F(Writer, VerifyChecksTheArraysOfATreeThatHasLostALeaf) {
+  const fs::path tree = copy("directories");
+  seal(tree, {});
+  fs::remove(tree / "params.bias/.zarray");
+  const Names before = verify(tree, {}).trees.front().damage;
+  EXPECT_EQ(before.size(), 2);  // the leaf, and the tree's digest
+  overwrite(tree / "params.kernel/0.0", zstd(std::string(1920, 'x')));
+  const Names after = verify(tree, {}).trees.front().damage;
+  ASSERT_EQ(after.size(), 3);
+  EXPECT_NE(after.back().find("params/kernel"), std::string::npos);
+}
+
+TEST_F(Writer, VerifyGoesOnWithoutTheDigests) {
+  fs::remove(save(sample_tree()) / "_DIGESTS");
+  const TreeReport report = verify(at("tree"), {}).trees.front();
+  EXPECT_EQ(report.damage.size(), 1);
+  EXPECT_EQ(report.arrays, 6);
 }
 
 TEST_F(Writer, ACheckpointThatAppearsDuringASaveIsKept) {

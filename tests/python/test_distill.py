@@ -89,6 +89,20 @@ def test_the_inputs_sizes_win_over_the_buffers(motoric, student):
     check(motoric, model, student.path, student.weights, "act", random_inputs(model, "act"))
 
 
+@pytest.mark.parametrize("ending", ["", ".safetensors"])
+def test_a_copy_for_acting_keeps_the_buffers_sizes_in_one_row(
+    motoric, student, inputs, tmp_path, ending
+):
+    lean = tmp_path / f"lean{ending}"
+    motoric("convert", student.path, lean, "--inference")
+    before, after = (motoric.json("inspect", path) for path in (student.path, lean))
+    name = "buffer/vision_obs"
+    assert before["leaves"][name]["shape"][0] == 50
+    assert after["leaves"][name]["shape"] == [1, *before["leaves"][name]["shape"][1:]]
+    assert after["entries"]["act"] == before["entries"]["act"]
+    check(motoric, student.model, lean, student.weights, "act", inputs)
+
+
 def test_settings_give_the_sizes_that_no_input_does(motoric, student):
     flags = ["--set", "image_size=13x21", "--set", "chunk_size=9"]
     ports = motoric.json("inspect", student.path, *flags)["entries"]["act"]["inputs"]

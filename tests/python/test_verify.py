@@ -180,3 +180,45 @@ def test_no_command_lets_a_name_steer_the_terminal(motoric, small, save, tmp_pat
             assert "\nnote: forged" not in shown
             if flags and done.stdout:
                 json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_convert_and_seal_keep_such_names_and_show_them_as_text(motoric, save, tmp_path, flags):
+    name = "\x1b[2J\x07\r\x9b\u202e\nnote: forged"
+    source = save(f"source{name}", {name: np.array([1e30]), "text": name})
+    (source / f"side{name}").write_text("as saved")
+    (source / f"folder{name}").mkdir()
+    copy = tmp_path / f"copy{name}"
+
+    def check(*words, status=0):
+        done = motoric(*words, *flags, status=status)
+        shown = done.stdout + done.stderr
+        assert "[2J" in shown
+        assert shown.replace("\n", "").isprintable()
+        assert "\nnote: forged" not in shown
+
+    for ending in "", ".msgpack", ".safetensors":
+        check("convert", source, f"{copy}{ending}")
+        motoric("diff", source, f"{copy}{ending}")
+    check("convert", source, copy, status=1)
+    assert "cannot hold the name" in motoric.error("convert", source, tmp_path / "a.npz")
+    check("convert", source, tmp_path / "a", "--select", "absent", status=1)
+    check("convert", source, tmp_path / "a", "--cast", "float16", status=1)
+    (copy / f"side{name}").write_text("edited")
+    check("verify", copy, status=1)
+    check("seal", copy)
+    motoric("verify", copy)
+
+
+def test_the_names_in_an_npz_are_read_as_numpy_reads_them(motoric, tmp_path):
+    names = ["a\x1b", "é", "tab\t"]
+    np.savez(tmp_path / "a.npz", **dict.fromkeys(names, np.ones(1)))
+    assert set(motoric.json("inspect", tmp_path / "a.npz")["leaves"]) == set(names)
+
+
+def test_a_side_file_whose_name_is_not_utf8_is_named(motoric, save, tmp_path):
+    source = save("source", {"a": np.ones(2)})
+    (source / os.fsdecode(b"caf\xe9.txt")).write_text("")
+    message = motoric.error("convert", source, tmp_path / "copy")
+    assert "caf\\xe9.txt" in message
+    assert "rename" in message

@@ -62,8 +62,8 @@ class TreeCheck {
 
 }  // namespace
 
-Verification verify(const fs::path& path, const Notes& notes) {
-  const orbax::Location location = orbax::locate(path, notes);
+Verification verify(const fs::path& path, const Notes& notes, bool needs_choice) {
+  const orbax::Location location = orbax::locate(path, notes, !needs_choice);
   Verification result{{TreeCheck().run(location.path, notes)}, location.older_step};
   for (const fs::path& item : location.other_items) {
     result.trees.push_back(TreeCheck().run(item, notes));

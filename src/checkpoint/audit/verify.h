@@ -34,7 +34,8 @@ struct Verification {
 };
 
 /// Reads everything a piece at a time, and goes on past damage. Throws only if the path leads to
-/// no checkpoint.
-Verification verify(const std::filesystem::path& path, const Notes& notes);
+/// no checkpoint or, with `needs_choice`, to a step in which no item is the one to open.
+Verification verify(const std::filesystem::path& path, const Notes& notes,
+                    bool needs_choice = false);
 
 }  // namespace motoric

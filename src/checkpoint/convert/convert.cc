@@ -9,6 +9,7 @@
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/orbax/folder.h"
 #include "checkpoint/orbax/locate.h"
+#include "core/text.h"
 
 namespace motoric {
 namespace {
@@ -21,10 +22,10 @@ bool has_step_metadata(const fs::path& folder) {
   return entry_exists(folder / orbax::step_metadata_name);
 }
 
-/// Other handlers keep their arrays in ways of their own, so their items are copied as files.
-bool is_tree_handler(std::string_view handler) {
-  return handler.ends_with("StandardCheckpointHandler") ||
-         handler.ends_with("PyTreeCheckpointHandler") || handler.ends_with("PyTreeHandler");
+/// Whether a name promises a format that is not written, or misspells one that is.
+bool has_foreign_ending(const fs::path& path) {
+  const auto endings = {".safetensor", ".npy", ".pkl", ".pt", ".pth", ".onnx", ".h5", ".zip"};
+  return std::ranges::count(endings, lower_case(path.extension().native())) > 0;
 }
 
 class Converter {
@@ -47,6 +48,10 @@ class Converter {
       location.rethrow(error);
     }
     is_folder ? to_folder(std::move(leaves)) : to_file(std::move(leaves));
+    if (has_foreign_ending(job_.target)) {
+      note(fmt::format("{}: is an Orbax folder; only .msgpack, .safetensors and .npz give a file",
+                       job_.target.string()));
+    }
     return std::move(result_);
   }
 
@@ -55,6 +60,8 @@ class Converter {
   void note(std::string_view text) const {
     if (notes_) notes_(text);
   }
+
+  void note_left_out(const fs::path& folder) const { note(folder.string() + ": is left out"); }
 
   OutputTree open(const fs::path& location, bool is_main) {
     // All files are checked, so that a copy never gives damage new digests.
@@ -134,10 +141,13 @@ class Converter {
     contents_.items.push_back({item, std::move(leaves), orbax::read_custom_metadata(tree_)});
     contents_.metadata = orbax::read_step_metadata(is_item ? tree_.parent_path() : tree_);
     std::erase_if(contents_.metadata.handlers, [&](const auto& handler) {
-      return handler.first == item && !is_tree_handler(handler.second);
+      return handler.first == item && !orbax::is_tree_handler(handler.second);
     });
     for (const Configuration& found : configuration_) add_configuration(found, place, is_file);
     add_own_files(tree_, place);
+    for (const std::string& name : orbax::list_folder(tree_)) {
+      if (orbax::is_foreign_folder(tree_ / name)) note_left_out(tree_ / name);
+    }
     if (is_item) {
       add_other_items(tree_.parent_path());
     } else if (orbax::is_resume_item(tree_ / resume_item)) {
@@ -163,7 +173,7 @@ class Converter {
   }
 
   void add_other_tree(const fs::path& folder) {
-    if (is_narrowed()) return note(fmt::format("{}: is left out", folder.string()));
+    if (is_narrowed()) return note_left_out(folder);
     const std::string name = folder.filename();
     contents_.items.push_back({name, open(folder, false), orbax::read_custom_metadata(folder)});
     add_own_files(folder, contents_.subfolder / name);
@@ -180,14 +190,11 @@ class Converter {
       const auto handler = contents_.metadata.handlers.find(name);
       const bool is_tree =
           orbax::is_tree_directory(folder) &&
-          (handler == contents_.metadata.handlers.end() || is_tree_handler(handler->second));
-      const auto json_names = {"metadata", "metrics", "data.json"};
-      const bool is_json = std::ranges::any_of(
-          json_names, [&](auto file) { return fs::is_regular_file(folder / file); });
+          (handler == contents_.metadata.handlers.end() || orbax::is_tree_handler(handler->second));
       if (is_tree) {
         add_other_tree(folder);
-      } else if (!is_json && (is_narrowed() || !is_marked)) {
-        note(fmt::format("{}: is left out", folder.string()));
+      } else if (!orbax::is_json_item(folder) && (is_narrowed() || !is_marked)) {
+        note_left_out(folder);
       } else {
         for (const std::string& file : list_files_under(folder)) {
           add(contents_.files, place / file, folder / file);

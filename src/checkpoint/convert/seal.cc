@@ -105,13 +105,17 @@ std::vector<fs::path> list_step(const fs::path& tree) {
 }  // namespace
 
 Changes seal(const fs::path& path, const Notes& notes) {
-  const fs::path location = orbax::locate(path, notes, true).path;
+  const auto [location, older_step, other_items] = orbax::locate(path, notes, true);
   Changes changes;
   if (!orbax::is_folder(location)) {
     seal_file(Checkpoint::open_unsealed(location, notes), changes);
     return changes;
   }
   seal_folder(Checkpoint::open_unsealed(location, notes), changes);
+  for (const fs::path& item : other_items)
+    seal_folder(Checkpoint::open_unsealed(item, notes), changes);
+  // An item that was named alone shares its side files with the others that have digests.
+  if (!other_items.empty()) return changes;
   for (const fs::path& item : list_step(location)) {
     if (entry_exists(item / integrity::digests_name) && !fs::equivalent(item, location)) {
       seal_folder(Checkpoint::open_unsealed(item, notes), changes);

@@ -105,12 +105,13 @@ std::optional<std::string> find_tree_change(const fs::path& location, const Dige
       location.string(), other_copy);
 }
 
-void check_array(const fs::path& location, Hash found, Hash saved) {
-  if (found == saved) return;
+void check_array(const fs::path& location, Hash found, std::span<const Hash> saved) {
+  if (std::ranges::binary_search(saved, found)) return;
   fail("{}: is damaged: an array does not match its digest; {}", location.string(), other_copy);
 }
 
-ByteStream checked_stream(fs::path location, ByteStream bytes, std::size_t size, Hash saved) {
+ByteStream checked_stream(fs::path location, ByteStream bytes, std::size_t size,
+                          std::span<const Hash> saved) {
   return [location = std::move(location), bytes = std::move(bytes), size, saved,
           hasher = std::make_shared<Hasher>()](std::span<std::byte> output) mutable {
     bytes(output);

@@ -30,10 +30,11 @@ std::vector<std::string> find_altered_files(const std::filesystem::path& locatio
 std::optional<std::string> find_tree_change(const std::filesystem::path& location,
                                             const Digests& digests, std::span<const Leaf> leaves);
 
-void check_array(const std::filesystem::path& location, Hash found, Hash saved);
-/// Passes `size` bytes on, and checks them with the last.
+/// `saved` is sorted, and has the hashes that the array may have.
+void check_array(const std::filesystem::path& location, Hash found, std::span<const Hash> saved);
+/// Passes `size` bytes on, and checks them with the last. `saved` must outlive the stream.
 ByteStream checked_stream(std::filesystem::path location, ByteStream bytes, std::size_t size,
-                          Hash saved);
+                          std::span<const Hash> saved);
 
 /// "`motoric seal PATH`", quoted for a shell.
 std::string seal_command(const std::filesystem::path& location);

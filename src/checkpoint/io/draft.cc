@@ -6,7 +6,10 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
+#include <mutex>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "checkpoint/io/diagnosis.h"
@@ -20,20 +23,60 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view draft_mark = ".orbax-checkpoint-tmp-";
 
-/// <target><mark><process>-<random number>
-fs::path unique_name(const fs::path& target, std::string_view mark = draft_mark) {
-  return fmt::format("{}{}{}-{}", target.native(), mark, getpid(), std::random_device()());
+/// When a process began, in ticks since boot: a restarted container gives its number to another.
+/// Nothing if the system does not tell.
+std::optional<std::uint64_t> start_of(pid_t process) {
+  std::string line;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);
+  constexpr std::size_t start_field = 20;  // counted from the end of the name, in proc(5)
+  const std::vector<std::string_view> fields =
+      split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+  return fields.size() > start_field ? parse_digits(fields[start_field]) : std::nullopt;
 }
 
-/// A restarted container gives a new process the old one's number, so our own counts as ended.
+/// The names of this process's drafts, which one thread must not take from another.
+class OpenDrafts {
+ public:
+  void add(const fs::path& draft) {
+    const std::scoped_lock lock(mutex_);
+    names_.insert(draft.filename());
+  }
+  void remove(const fs::path& draft) {
+    const std::scoped_lock lock(mutex_);
+    names_.erase(draft.filename());
+  }
+  bool contains(std::string_view name) {
+    const std::scoped_lock lock(mutex_);
+    return names_.contains(name);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string, std::less<>> names_;
+};
+
+OpenDrafts& open_drafts() {
+  static OpenDrafts drafts;
+  return drafts;
+}
+
+/// <target><mark><process>-<random number>-<its start, or 0>
+fs::path unique_name(const fs::path& target, std::string_view mark = draft_mark) {
+  return fmt::format("{}{}{}-{}-{}", target.native(), mark, getpid(), std::random_device()(),
+                     start_of(getpid()).value_or(0));
+}
+
 bool is_abandoned(std::string_view name) {
   const std::size_t mark = name.rfind(draft_mark);
   if (mark == std::string_view::npos) return false;
   const std::vector<std::string_view> numbers = split(name.substr(mark + draft_mark.size()), '-');
   const std::optional<std::uint64_t> owner = parse_digits(numbers[0]);
-  if (numbers.size() != 2 || !owner || !std::in_range<pid_t>(*owner)) return false;
+  if (numbers.size() < 2 || !owner || !std::in_range<pid_t>(*owner)) return false;
   const auto process = static_cast<pid_t>(*owner);
-  return process == getpid() || (kill(process, 0) != 0 && errno == ESRCH);
+  if (process == getpid()) return !open_drafts().contains(name);
+  if (kill(process, 0) != 0 && errno == ESRCH) return true;
+  const std::uint64_t start = numbers.size() > 2 ? parse_digits(numbers[2]).value_or(0) : 0;
+  return start != 0 && start_of(process).value_or(start) != start;
 }
 
 /// A draft is renamed first. If its writer lives after all, on another host, that save then fails,
@@ -79,6 +122,10 @@ bool rename_unless_taken(const fs::path& from, const fs::path& to) {
 
 fs::path resolve(const fs::path& target) {
   if (target.empty()) fail("the path to save to is empty; give one");
+  if (target.native().find("://") != std::string::npos) {
+    fail("{}: is a URL, and only local files are written; save here, and then upload",
+         target.string());
+  }
   std::error_code error;
   const fs::path place = fs::weakly_canonical(fs::absolute(target), error);
   if (error) fail("{}: cannot be written: {}; check the path", target.string(), error.message());
@@ -90,9 +137,13 @@ fs::path resolve(const fs::path& target) {
 Draft::Draft(const fs::path& target) : target_(resolve(target)), path_(unique_name(target_)) {
   ensure_folder(target_.parent_path());
   remove_drafts(target_.parent_path(), target_.filename().native() + std::string(draft_mark));
+  open_drafts().add(path_);
 }
 
-Draft::~Draft() { remove_quietly(path_); }
+Draft::~Draft() {
+  remove_quietly(path_);
+  open_drafts().remove(path_);
+}
 
 void Draft::commit(bool overwrite) {
   flush_folders(path_);

@@ -30,7 +30,7 @@ class Draft {
   std::filesystem::path path_;
 };
 
-/// Removes the drafts in a folder whose processes have ended.
+/// Removes the drafts in a folder that nothing is writing any more.
 void remove_abandoned_drafts(const std::filesystem::path& folder);
 
 /// Removes a checkpoint so that no part of it is ever seen under its name.

@@ -1,10 +1,14 @@
 #include "checkpoint/io/side_file_writer.h"
 
+#include <nlohmann/json.hpp>
+
 #include "checkpoint/integrity/check.h"
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/io/disk.h"
 #include "checkpoint/io/extent.h"
 #include "checkpoint/store/store.h"
+#include "core/json.h"
+#include "core/text.h"
 
 namespace motoric {
 namespace {
@@ -12,6 +16,11 @@ namespace {
 namespace fs = std::filesystem;
 
 void check_name(const fs::path& folder, const SideFile& file) {
+  try {
+    Json(file.name).dump();  // as the digests will
+  } catch (const Json::type_error&) {
+    fail("{}: the name of this side file is not UTF-8; rename it", printable(file.name));
+  }
   if (!file.name.empty() && stays_inside(file.name)) return;
   fail("{}: the side file '{}' would lie outside it; give a relative name", folder.string(),
        file.name);

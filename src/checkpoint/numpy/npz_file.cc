@@ -1,10 +1,13 @@
 #include "checkpoint/numpy/npz_file.h"
 
+#include <algorithm>
+
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/io/disk.h"
 #include "checkpoint/npz.h"
 #include "checkpoint/numpy/npz_writer.h"
 #include "checkpoint/numpy/typestr.h"
+#include "core/text.h"
 
 namespace motoric {
 namespace {
@@ -31,6 +34,9 @@ class NpzArray final : public ArraySource {
   std::shared_ptr<const NpzReader> reader_;
   std::string name_;
 };
+
+/// To libzip, text with such a code is not UTF-8.
+bool is_refused_in_names(unsigned char c) { return c < ' ' && c != '\t' && c != '\n' && c != '\r'; }
 
 std::optional<flat::Record> record_in(std::string_view comments) {
   if (!comments.starts_with(mark) && !comments.ends_with(mark)) return std::nullopt;
@@ -66,8 +72,8 @@ void write_npz_tree(const fs::path& file, const OutputTree& tree,
     if (!entry.leaf.is_array()) continue;
     if (!format_typestr(entry.leaf.dtype)) flat::refuse_dtype(entry.leaf, "NumPy");
     std::string name = join_path(entry.leaf.path);
-    if (name.find('\0') != std::string::npos || name.size() > comment_bytes) {
-      unsupported("a zip file cannot hold the name '{}'", name.substr(0, name.find('\0')));
+    if (std::ranges::any_of(name, is_refused_in_names) || name.size() > comment_bytes) {
+      unsupported("a zip file cannot hold the name '{}'", printable(name));
     }
     members.push_back({std::move(name), &entry, std::string(rest.substr(0, comment_bytes))});
     rest.remove_prefix(members.back().comment.size());

@@ -17,6 +17,11 @@ bool is_stray(std::string_view name) {
          name.ends_with(".__lock") || name.ends_with("Zone.Identifier");
 }
 
+bool is_array_folder(const fs::path& folder) {
+  return entry_exists(folder / zarr::v2_metadata_key) ||
+         entry_exists(folder / zarr::v3_metadata_key);
+}
+
 }  // namespace
 
 std::vector<std::string> list_folder(const fs::path& folder) {
@@ -83,11 +88,27 @@ bool is_resume_item(const fs::path& folder) {
          is_tree_directory(folder) && !entry_exists(folder / step_metadata_name);
 }
 
-bool has_array_folders(const fs::path& folder) {
-  return std::ranges::any_of(list_folder(folder), [&](const std::string& name) {
-    return entry_exists(folder / name / zarr::v2_metadata_key) ||
-           entry_exists(folder / name / zarr::v3_metadata_key);
+bool is_json_item(const fs::path& folder) {
+  const auto names = {"metadata", "metrics", "data.json"};
+  return std::ranges::any_of(names, [&](const char* name) {
+    std::error_code ignored;
+    return fs::is_regular_file(folder / name, ignored);
   });
+}
+
+bool is_foreign_folder(const fs::path& folder) {
+  const std::string name = folder.filename();
+  if (!is_folder(folder) || is_unfinished(name)) return false;
+  if (entry_exists(folder / step_metadata_name)) return true;
+  const bool has_usual_name = name == "d" || name == array_metadata_folder || name == "assets" ||
+                              name.starts_with(process_folder_prefix);
+  return !(has_usual_name || is_array_folder(folder) || has_array_folders(folder) ||
+           is_tree_directory(folder) || is_json_item(folder));
+}
+
+bool has_array_folders(const fs::path& folder) {
+  return std::ranges::any_of(
+      list_folder(folder), [&](const std::string& name) { return is_array_folder(folder / name); });
 }
 
 void fail_without_description(const fs::path& folder) {

@@ -54,6 +54,12 @@ bool is_tree_directory(const std::filesystem::path& folder);
 /// name.
 bool is_resume_item(const std::filesystem::path& folder);
 
+bool is_json_item(const std::filesystem::path& folder);
+
+/// Whether a child of a tree directory or of a step is a folder of someone's own files, or a whole
+/// other checkpoint.
+bool is_foreign_folder(const std::filesystem::path& folder);
+
 /// Whether some child of the folder is a zarr array.
 bool has_array_folders(const std::filesystem::path& folder);
 

@@ -12,6 +12,8 @@
 
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/orbax/folder.h"
+#include "checkpoint/orbax/step_metadata.h"
+#include "checkpoint/store/store.h"
 #include "core/text.h"
 
 namespace motoric::orbax {
@@ -85,6 +87,18 @@ bool holds_tree(const fs::path& path, int levels) {
 bool is_ruined_usual_item(const fs::path& path) {
   return std::ranges::count(usual_items, path.filename().native()) > 0 && is_folder(path) &&
          (list_folder(path).empty() || has_array_folders(path));
+}
+
+/// The trees that a step was saved with, and has no more. People do delete those they do not need.
+Names find_lost_items(const fs::path& step) try {
+  Names lost;
+  for (const auto& [item, handler] : read_step_metadata(step).handlers) {
+    const bool is_candidate = !item.empty() && item != resume_name && is_tree_handler(handler);
+    if (is_candidate && stays_inside(item) && !is_tree_directory(step / item)) lost.push_back(item);
+  }
+  return lost;
+} catch (const Error&) {
+  return {};  // no load needs that file
 }
 
 struct Step {
@@ -217,19 +231,22 @@ class Search {
       return is_tree_directory(folder / name) || is_ruined_usual_item(folder / name);
     });
     if (items.empty()) return std::nullopt;
-    for (const std::string_view usual : usual_items) {
-      std::string name(usual);
-      if (std::ranges::count(items, name) == 0) continue;
-      if (items.size() > 1 && !any_item_)
-        note(folder, fmt::format("using the item {}, of {}", name, list_some(items)));
-      for (const std::string& item : items) {
-        if (item != name) found_.other_items.push_back(folder / item);
-      }
-      return name;
+    const auto* const usual = std::ranges::find_first_of(usual_items, items);
+    const bool is_tie = items.size() > 1 && usual == usual_items.end();
+    if (is_tie && !(any_item_ && entry_exists(folder / step_metadata_name))) {
+      ask(folder, "several items", items);
     }
-    const bool any_will_do = any_item_ && entry_exists(folder / step_metadata_name);
-    if (items.size() > 1 && !any_will_do) ask(folder, "several items", items);
-    return items.front();
+    std::string name = usual == usual_items.end() ? items.front() : std::string(*usual);
+    if (const Names lost = find_lost_items(folder); !lost.empty()) {
+      note(folder, fmt::format("using the item {}; the step was also saved with {}, now absent",
+                               name, list_some(lost)));
+    } else if (items.size() > 1 && !any_item_) {
+      note(folder, fmt::format("using the item {}, of {}", name, list_some(items)));
+    }
+    for (const std::string& item : items) {
+      if (item != name) found_.other_items.push_back(folder / item);
+    }
+    return name;
   }
 
   /// The one child that leads to a tree, as when an archive was unpacked into a folder of its own.

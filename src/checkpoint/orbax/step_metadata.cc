@@ -42,6 +42,11 @@ std::string member_text(std::string_view object, std::string_view key, std::stri
 
 }  // namespace
 
+bool is_tree_handler(std::string_view handler) {
+  return handler.ends_with("StandardCheckpointHandler") ||
+         handler.ends_with("PyTreeCheckpointHandler") || handler.ends_with("PyTreeHandler");
+}
+
 StepMetadata read_step_metadata(const fs::path& folder) {
   const fs::path file = folder / step_metadata_name;
   StepMetadata metadata;

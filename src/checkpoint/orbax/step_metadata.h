@@ -14,6 +14,9 @@ constexpr std::string_view tree_handler =
 constexpr std::string_view json_handler =
     "orbax.checkpoint._src.handlers.json_checkpoint_handler.JsonCheckpointHandler";
 
+/// Other handlers keep their arrays, if they have any, in ways of their own.
+bool is_tree_handler(std::string_view handler);
+
 struct StepMetadata {
   /// Each item's Python class; that of a lone tree is under "".
   std::map<std::string, std::string> handlers;

@@ -118,17 +118,22 @@ class DescribedTree {
 TreeIndex open_described(const fs::path& folder, const Notes& notes, const OnDamage& on_damage,
                          bool lacks_digests) {
   TreeMetadata metadata = decode_json_file(folder / tree_metadata_name, decode_tree_metadata);
-  if (metadata.has_digests && lacks_digests) integrity::fail_without_digests(folder);
-  DescribedTree tree(folder, metadata, notes);
-  TreeIndex index;
-  index.reserve(metadata.entries.size());
-  for (TreeMetadata::Entry& entry : metadata.entries) {
+  const auto go_on_past_damage = [&](const auto& action) {
     try {
-      index.push_back(tree.open(std::move(entry)));
+      action();
     } catch (const Error& error) {
       if (!on_damage) throw;
       on_damage(error);
     }
+  };
+  if (metadata.has_digests && lacks_digests) {
+    go_on_past_damage([&] { integrity::fail_without_digests(folder); });
+  }
+  DescribedTree tree(folder, metadata, notes);
+  TreeIndex index;
+  index.reserve(metadata.entries.size());
+  for (TreeMetadata::Entry& entry : metadata.entries) {
+    go_on_past_damage([&] { index.push_back(tree.open(std::move(entry))); });
   }
   return index;
 }
