@@ -15,6 +15,7 @@ joints:
 action:
   type: control
   joints: [slider]
+  clip: 1
 
 # The hinge's angle is 0 when the pole is upright. `--set noise_level=1` turns the noise on.
 noise_level: 0

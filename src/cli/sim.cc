@@ -58,7 +58,7 @@ Command sim_command() {
           {"--episodes", "N", "Episodes to run", Count{&arguments->episodes, 1, 10'000'000}},
           {"--steps", "N", "The most steps in an episode, in place of the task's own",
            Count{&arguments->steps, 1, 1'000'000'000}},
-          {"--seed", "S", "Seeds sensor noise, pushes, sampled actions and a planner",
+          {"--seed", "S", "Seeds the robot file's draws, sampled actions and a planner",
            Count{&arguments->seed, 0, std::numeric_limits<std::uint64_t>::max()}},
           {"--sample", "", "Sample each action, in place of taking the mean", &request.sample},
           {"--record", "OUT.npz", "Write obs, action, qpos and reward, a row for each step",

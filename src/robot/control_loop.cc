@@ -1,7 +1,6 @@
 #include "robot/control_loop.h"
 
 #include <cmath>
-#include <numeric>
 
 namespace motoric::robot {
 namespace {
@@ -94,10 +93,7 @@ void ControlLoop::exchange_state(StateExchange& state) noexcept {
 
 void ControlLoop::advance_gait() noexcept {
   const Gait& gait = robot_.gait;
-  const Values& command = memory_.command;
-  const double norm =
-      std::sqrt(std::inner_product(command.begin(), command.end(), command.begin(), 0.0));
-  const bool stands = gait.standing && norm <= gait.standing->below;
+  const bool stands = gait.standing && is_standing(memory_.command, gait.standing->below);
   for (double& phase : memory_.gait_phase) {
     phase = stands ? gait.standing->phase
                    : std::fmod(phase + gait.frequency * robot_.control_period, 1.0);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Inventory {
   std::vector<std::string> joints;  ///< each with one degree of freedom
   std::vector<Sensor> sensors;
   bool has_base = false;
+  std::map<std::string, std::array<double, 2>> joint_limits;  ///< of those that have any
+  std::vector<std::string> parts;                             ///< whatever may be named as a foot
 };
 
 /// The frame that moves with the robot's trunk: x forward, y left, z up.
@@ -34,6 +37,15 @@ struct GroundPoint {
   double y = 0;
 };
 
+struct Foot {
+  bool touches = false;              ///< anything but the robot itself
+  double force = 0;                  ///< along the normals of those contacts, N
+  double height = 0;                 ///< of its lowest point above the ground, m
+  std::array<double, 3> velocity{};  ///< in the world, m/s
+  /// How long it has been in the air, s. At the step at which it lands, how long it was.
+  double air_time = 0;
+};
+
 /// What is measured at one step. Joints are in the robot file's order, in SI units.
 struct Readings {
   std::vector<double> joint_position;
@@ -42,6 +54,7 @@ struct Readings {
   std::vector<double> sensors;
   BaseState base;
   std::vector<double> ground_height;  ///< the world's z at each of Robot::ground_points
+  std::vector<Foot> feet;
 };
 
 /// What a control loop carries from step to step.

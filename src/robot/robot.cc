@@ -1,5 +1,6 @@
 #include "robot/robot.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "core/error.h"
@@ -61,6 +62,20 @@ void refuse_idle_gains(const Field& joints, const Action& action) {
   }
 }
 
+Values read_command(const Field& section) {
+  if (!section.is_map()) return section.numbers();
+  section.allow_keys({"low", "high", "interval", "standing"});
+  return Values(section.at("low").numbers().size());
+}
+
+Names read_feet(const Field& section, const Inventory& inventory) {
+  Names feet;
+  for (const std::size_t place : section.names(inventory.parts, "geom or body")) {
+    feet.push_back(inventory.parts[place]);
+  }
+  return feet;
+}
+
 double read_phase(const Field& field) {
   const double phase = field.number();
   if (phase < 0 || phase > 1) {
@@ -70,10 +85,14 @@ double read_phase(const Field& field) {
 }
 
 Gait read_gait(const Field& section) {
-  section.allow_keys({"frequency", "phases", "standing"});
+  section.allow_keys({"frequency", "phases", "swing", "standing"});
   Gait gait{.frequency = section.at("frequency").positive_number()};
   for (const Field& phase : section.at("phases").one_or_more()) {
     gait.phases.push_back(read_phase(phase));
+  }
+  if (const auto swing = section.find("swing")) {
+    gait.swing = swing->positive_number();
+    if (gait.swing >= 1) swing->refuse("this is a part of the cycle; give a number below 1");
   }
   if (const auto standing = section.find("standing")) {
     standing->allow_keys({"below", "phase"});
@@ -125,9 +144,20 @@ ObservationTerm read_critic_term(const TermContext& context) {
   return read_lagged_term(context, {"lag", "history"});
 }
 
+RewardTerm::When read_when(const Field& field, const Robot& robot) {
+  using enum RewardTerm::When;
+  const auto when =
+      static_cast<RewardTerm::When>(field.word({"always", "moving", "standing", "fallen"}));
+  if ((when == moving || when == standing) && robot.command.empty()) {
+    field.refuse("this needs the key 'command'; add it");
+  }
+  return when;
+}
+
 RewardTerm read_reward_term(const TermContext& context) {
   using Measure = RewardTerm::Measure;
-  RewardTerm term{Signal(context, {"weight", "measure", "width"})};
+  RewardTerm term{Signal(context, {"weight", "measure", "width", "when"})};
+  if (const auto when = context.term.find("when")) term.when = read_when(*when, context.robot);
   term.weight = context.term.at("weight").number();
   if (const auto measure = context.term.find("measure")) {
     term.measure = static_cast<Measure>(measure->word({"sum", "square", "abs", "bell"}));
@@ -229,13 +259,19 @@ void Robot::check_policy(std::size_t input_size, std::size_t output_size) const 
   }
 }
 
+bool is_standing(std::span<const double> command, double below) noexcept {
+  return std::sqrt(std::inner_product(command.begin(), command.end(), command.begin(), 0.0)) <=
+         below;
+}
+
 Robot read_robot(const RobotFile& file, const Inventory& inventory) {
   const Field root = file.root();
   Robot robot{.file = file.path(), .control_period = root.at("control_period").positive_number()};
   robot.joints = read_joints(root.at("joints"), inventory);
   robot.action = read_action(root.at("action"), robot.joints);
   refuse_idle_gains(root.at("joints"), robot.action);
-  if (const auto command = root.find("command")) robot.command = command->numbers();
+  if (const auto command = root.find("command")) robot.command = read_command(*command);
+  if (const auto feet = root.find("feet")) robot.feet = read_feet(*feet, inventory);
   if (const auto gait = root.find("gait")) robot.gait = read_gait(*gait);
   robot.noise_level = read_noise_level(root);
 
@@ -244,8 +280,9 @@ Robot read_robot(const RobotFile& file, const Inventory& inventory) {
   robot.critic_observation =
       read_terms(root.find("critic_observation"), robot, inventory, read_critic_term);
   check_observation_size(root.at("observation"), robot);
-  robot.reward = read_terms(root.find("reward"), robot, inventory, read_reward_term);
   robot.fall = read_terms(root.find("fall"), robot, inventory, read_condition);
+  robot.reward = read_terms(root.find("reward"), robot, inventory, read_reward_term);
+  if (const auto floor = root.find("reward_floor")) robot.reward_floor = floor->number();
   robot.success = read_terms(root.find("success"), robot, inventory, read_condition);
   return robot;
 }

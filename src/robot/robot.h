@@ -46,7 +46,8 @@ struct Gait {
   };
 
   double frequency = 0;
-  Values phases;  ///< at the start of an episode; empty if there is no clock
+  Values phases;       ///< at the start of an episode; empty if there is no clock
+  double swing = 0.5;  ///< a foot should be in the air while its hand is below this
   std::optional<Standing> standing;
 };
 
@@ -67,11 +68,13 @@ struct ObservationTerm {
 /// weight · measure(signal)
 struct RewardTerm {
   enum class Measure { sum, square, abs, bell };
+  enum class When { always, moving, standing, fallen };
 
   Signal signal;
   Measure measure = Measure::sum;
   double width = 1;  ///< of the bell
   double weight = 1;
+  When when = When::always;
 };
 
 /// Tests of each element of a signal. Either list may be empty.
@@ -87,13 +90,15 @@ struct Robot {
   double control_period = 0;  ///< s
   Joints joints;
   Action action;
-  Values command;
+  Values command;  ///< zeros, if a simulation draws it
+  Names feet;
   Gait gait;
   double noise_level = 1;
   std::vector<ObservationTerm> observation;
   History observation_history;
   std::vector<ObservationTerm> critic_observation;
   std::vector<RewardTerm> reward;
+  std::optional<double> reward_floor;
   std::vector<Condition> fall;
   std::vector<Condition> success;
   /// Where the terms need the ground's height, in the base's YawFrame.
@@ -111,6 +116,9 @@ struct Robot {
   /// critic's terms as well.
   void check_policy(std::size_t input_size, std::size_t output_size) const;
 };
+
+/// Whether the norm of a command is at most `below`.
+bool is_standing(std::span<const double> command, double below) noexcept;
 
 /// Throws Error, with the line at fault, for a malformed file or a name that `inventory` lacks.
 Robot read_robot(const RobotFile& file, const Inventory& inventory);

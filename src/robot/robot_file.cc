@@ -35,12 +35,13 @@ std::string without_policy_prefix(const std::string& name) {
 }  // namespace
 
 const Names& RobotFile::keys() {
-  static const Names names{
-      // What the policy sees and does, anywhere.
-      "version", "control_period", "joints", "action", "command", "gait", "observation",
-      "observation_history", "critic_observation", "noise_level", "fall", "success", "reward",
-      // What only a simulation reads.
-      "scene", "physics_step", "keyframe", "base", "camera", "episode_steps", "delay", "push"};
+  static const Names names{// What the policy sees and does, anywhere.
+                           "version", "control_period", "joints", "action", "command", "gait",
+                           "observation", "observation_history", "critic_observation",
+                           "noise_level", "fall", "success", "reward", "reward_floor", "feet",
+                           // What only a simulation reads.
+                           "scene", "physics_step", "keyframe", "base", "camera", "episode_steps",
+                           "delay", "push", "reset", "changes", "randomize"};
   return names;
 }
 

@@ -14,13 +14,16 @@ struct Score {
 /// Judges the state after a step by the file's `reward`, `fall` and `success`, free of noise.
 class Scorer {
  public:
-  explicit Scorer(const Robot& robot)
-      : reward_(robot.reward), fall_(robot.fall), success_(robot.success) {}
+  explicit Scorer(const Robot& robot);
 
   Score score(const Readings& readings, const Memory& memory) noexcept;
 
  private:
+  double reward(const Readings& readings, const Memory& memory, bool has_fallen) noexcept;
+
   std::vector<RewardTerm> reward_;
+  std::optional<double> floor_;
+  double standing_below_;
   std::vector<Condition> fall_;
   std::vector<Condition> success_;
 };

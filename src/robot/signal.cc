@@ -64,6 +64,12 @@ Bounds read_bounds(const Field& section, std::string_view key, std::size_t size)
   return bounds;
 }
 
+Bounds read_spread(const Field& section, std::string_view key, std::size_t size) {
+  const std::optional<Field> field = section.find(key);
+  if (field && (field->is_list() || field->number() != 0)) return read_bounds(section, key, size);
+  return {Values(size), Values(size)};
+}
+
 Signal::Signal(const TermContext& context, Names other_keys) {
   const Field& term = context.term;
   const TermKind& kind = read_kind(term);

@@ -13,11 +13,14 @@ struct Bounds {
   Values high;
 
   double clamp(std::size_t i, double value) const { return std::clamp(value, low[i], high[i]); }
+  double draw(std::size_t i, Random& random) const { return random.uniform(low[i], high[i]); }
 };
 
 /// Reads a key that holds `c` for ±c, or `[low, high]`, each a number or a list. If the key is
 /// absent, the bounds are infinite.
 Bounds read_bounds(const Field& section, std::string_view key, std::size_t size);
+/// The same for a range to draw from, where `c` may be zero, as it is if the key is absent.
+Bounds read_spread(const Field& section, std::string_view key, std::size_t size);
 
 /// One term of the file: clip(scale · apply(x + noise − offset)), for the chosen elements x of its
 /// source. It holds scratch memory, so each thread needs its own copy.

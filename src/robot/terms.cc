@@ -1,9 +1,11 @@
 #include "robot/terms.h"
 
 #include <algorithm>
+#include <limits>
 #include <numbers>
 
 #include "core/error.h"
+#include "robot/foot_terms.h"
 #include "robot/height_map.h"
 #include "robot/robot.h"
 
@@ -58,6 +60,38 @@ Source joint_from_target(const TermContext& context) {
 
 Source joint_target(const TermContext& context) {
   return remembered(&Memory::target, context.robot.joints.size());
+}
+
+Source joint_power(const TermContext& context) {
+  return {context.robot.joints.size(), [](const Readings& readings, const Memory&, Out out) {
+            std::ranges::transform(readings.joint_torque, readings.joint_velocity, out.begin(),
+                                   std::multiplies{});
+          }};
+}
+
+Source joint_beyond_limits(const TermContext& context) {
+  const std::optional<Field> key = context.term.find("within");
+  const double within = key ? key->positive_number() : 1;
+  if (key && within > 1) key->refuse("this is a part of each joint's range; write 95% as 0.95");
+  const std::size_t size = context.robot.joints.size();
+  constexpr double endless = std::numeric_limits<double>::infinity();
+  Bounds limits{Values(size, -endless), Values(size, endless)};
+  for (std::size_t i = 0; i < size; ++i) {
+    const auto found = context.inventory.joint_limits.find(context.robot.joints.names[i]);
+    if (found == context.inventory.joint_limits.end()) continue;
+    const auto [low, high] = found->second;
+    const double margin = (1 - within) * (high - low) / 2;
+    limits.low[i] = low + margin;
+    limits.high[i] = high - margin;
+  }
+  if (limits.high == Values(size, endless))
+    context.term.refuse("no listed joint has limits; remove this term");
+  return {size, [limits](const Readings& readings, const Memory&, Out out) {
+            for (std::size_t i = 0; i < out.size(); ++i) {
+              const double position = readings.joint_position[i];
+              out[i] = position - limits.clamp(i, position);
+            }
+          }};
 }
 
 // Sensors
@@ -180,6 +214,8 @@ const std::vector<TermKind>& term_kinds() {
       {"joint_from_default", {"joints"}, joint_from_default},
       {"joint_from_target", {"joints"}, joint_from_target},
       {"joint_target", {"joints"}, joint_target},
+      {"joint_power", {"joints"}, joint_power},
+      {"joint_beyond_limits", {"joints", "within"}, joint_beyond_limits},
       {"sensor", {"select"}, sensor},
       {"base_position", {"select"}, base_reading<&BaseState::position>},
       {"base_orientation", {"select"}, base_reading<&BaseState::orientation>},
@@ -187,12 +223,22 @@ const std::vector<TermKind>& term_kinds() {
       {"base_angular_velocity", {"select"}, base_reading<&BaseState::angular_velocity>},
       {"projected_gravity", {"select"}, projected_gravity},
       {"height_map", {"x", "y", "fastest", "select"}, height_map},
+      {"foot_contact", {"select"}, foot_contact},
+      {"foot_force", {"select"}, foot_force},
+      {"foot_height", {"select"}, foot_height},
+      {"foot_velocity", {"select"}, foot_velocity},
+      {"foot_air_time", {"select"}, foot_air_time},
+      {"foot_landing", {"beyond", "select"}, foot_landing},
+      {"foot_slip", {"select"}, foot_slip},
+      {"foot_clearance", {"height", "select"}, foot_clearance},
       {"command", {"select"}, command},
       {"velocity_error", {"select"}, velocity_error},
       {"action", {"select"}, action},
       {"action_rate", {"select"}, action_rate},
       {"gait_phase", {"select"}, gait_phase},
       {"gait_frequency", {}, gait_frequency},
+      {"gait_contact", {"select"}, gait_contact},
+      {"gait_height_error", {"height", "select"}, gait_height_error},
       {"constant", {"value"}, constant},
       {"alive", {}, alive},
   };

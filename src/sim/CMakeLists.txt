@@ -2,13 +2,19 @@ find_package(GIF 5.1 REQUIRED)
 
 motoric_layer(
   sim
-  SOURCES carried_files.cc
+  SOURCES alteration.cc
+          carried_files.cc
+          commands.cc
           drives.cc
           environments.cc
           episodes.cc
+          feet.cc
           ground.cc
+          masses.cc
+          model_draws.cc
           policy_agent.cc
           pushes.cc
+          random_start.cc
           record.cc
           report.cc
           robot_task.cc

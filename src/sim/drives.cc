@@ -72,7 +72,8 @@ Drives::Law Drives::fit(const Field& name, const robot::Robot& robot, std::size_
   return {stiffness, stiffness, joints.kd[joint] * per_torque};
 }
 
-Drives::Drives(const Field& joints, const robot::Robot& robot, mjModel& model) {
+Drives::Drives(const Field& joints, const robot::Robot& robot, mjModel& model)
+    : joint_count_(robot.joints.size()), sets_positions_(robot.action.sets_positions()) {
   const std::vector<Field> names = joints.at("names").one_or_more();
   const robot::Values damping =
       joints.numbers_or("damping", names.size(), {}, &Field::non_negative_number);
@@ -93,6 +94,59 @@ Drives::Drives(const Field& joints, const robot::Robot& robot, mjModel& model) {
     drives_.push_back({joint, model.jnt_qposadr[id], model.jnt_dofadr[id],
                        model.actuator_ctrladr[actuators[0]],
                        fit(name, robot, joint, actuators[0], model)});
+    keep_untuned(actuators[0], id, model);
+  }
+}
+
+void Drives::keep_untuned(int actuator, int joint, mjModel& model) {
+  const Actuator view(model, actuator);
+  // Whatever `fit` took for position targets and is no motor is a servo, even if kp is now zero.
+  const bool is_servo = sets_positions_ ? !view.is_motor : view.is_servo;
+  if (!view.is_motor && !is_servo) return;
+  const mjtNum* range = model.actuator_forcerange + 2 * actuator;
+  const mjtNum* joint_range = model.jnt_actfrcrange + 2 * joint;
+  untuned_.push_back({.drive = drives_.size() - 1,
+                      .actuator = actuator,
+                      .joint = joint,
+                      .law = drives_.back().law,
+                      .is_servo = is_servo,
+                      .gain = *view.gain,
+                      .bias = {view.bias[0], view.bias[1], view.bias[2]},
+                      .force_range = {range[0], range[1]},
+                      .joint_force_range = {joint_range[0], joint_range[1]}});
+}
+
+std::vector<std::size_t> Drives::driven_joints() const {
+  std::vector<std::size_t> joints(drives_.size());
+  std::ranges::transform(drives_, joints.begin(), &Drive::target);
+  return joints;
+}
+
+bool Drives::has_strength(std::size_t joint) const {
+  return std::ranges::any_of(
+      untuned_, [&](const Untuned& one) { return drives_[one.drive].target == joint; });
+}
+
+void Drives::tune(std::span<const Tuning> tunings, mjModel& model) noexcept {
+  for (const Untuned& untuned : untuned_) {
+    Drive& drive = drives_[untuned.drive];
+    const auto [kp, kd, strength] = tunings[drive.target];
+    mjtNum& gain = model.actuator_gainprm[mjNGAIN * untuned.actuator];
+    gain = strength * untuned.gain;
+    if (untuned.is_servo) {
+      gain *= kp;
+      mjtNum* bias = model.actuator_biasprm + mjNBIAS * untuned.actuator;
+      bias[0] = strength * untuned.bias[0];
+      bias[1] = strength * untuned.bias[1] * kp;
+      bias[2] = strength * untuned.bias[2] * kd;
+    } else {
+      drive.law = {kp * untuned.law.per_target, kp * untuned.law.per_position,
+                   kd * untuned.law.per_velocity};
+    }
+    mju_scl(model.actuator_forcerange + 2 * untuned.actuator, untuned.force_range.data(), strength,
+            2);
+    mju_scl(model.jnt_actfrcrange + 2 * untuned.joint, untuned.joint_force_range.data(), strength,
+            2);
   }
 }
 

@@ -5,6 +5,13 @@
 
 namespace motoric::sim {
 
+/// Factors on a joint's gains, and on all the torque that its actuator gives.
+struct Tuning {
+  double kp = 1;
+  double kd = 1;
+  double strength = 1;
+};
+
 /// Turns joint targets into the controls of a scene's actuators. A position servo is given its
 /// target, and a motor a torque: the target itself, or kp·(target − q) − kd·q̇.
 class Drives {
@@ -14,6 +21,14 @@ class Drives {
 
   /// Call it before each step of the physics.
   void apply(std::span<const double> targets, mjData& data) const noexcept;
+
+  // Joints are given by their places among those that the file lists.
+  std::size_t joint_count() const { return joint_count_; }
+  std::vector<std::size_t> driven_joints() const;
+  bool has_strength(std::size_t joint) const;
+  bool has_gains(std::size_t joint) const { return sets_positions_ && has_strength(joint); }
+  /// Takes a tuning for each joint, which replaces the last.
+  void tune(std::span<const Tuning> tunings, mjModel& model) noexcept;
 
  private:
   /// control = per_target · target − per_position · q − per_velocity · q̇
@@ -31,10 +46,27 @@ class Drives {
     Law law;
   };
 
+  /// A motor or a servo, as it is before any tuning.
+  struct Untuned {
+    std::size_t drive;
+    int actuator;
+    int joint;
+    Law law;
+    bool is_servo;
+    double gain;
+    std::array<double, 3> bias;
+    std::array<double, 2> force_range;
+    std::array<double, 2> joint_force_range;
+  };
+
   static Law fit(const robot::Field& name, const robot::Robot& robot, std::size_t joint,
                  int actuator, mjModel& model);
+  void keep_untuned(int actuator, int joint, mjModel& model);
 
+  std::size_t joint_count_;
+  bool sets_positions_;
   std::vector<Drive> drives_;
+  std::vector<Untuned> untuned_;
 };
 
 }  // namespace motoric::sim

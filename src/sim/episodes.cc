@@ -1,5 +1,6 @@
 #include "sim/episodes.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "core/error.h"
@@ -55,16 +56,26 @@ class Run {
     ++summary_.steps;
     summary_.latency.add(thinking);
     summary_.wall_seconds += busy.count();
-    if (const auto velocity = task_.base_velocity()) add_to_mean(*velocity);
+    if (const auto velocity = task_.base_velocity()) add_velocity(*velocity);
+    if (const auto error = task_.velocity_error()) add_error(*error);
     return score;
   }
 
-  void add_to_mean(const PlanarVelocity& velocity) {
+  void add_to_mean(double& mean, double value) const {
+    mean += (value - mean) / static_cast<double>(summary_.steps);
+  }
+
+  void add_velocity(const PlanarVelocity& velocity) {
     PlanarVelocity mean = summary_.base_velocity.value_or(PlanarVelocity{});
-    for (std::size_t i = 0; i < mean.size(); ++i) {
-      mean[i] += (velocity[i] - mean[i]) / static_cast<double>(summary_.steps);
-    }
+    for (std::size_t i = 0; i < mean.size(); ++i) add_to_mean(mean[i], velocity[i]);
     summary_.base_velocity = mean;
+  }
+
+  void add_error(const PlanarVelocity& error) {
+    TrackingError mean = summary_.tracking_error.value_or(TrackingError{});
+    add_to_mean(mean.planar, std::hypot(error[0], error[1]));
+    add_to_mean(mean.yaw, std::abs(error[2]));
+    summary_.tracking_error = mean;
   }
 
   Task& task_;

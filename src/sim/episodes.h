@@ -25,6 +25,12 @@ class Watcher {
   virtual void after_step(const robot::Score& /*score*/) {}
 };
 
+/// Means over steps of the distance between the base's velocity and the command.
+struct TrackingError {
+  double planar = 0;  ///< m/s
+  double yaw = 0;     ///< rad/s
+};
+
 struct Summary {
   std::vector<double> returns;  ///< of each episode
   std::size_t steps = 0;
@@ -32,7 +38,8 @@ struct Summary {
   std::optional<std::size_t> successes;  ///< if the task defines success
   /// The mean over all steps, if the robot has a base.
   std::optional<PlanarVelocity> base_velocity;
-  LatencyHistogram latency;  ///< of the agent
+  std::optional<TrackingError> tracking_error;  ///< if it has a command too
+  LatencyHistogram latency;                     ///< of the agent
   double simulated_seconds = 0;
   double wall_seconds = 0;  ///< of the agent and the task, without the watchers
 

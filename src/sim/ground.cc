@@ -12,6 +12,16 @@ namespace {
 // terrain put many there. So each is moved aside by nanometres, in a direction that no grid has.
 constexpr robot::GroundPoint nudge{1e-9, 3.14159e-9};
 
+bool is_scenery(const mjModel& model, int body, std::span<const int> robot_joints) {
+  const auto shares_its_tree = [&](int joint) {
+    return model.body_rootid[model.jnt_bodyid[joint]] == model.body_rootid[body];
+  };
+  if (std::ranges::any_of(robot_joints, shares_its_tree)) return false;
+  return model.body_dofnum[model.body_weldid[body]] == 0;
+}
+
+}  // namespace
+
 std::vector<bool> find_colliding_geoms(const mjModel& model) {
   std::vector<bool> collides(model.ngeom);
   for (int geom = 0; geom < model.ngeom; ++geom) {
@@ -23,16 +33,6 @@ std::vector<bool> find_colliding_geoms(const mjModel& model) {
   }
   return collides;
 }
-
-bool is_scenery(const mjModel& model, int body, std::span<const int> robot_joints) {
-  const auto shares_its_tree = [&](int joint) {
-    return model.body_rootid[model.jnt_bodyid[joint]] == model.body_rootid[body];
-  };
-  if (std::ranges::any_of(robot_joints, shares_its_tree)) return false;
-  return model.body_dofnum[model.body_weldid[body]] == 0;
-}
-
-}  // namespace
 
 // mj_ray sees what is drawn, not what collides: it passes through transparent geoms, and ends a
 // plane at its drawn size. So it is shown a model in which the ground alone is opaque, and planes

@@ -7,6 +7,9 @@
 
 namespace motoric::sim {
 
+/// For each geom, whether it has a `contype` or a `conaffinity`, or is in a pair.
+std::vector<bool> find_colliding_geoms(const mjModel& model);
+
 /// The height of a scene's ground, which is every geom that can collide, cannot move and is no part
 /// of the robot, whether or not it is drawn.
 class Ground {

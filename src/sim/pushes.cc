@@ -7,17 +7,11 @@ namespace motoric::sim {
 
 using robot::Field;
 
-Pushes::Range Pushes::read_range(const Field& field) {
-  const robot::Values ends = field.numbers(2, &Field::non_negative_number);
-  if (ends[0] > ends[1]) field.refuse("the first number is above the second; write [low, high]");
-  return {ends[0], ends[1]};
-}
-
 Pushes::Pushes(const Field& section, const Scene& scene, const robot::Inventory& inventory) {
   if (!section.is_map()) section.refuse("write a push as {velocity: 1, interval: [2, 4]}");
   section.allow_keys({"velocity", "interval", "joint"});
-  velocity_ = read_range(section.at("velocity"));
-  if (const auto interval = section.find("interval")) interval_ = read_range(*interval);
+  velocity_ = Amount::read(section.at("velocity"));
+  if (const auto interval = section.find("interval")) timer_ = Timer(Amount::read(*interval));
 
   std::optional<int> joint = scene.free_joint();
   if (const auto name = section.find("joint")) {
@@ -29,17 +23,10 @@ Pushes::Pushes(const Field& section, const Scene& scene, const robot::Inventory&
   dof_ = scene.model().jnt_dofadr[*joint];
 }
 
-void Pushes::reset(std::uint64_t seed) noexcept {
-  random_ = Random(seed);
-  next_time_ = draw(interval_);
-}
-
 void Pushes::apply(mjData& data) noexcept {
-  // The scene's clock is a sum of steps, and may fall short of a round time by a rounding error.
-  if (data.time < next_time_ - 1e-9) return;
-  next_time_ = data.time + draw(interval_);
-  const double velocity = draw(velocity_);
-  const double heading = random_.uniform(-std::numbers::pi, std::numbers::pi);
+  if (!timer_.rings(data.time)) return;
+  const double velocity = velocity_.draw(timer_.random());
+  const double heading = timer_.random().uniform(-std::numbers::pi, std::numbers::pi);
   if (is_planar_) {
     data.qvel[dof_] += velocity * std::cos(heading);
     data.qvel[dof_ + 1] += velocity * std::sin(heading);

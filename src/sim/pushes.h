@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/random.h"
 #include "robot/robot.h"
+#include "sim/draws.h"
 #include "sim/scene.h"
 
 namespace motoric::sim {
@@ -13,26 +13,16 @@ class Pushes {
   /// `section` is the file's key `push`.
   Pushes(const robot::Field& section, const Scene& scene, const robot::Inventory& inventory);
 
-  void reset(std::uint64_t seed) noexcept;
+  void reset(std::uint64_t seed) noexcept { timer_.reset(seed); }
   /// Pushes if the time has come.
   void apply(mjData& data) noexcept;
-  void exchange_state(robot::StateExchange& state) noexcept { state(random_, next_time_); }
+  void exchange_state(robot::StateExchange& state) noexcept { state(timer_); }
 
  private:
-  struct Range {
-    double low;
-    double high;
-  };
-
-  static Range read_range(const robot::Field& field);
-  double draw(Range range) noexcept { return random_.uniform(range.low, range.high); }
-
-  Range velocity_{};
-  Range interval_{2, 4};  ///< s
+  Timer timer_{{2, 4}};
+  Amount velocity_;
   int dof_ = 0;
   bool is_planar_ = true;
-  Random random_{0};
-  double next_time_ = 0;
 };
 
 }  // namespace motoric::sim

@@ -43,6 +43,10 @@ std::string report_text(const Request& request, const Summary& summary) {
     add("speed", fmt::format("{:.2f} m/s forward, {:.2f} m/s leftward, {:.2f} rad/s in yaw",
                              forward, leftward, yaw));
   }
+  if (const auto& error = summary.tracking_error) {
+    add("tracking", fmt::format("{:.3f} m/s and {:.3f} rad/s from the command, on average",
+                                error->planar, error->yaw));
+  }
   add("latency", fmt::format("{} median, {} at the 99th percentile, {} at most",
                              format_seconds(summary.latency.quantile(0.5)),
                              format_seconds(summary.latency.quantile(0.99)),
@@ -68,6 +72,10 @@ nlohmann::ordered_json report_json(const Request& request, const Summary& summar
   report["steps"] = summary.steps;
   report["returns"] = summary.returns;
   if (summary.base_velocity) report["mean_base_velocity"] = *summary.base_velocity;
+  if (summary.tracking_error) {
+    report["tracking_error"] = summary.tracking_error->planar;
+    report["yaw_tracking_error"] = summary.tracking_error->yaw;
+  }
   report["p50_us"] = microseconds(0.5);
   report["p99_us"] = microseconds(0.99);
   report["max_us"] = microseconds(1);

@@ -59,6 +59,16 @@ std::optional<int> find_object(const Field& root, std::string_view key, mjtObj t
 
 }  // namespace
 
+RobotTask::DelayRange RobotTask::read_delay(const std::optional<Field>& field) {
+  if (!field) return {};
+  const std::vector<Field> ends = field->one_or_more();
+  const DelayRange range{ends.front().count(0, robot::max_steps_kept),
+                         ends.back().count(0, robot::max_steps_kept)};
+  if (ends.size() > 2 || range.least > range.most)
+    field->refuse("write one number, or [low, high]");
+  return range;
+}
+
 RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
     : file_(file.tree()),
       scene_path_(scene.empty() ? find_scene(file) : scene),
@@ -67,17 +77,24 @@ RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
       inventory_(take_inventory(scene_, base_.has_value())),
       loop_(robot::read_robot(file, inventory_)),
       scorer_(loop_.robot()),
-      senses_(scene_, loop_.robot(), base_),
+      senses_(scene_, loop_.robot(), base_, Feet(file.root().find("feet"), scene_)),
       drives_(file.root().at("joints"), loop_.robot(), scene_.model()),
       substeps_(set_physics_step(file.root(), scene_.model())),
       episode_steps_(read_count(file.root().find("episode_steps"), 1, max_episode_steps,
                                 default_episode_steps)),
-      delay_(read_count(file.root().find("delay"), 0, robot::max_steps_kept, 0)),
-      sent_targets_(loop_.robot().joints.size(), delay_ + 1),
+      model_draws_(read_alterations(file.root(), scene_, loop_.robot().joints, drives_), scene_,
+                   drives_),
+      delays_(read_delay(file.root().find("delay"))),
+      sent_targets_(loop_.robot().joints.size(), delays_.most + 1),
       resting_targets_(loop_.robot().resting_targets()),
       keyframe_(find_object(file.root(), "keyframe", mjOBJ_KEY, scene_)),
       camera_(find_object(file.root(), "camera", mjOBJ_CAMERA, scene_)) {
   if (const auto push = file.root().find("push")) pushes_.emplace(*push, scene_, inventory_);
+  if (const auto command = file.root().find("command"); command && command->is_map()) {
+    commands_.emplace(*command);
+  }
+  if (const auto reset = file.root().find("reset"))
+    random_start_.emplace(*reset, scene_, loop_.robot().joints);
   if (const robot::Names keyframes = scene_.names(mjOBJ_KEY); !keyframe_ && !keyframes.empty()) {
     note_once(fmt::format("{} names no keyframe, so episodes start at the scene's qpos0, not at {}",
                           file.path(), join(keyframes, " or ")));
@@ -85,21 +102,29 @@ RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
 }
 
 void RobotTask::reset(std::uint64_t seed) {
+  // Each kind of draw has a sequence of its own, so that turning one on leaves the rest as it was.
+  Random seeds(seed);
+  const auto [for_noise, for_pushes, for_commands, for_start, for_model, for_delay] = std::array{
+      seeds.bits(), seeds.bits(), seeds.bits(), seeds.bits(), seeds.bits(), seeds.bits()};
+
+  model_draws_.draw(for_model, scene_, drives_);
   mjModel* model = &scene_.model();
   mjData* data = &scene_.data();
   mj_resetData(model, data);
   if (keyframe_) mj_resetDataKeyframe(model, data, *keyframe_);
   data->time = 0;
+  if (random_start_) random_start_->apply(for_start, scene_);
   mj_forward(model, data);
 
-  // Noise and pushes have a sequence each, so that turning one on leaves the other as it was.
-  Random seeds(seed);
-  noise_ = Random(seeds.bits());
-  if (pushes_) pushes_->reset(seeds.bits());
+  noise_ = Random(for_noise);
+  if (pushes_) pushes_->reset(for_pushes);
+  if (commands_) commands_->reset(for_commands, loop_.command());
+  delay_ = delays_.least + for_delay % (delays_.most - delays_.least + 1);
   sent_targets_.clear();
-  sent_targets_.push(resting_targets_, delay_);
+  sent_targets_.push(resting_targets_, delays_.most);
   loop_.reset();
-  observe();
+  senses_.start(scene_);
+  loop_.observe(senses_.readings(), &noise_);
 }
 
 robot::Score RobotTask::step(std::span<const float> action) {
@@ -109,18 +134,28 @@ robot::Score RobotTask::step(std::span<const float> action) {
     drives_.apply(sent_targets_.ago(delay_), scene_.data());
     scene_.step();
   }
-  observe();
-  return scorer_.score(senses_.readings(), loop_.memory());
+  senses_.update(scene_);
+  // A step is judged by the command that the policy saw, before the next one is drawn.
+  const robot::Score score = scorer_.score(senses_.readings(), loop_.memory());
+  velocity_error_ = measure_velocity_error();
+  if (commands_) commands_->update(scene_.data().time, loop_.command());
+  loop_.observe(senses_.readings(), &noise_);
+  return score;
 }
 
 void RobotTask::exchange_state(robot::StateExchange& state) {
-  state(scene_, loop_, sent_targets_, noise_);
+  state(scene_, loop_, senses_, sent_targets_, delay_, noise_);
   if (pushes_) state(*pushes_);
+  if (commands_) state(*commands_);
+  model_draws_.exchange_state(state, scene_, drives_);
 }
 
-void RobotTask::observe() {
-  senses_.update(scene_);
-  loop_.observe(senses_.readings(), &noise_);
+std::optional<PlanarVelocity> RobotTask::measure_velocity_error() const {
+  std::optional<PlanarVelocity> error = base_velocity();
+  const robot::Values& command = loop_.memory().command;
+  if (!error || command.size() < error->size()) return std::nullopt;
+  std::ranges::transform(*error, command, error->begin(), std::minus{});
+  return error;
 }
 
 std::optional<PlanarVelocity> RobotTask::base_velocity() const {

@@ -2,8 +2,10 @@
 
 #include "robot/control_loop.h"
 #include "sim/carried_files.h"
-#include "sim/drives.h"
+#include "sim/commands.h"
+#include "sim/model_draws.h"
 #include "sim/pushes.h"
+#include "sim/random_start.h"
 #include "sim/senses.h"
 #include "sim/task.h"
 
@@ -33,12 +35,20 @@ class RobotTask final : public Task {
   const Scene& scene() const override { return scene_; }
   std::optional<int> camera() const override { return camera_; }
   std::optional<PlanarVelocity> base_velocity() const override;
+  std::optional<PlanarVelocity> velocity_error() const override { return velocity_error_; }
 
   /// The robot file with its overrides applied, and the scene if that is one file.
   CarriedFiles carried_files() const { return pack_robot_file(file_, scene_path_); }
 
  private:
-  void observe();
+  /// In control steps, with both ends included.
+  struct DelayRange {
+    std::size_t least = 0;
+    std::size_t most = 0;
+  };
+
+  static DelayRange read_delay(const std::optional<robot::Field>& field);
+  std::optional<PlanarVelocity> measure_velocity_error() const;
 
   YamlNode file_;
   std::filesystem::path scene_path_;
@@ -51,13 +61,18 @@ class RobotTask final : public Task {
   Drives drives_;
   std::size_t substeps_;
   std::size_t episode_steps_;
-  std::size_t delay_;
+  ModelDraws model_draws_;
+  DelayRange delays_;
+  std::size_t delay_ = 0;
   robot::Trail sent_targets_;
   robot::Values resting_targets_;
   std::optional<int> keyframe_;
   std::optional<int> camera_;
   std::optional<Pushes> pushes_;
+  std::optional<Commands> commands_;
+  std::optional<RandomStart> random_start_;
   Random noise_{0};
+  std::optional<PlanarVelocity> velocity_error_;
 };
 
 }  // namespace motoric::sim

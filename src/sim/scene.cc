@@ -44,6 +44,7 @@ mjtSize count_objects(const mjModel& model, mjtObj type) {
   switch (type) {
     case mjOBJ_JOINT: return model.njnt;
     case mjOBJ_BODY: return model.nbody;
+    case mjOBJ_GEOM: return model.ngeom;
     case mjOBJ_SITE: return model.nsite;
     case mjOBJ_SENSOR: return model.nsensor;
     case mjOBJ_CAMERA: return model.ncam;
@@ -78,6 +79,14 @@ std::vector<std::string> Scene::names(mjtObj type) const {
     if (const char* name = mj_id2name(model_.get(), type, id)) names.emplace_back(name);
   }
   return names;
+}
+
+std::vector<int> Scene::ids(mjtObj type, const std::vector<std::string>& names) const {
+  std::vector<int> ids(names.size());
+  std::ranges::transform(names, ids.begin(), [&](const std::string& name) {
+    return mj_name2id(model_.get(), type, name.c_str());
+  });
+  return ids;
 }
 
 std::optional<int> Scene::free_joint() const {

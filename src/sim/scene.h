@@ -37,8 +37,9 @@ class Scene {
   mjData& data() { return *data_; }
   const mjData& data() const { return *data_; }
 
-  /// The names of those joints, bodies, sites, sensors, cameras or keyframes that have one.
+  /// The names of those joints, bodies, geoms, sites, sensors, cameras or keyframes that have one.
   std::vector<std::string> names(mjtObj type) const;
+  std::vector<int> ids(mjtObj type, const std::vector<std::string>& names) const;
   /// The first free joint, which is taken to carry the robot.
   std::optional<int> free_joint() const;
 

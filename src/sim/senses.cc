@@ -31,13 +31,6 @@ robot::BaseState read_base(const mjModel& model, const mjData& data, BaseFrame f
   return base;
 }
 
-std::vector<int> find_joints(const mjModel& model, const robot::Names& names) {
-  std::vector<int> ids;
-  for (const std::string& name : names)
-    ids.push_back(mj_name2id(&model, mjOBJ_JOINT, name.c_str()));
-  return ids;
-}
-
 }  // namespace
 
 std::optional<BaseFrame> find_base(const std::optional<robot::Field>& name, const Scene& scene) {
@@ -57,9 +50,14 @@ robot::Inventory take_inventory(const Scene& scene, bool has_base) {
   const mjModel& model = scene.model();
   robot::Inventory inventory{.has_base = has_base};
   for (const std::string& name : scene.names(mjOBJ_JOINT)) {
-    const int type = model.jnt_type[mj_name2id(&model, mjOBJ_JOINT, name.c_str())];
-    if (type == mjJNT_HINGE || type == mjJNT_SLIDE) inventory.joints.push_back(name);
+    const int id = mj_name2id(&model, mjOBJ_JOINT, name.c_str());
+    if (model.jnt_type[id] != mjJNT_HINGE && model.jnt_type[id] != mjJNT_SLIDE) continue;
+    inventory.joints.push_back(name);
+    if (model.jnt_limited[id])
+      inventory.joint_limits[name] = {model.jnt_range[2 * id], model.jnt_range[2 * id + 1]};
   }
+  inventory.parts = scene.names(mjOBJ_GEOM);
+  std::ranges::move(scene.names(mjOBJ_BODY), std::back_inserter(inventory.parts));
   for (const std::string& name : scene.names(mjOBJ_SENSOR)) {
     const int id = mj_name2id(&model, mjOBJ_SENSOR, name.c_str());
     inventory.sensors.push_back({name, static_cast<std::size_t>(model.sensor_adr[id]),
@@ -68,18 +66,31 @@ robot::Inventory take_inventory(const Scene& scene, bool has_base) {
   return inventory;
 }
 
-Senses::Senses(const Scene& scene, const robot::Robot& robot, std::optional<BaseFrame> base)
-    : joint_ids_(find_joints(scene.model(), robot.joints.names)),
+Senses::Senses(const Scene& scene, const robot::Robot& robot, std::optional<BaseFrame> base,
+               Feet feet)
+    : control_period_(robot.control_period),
+      joint_ids_(scene.ids(mjOBJ_JOINT, robot.joints.names)),
       base_(base),
       ground_(scene.model(), joint_ids_),
+      feet_(std::move(feet)),
       ground_points_(robot.ground_points),
       readings_{.joint_position = robot::Values(joint_ids_.size()),
                 .joint_velocity = robot::Values(joint_ids_.size()),
                 .joint_torque = robot::Values(joint_ids_.size()),
                 .sensors = robot::Values(scene.model().nsensordata),
-                .ground_height = robot::Values(ground_points_.size())} {}
+                .ground_height = robot::Values(ground_points_.size()),
+                .feet = std::vector<robot::Foot>(robot.feet.size())} {}
 
-void Senses::update(const Scene& scene) noexcept {
+void Senses::start(const Scene& scene) noexcept {
+  std::ranges::fill(readings_.feet, robot::Foot{});
+  read(scene, 0);
+}
+
+void Senses::exchange_state(robot::StateExchange& state) noexcept {
+  for (robot::Foot& foot : readings_.feet) state(foot.touches, foot.air_time);
+}
+
+void Senses::read(const Scene& scene, double elapsed) noexcept {
   const mjModel& model = scene.model();
   const mjData& data = scene.data();
   for (std::size_t i = 0; i < joint_ids_.size(); ++i) {
@@ -91,6 +102,7 @@ void Senses::update(const Scene& scene) noexcept {
   std::copy_n(data.sensordata, readings_.sensors.size(), readings_.sensors.begin());
   if (base_) readings_.base = read_base(model, data, *base_);
   ground_.measure(scene, readings_.base, ground_points_, readings_.ground_height);
+  feet_.measure(scene, ground_, elapsed, readings_.feet);
 }
 
 }  // namespace motoric::sim

@@ -54,6 +54,8 @@ class Task {
   /// The id of the scene's camera that films, if the task names one.
   virtual std::optional<int> camera() const { return std::nullopt; }
   virtual std::optional<PlanarVelocity> base_velocity() const { return std::nullopt; }
+  /// That less the command under which the latest step ran.
+  virtual std::optional<PlanarVelocity> velocity_error() const { return std::nullopt; }
 };
 
 }  // namespace motoric::sim

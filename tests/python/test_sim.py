@@ -59,7 +59,7 @@ def test_the_cartpole_swings_up(motoric, cartpole):
     assert (report["success_rate"], report["falls"], report["steps"]) == (1, 0, 1000)
     assert 400 < report["mean_return"] <= 500
     assert 0 < report["p50_us"] <= report["p99_us"] <= report["max_us"]
-    assert "mean_base_velocity" not in report
+    assert not {"mean_base_velocity", "tracking_error"} & set(report)
 
 
 def test_success_is_reported_only_where_it_is_defined(motoric, cartpole):
@@ -87,6 +87,8 @@ def test_a_record_replays_in_mujoco(record, cartpole, examples):
     [
         ["--sample"],
         ["--set", "noise_level=1"],
+        ["--set", "reset.joint_position=0.1"],
+        ["--set", "randomize.mass_scale=[0.5, 2]"],
         ["--set", "push={velocity: [0, 1], interval: 0.1, joint: hinge}"],
     ],
 )
@@ -115,6 +117,40 @@ def test_recurrent_state_lasts_for_one_episode(record, task, tmp_path):
     first, second = rows["action"].reshape(2, 3)
     assert len(set(first)) == 3
     assert np.array_equal(first, second)
+
+
+def test_the_critics_terms_reach_only_a_policy_that_takes_them(record, cartpole):
+    short = *cartpole, "--steps", 9
+    usual = record(*short)["obs"]
+    extra = record(*short, "--set", "critic_observation=[{term: alive}]")["obs"]
+    whole = record(
+        *short,
+        *("--set", "observation.joint_velocity=null"),
+        *("--set", "critic_observation=[{term: joint_velocity}]"),
+    )["obs"]
+    assert np.array_equal(usual, extra)
+    assert np.array_equal(usual, whole)
+
+
+def test_the_tracking_error_is_the_mean_distance_from_the_command(motoric, record, cartpole):
+    flags = *cartpole, "--set", "base=cart", "--set", "command=[0.5, 0.2, -0.3]"
+    flags += "--set", "reward=[{term: base_linear_velocity, select: 0, weight: 1}]"
+    forward = record(*flags)["reward"]
+    report = motoric.json(*flags)
+    assert report["tracking_error"] == pytest.approx(np.hypot(forward - 0.5, 0.2).mean())
+    assert report["yaw_tracking_error"] == pytest.approx(0.3)
+    assert f"tracking {report['tracking_error']:.3f} m/s" in motoric(*flags).stdout
+
+
+def test_without_a_task_the_checkpoints_own_robot_file_is_used(
+    motoric, cartpole, examples, tmp_path
+):
+    run = shutil.copytree(examples / "cartpole/policy", tmp_path / "run")
+    assert "carries no robot.yaml; give a robot file with --task" in motoric.error("sim", run)
+    for name in "robot.yaml", "scene.xml":
+        shutil.copy(examples / "cartpole" / name, next(run.iterdir()))
+    short = "--set", "episode_steps=50"
+    assert motoric.json("sim", run, *short)["returns"] == motoric.json(*cartpole, *short)["returns"]
 
 
 def test_passing_over_the_scenes_keyframe_is_announced(motoric, cartpole):
@@ -184,7 +220,7 @@ def test_a_failed_run_keeps_the_last_record(motoric, cartpole, tmp_path):
     assert (tmp_path / "out.npz").read_text() == "earlier"
 
 
-@pytest.mark.parametrize("name", ["robot.yaml", "planner.yaml"])
+@pytest.mark.parametrize("name", ["robot.yaml", "planner.yaml", "loaded.yaml"])
 def test_a_go2_file_says_how_to_give_its_scene(motoric, examples, tmp_path, name):
     robot_file = shutil.copy(examples / "go2" / name, tmp_path)
     assert "give --scene" in motoric.error("sim", tmp_path, "--task", robot_file)

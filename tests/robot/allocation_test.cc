@@ -14,6 +14,8 @@ std::string every_term(std::string_view keys) {
     terms += fmt::format("{{term: {}, name: gyro, {}", kind.name, keys);
     if (kind.name == "constant") terms += ", value: 1";
     if (kind.name == "height_map") terms += ", x: {from: 0, to: 1, count: 3}, y: 0";
+    if (std::ranges::count(kind.keys, "height") > 0) terms += ", height: 0.1";
+    if (kind.name == "foot_landing") terms += ", beyond: 0.1";
     terms += "},";
   }
   return terms + "]";
@@ -23,6 +25,8 @@ TEST(ControlLoop, NoTermAllocatesOrCallsTheSystemInAStepOrAReset) {
   const std::string history = "{length: 3, order: oldest_first, fill: first}";
   ControlLoop loop(
       load(preamble, {{"gait", "{frequency: 2, phases: [0, 0.5]}"},
+                      {"feet", "[left, right]"},
+                      {"critic_observation", every_term("lag: 1")},
                       {"observation", every_term("noise: 1, lag: 2, history: " + history)},
                       {"observation_history", history},
                       {"reward", every_term("weight: 1")},
@@ -32,6 +36,7 @@ TEST(ControlLoop, NoTermAllocatesOrCallsTheSystemInAStepOrAReset) {
   Random random(1);
   Readings readings = random_readings(random);
   readings.ground_height.resize(loop.robot().ground_points.size());
+  readings.feet.resize(2);
 
   const auto run = [&] {
     for (int step = 0; step < 10; ++step) {

@@ -14,7 +14,9 @@ inline const Inventory inventory{.joints = {"hip", "knee", "ankle"},
                                              {"heel_found", 6, 1},
                                              {"toe_found", 7, 1},
                                              {"foot_pos", 8, 3}},
-                                 .has_base = true};
+                                 .has_base = true,
+                                 .joint_limits = {{"knee", {-1, 3}}},
+                                 .parts = {"left", "right"}};
 
 inline const Values default_pose{0.1, 0.9, -1.8};
 

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <cstring>
 #include <set>
 
+#include "core/file.h"
 #include "sim/robot_task.h"
 #include "support/support.h"
 
@@ -36,8 +39,14 @@ episode_steps: 12
 joints: {names: [front, rear], default: 0, kp: 400, kd: 8}
 action: {type: increment, scale: 0.03}
 gait: {frequency: 2, phases: [0, 0.5]}
-command: [1, 0, 0]
-delay: 2
+feet: [front, rear]
+command: {low: [-1, -1, -1], high: 1, interval: [0.04, 0.1], standing: 0.3}
+delay: [0, 2]
+reset: {joint_position: 0.02, base_tilt: 0.1, base_linear_velocity: 0.5}
+changes: {payload: 0.2, bodies: trunk}
+randomize:
+  - {mass_scale: [0.8, 1.2], friction: [0.1, 1], kp_scale: [0.8, 1.2], kd_scale: [0.8, 1.2]}
+  - {bodies: trunk, payload: 0.5, com_shift: 0.05, strength: [0.7, 1]}
 push: {velocity: [0, 1], interval: [0.02, 0.1]}
 observation:
   - {term: joint_position, noise: 0.01, lag: 1}
@@ -47,7 +56,10 @@ observation:
 observation_history: {length: 2, order: newest_first, fill: first}
 critic_observation:
   - {term: joint_torque, history: {length: 2, order: oldest_first, fill: zeros}}
-reward: [{term: action_rate, measure: square, weight: -1}, {term: velocity_error, weight: 1}]
+reward:
+  - {term: action_rate, measure: square, weight: -1}
+  - {term: velocity_error, weight: 1}
+  - {term: foot_landing, beyond: 0.01, weight: 1}
 fall: [{term: base_position, select: 2, below: 0.2}]
 success: [{term: base_position, select: 2, above: 0.24}]
 )";
@@ -139,6 +151,37 @@ TEST_F(EnvironmentsTest, ARestoredSetGoesOnAsTheSavedOneDoes) {
   Environments second = open({}, team, 99);
   second.restore(first.save());
   EXPECT_EQ(run(second, 30), run(first, 30));
+}
+
+TEST_F(EnvironmentsTest, ANewProcessGoesOnAsTheOneThatSavedDoes) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // which runs this test afresh in the child
+  constexpr const char* variable = "MOTORIC_TEST_STATES";
+  const auto as_text = [](const Array& state) {
+    return std::string(reinterpret_cast<const char*>(state.bytes().data()), state.bytes().size());
+  };
+  Environments environments = open();
+  if (std::getenv(variable) == nullptr) {
+    run(environments, 17);
+    const std::string before = as_text(environments.save());
+    run(environments, 30);
+    setenv(variable, folder.write("states", before + as_text(environments.save())).c_str(), 1);
+  }
+  const auto go_on = [&] {
+    const std::string states = read_file(std::getenv(variable), 1 << 20);
+    Array state = environments.save();
+    std::memcpy(state.bytes().data(), states.data(), state.size());
+    environments.restore(state);
+    run(environments, 30);
+    std::filesystem::remove_all(folder.path());
+    std::_Exit(states.ends_with(as_text(environments.save())) ? 0 : 1);
+  };
+  EXPECT_EXIT(go_on(), testing::ExitedWithCode(0), "");
+  unsetenv(variable);
+}
+
+// Checkpoints hold these rows, so a change of their size needs a new version of the format.
+TEST_F(EnvironmentsTest, TheStoredRowKeepsItsSize) {
+  EXPECT_EQ(open().save().shape(), (Shape{count, 1624}));
 }
 
 TEST_F(EnvironmentsTest, AnotherTasksStateIsRefused) {

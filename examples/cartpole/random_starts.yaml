@@ -1,0 +1,46 @@
+# The task of robot.yaml, for training: a policy trained here runs under either file.
+version: 1
+
+scene: scene.xml
+keyframe: hanging
+camera: side
+control_period: 0.02
+physics_step: 0.01
+episode_steps: 500
+
+joints:
+  names: [slider, hinge]
+
+# The motor's control, from -1 to 1.
+action:
+  type: control
+  joints: [slider]
+  clip: 1
+
+# The hinge's angle is 0 when the pole is upright. `--set noise_level=1` turns the noise on.
+noise_level: 0
+observation:
+  - {term: joint_position, name: cart, joints: [slider], noise: 0.005}
+  - {term: joint_position, name: cos_angle, joints: [hinge], apply: cos, noise: 0.01}
+  - {term: joint_position, name: sin_angle, joints: [hinge], apply: sin, noise: 0.01}
+  - {term: joint_velocity, noise: 0.05}
+
+# At most 1 a step. The bell pays for balancing, and the cost of spin keeps the pole from whirling.
+reward:
+  - {term: alive, weight: 0.35}
+  - {term: joint_position, name: upright, joints: [hinge], apply: cos, weight: 0.35}
+  - {term: joint_position, name: balanced, joints: [hinge], apply: cos, offset: 1,
+     measure: bell, width: 0.1, weight: 0.3}
+  - {term: joint_position, name: centred, joints: [slider], measure: square, weight: -0.1}
+  - {term: joint_velocity, name: spin, joints: [hinge], measure: square, weight: -0.003}
+  - {term: action_rate, clip: 2, measure: square, weight: -0.01}
+
+# At the last step the pole is within 11 degrees of upright, and nearly still.
+success:
+  - {term: joint_position, joints: [hinge], apply: cos, above: 0.98}
+  - {term: joint_velocity, joints: [hinge], above: -1, below: 1}
+
+# The pole starts at any angle. `--set reset=null` starts it hanging at rest.
+reset:
+  joint_position: [[-0.6, -3.14], [0.6, 3.14]]
+  joint_velocity: [[-0.5, -2], [0.5, 2]]

@@ -1,0 +1,65 @@
+#include <cmath>
+#include <numbers>
+
+#include "sim/episodes.h"
+#include "sim/robot_task.h"
+#include "support/support.h"
+
+namespace motoric::sim {
+namespace {
+
+RobotTask open(std::string_view example, const Overrides& overrides = {}) {
+  return {robot::RobotFile(test::source_path(example), overrides), {}};
+}
+
+/// Swings the quadruped's legs by the clock, blind to all else.
+struct Trotter final : Agent {
+  Trotter(double stride_, double lift_) : stride(stride_), lift(lift_) {}
+
+  std::size_t observation_size() const override { return 50; }
+  std::size_t action_size() const override { return 12; }
+  void reset() override {}
+  void act(std::span<const float> observation, std::span<float> action) override {
+    constexpr double lead = 0.7;  // for the lag of the servos
+    const double clock = std::atan2(observation[49], observation[48]) + lead;
+    for (std::size_t leg = 0; leg < 4; ++leg) {
+      const double phase = clock + (leg == 1 || leg == 2 ? std::numbers::pi : 0);
+      const double bend = lift * std::max(std::sin(phase), 0.0);
+      action[3 * leg] = 0;
+      action[3 * leg + 1] = static_cast<float>(stride * std::cos(phase) + 0.55 * bend);
+      action[3 * leg + 2] = static_cast<float>(-bend);
+    }
+  }
+
+  double stride;
+  double lift;
+};
+
+Summary walk(const std::string& command, Trotter agent) {
+  RobotTask task = open("examples/quadruped/robot.yaml", {{"command", command}});
+  return run_episodes(task, agent, {.episodes = 3, .steps = 200});
+}
+
+TEST(Examples, TheQuadrupedIsPaidToTrotWhenToldToGoAndToStandWhenNot) {
+  const Trotter trot(0.5, 0.7);
+  const Trotter stand(0, 0);
+  const Summary going = walk("[0.5, 0, 0]", trot);
+  const Summary standing = walk("[0, 0, 0]", stand);
+  EXPECT_EQ(going.falls + standing.falls, 0U);
+  EXPECT_GT(going.base_velocity.value()[0], 0.3);
+  EXPECT_GT(going.mean_return(), walk("[0.5, 0, 0]", stand).mean_return());
+  EXPECT_GT(standing.mean_return(), walk("[0, 0, 0]", trot).mean_return());
+}
+
+TEST(Examples, TheCartPolesDifferOnlyInWhoSeesTheVelocities) {
+  RobotTask plain = open("examples/cartpole/random_starts.yaml");
+  RobotTask hidden = open("examples/cartpole/no_velocities.yaml");
+  EXPECT_EQ(plain.policy_size(), 5U);
+  EXPECT_EQ(hidden.policy_size(), 3U);
+  plain.reset(1);
+  hidden.reset(1);
+  EXPECT_TRUE(std::ranges::equal(plain.observation(), hidden.observation()));
+}
+
+}  // namespace
+}  // namespace motoric::sim
