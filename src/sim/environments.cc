@@ -46,7 +46,7 @@ void Environments::for_each(const Work& work) {
   });
   const auto failed = std::ranges::find_if(errors_, [](const auto& e) { return e != nullptr; });
   if (failed == errors_.end()) return;
-  const std::exception_ptr first = *failed;
+  const std::exception_ptr first = std::move(*failed);
   std::ranges::fill(errors_, nullptr);
   std::rethrow_exception(first);
 }
