@@ -24,6 +24,7 @@ motoric_layer(
           passes/merge_scans.cc
           passes/passes.cc
           primitives/attention.cc
+          primitives/convolution_gradient.cc
           primitives/elementwise.cc
           primitives/loop.cc
           primitives/matmul.cc

@@ -17,14 +17,24 @@ Values Substitution::operator()(const Values& results) const {
       rewriter.carry_over(node);
     }
     for (Value old{node}; old.index < node->shapes.size(); ++old.index) {
-      if (const auto given = values.find(old); given != values.end())
-        rewriter.replace(old, given->second);
+      const auto given = values.find(old);
+      if (given == values.end()) continue;
+      // Broadcasting could hide the difference, and give another function.
+      if (given->second.shape() != resized(old.shape(), sizes)) {
+        fail("a value of shape {} cannot stand for one of shape {}",
+             format_dims(given->second.shape()), format_dims(resized(old.shape(), sizes)));
+      }
+      rewriter.replace(old, given->second);
     }
   }
   return rewriter[results];
 }
 
 Values call(const Function& function, const Values& arguments) {
+  if (arguments.size() > function.parameters.size()) {
+    fail("a function of {} parameters was given {} arguments", function.parameters.size(),
+         arguments.size());
+  }
   Substitution substitution;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (!arguments[i]) continue;

@@ -7,6 +7,7 @@ motoric_layer(
           formula.cc
           image.cc
           isa.cc
+          kernel_gradient.cc
           matmul.cc
           memory.cc
           strided.cc

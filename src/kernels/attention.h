@@ -33,10 +33,24 @@ struct AttentionProblem {
   float* out;  ///< dense [groups, queries, heads, value_size]
 };
 
+/// The cotangent of a problem's `out`, and the places for those of its operands, which are dense.
+struct AttentionCotangents {
+  Heads dout;
+  float* dq;
+  float* dk;
+  float* dv;
+};
+
 /// The floats that each thread needs, where `head_size` is the larger of the two.
 std::size_t attention_scratch(const Isa& isa, std::size_t keys, std::size_t head_size);
 
 /// `scratch` has a row for each thread.
 void attention(const Isa& isa, const AttentionProblem& problem, Rows scratch, Team& team) noexcept;
+
+std::size_t attention_gradient_scratch(const Isa& isa, std::size_t keys, std::size_t head_size);
+
+/// Needs no `out`. One thread takes all of a head's queries, so the sums do not depend on the team.
+void attention_gradient(const Isa& isa, const AttentionProblem& problem,
+                        const AttentionCotangents& cotangents, Rows scratch, Team& team) noexcept;
 
 }  // namespace motoric::kernels

@@ -55,4 +55,26 @@ void ImageWindow::max_pool(const Isa& isa, const float* images, std::size_t coun
   });
 }
 
+void ImageWindow::max_pool_gradient(const Isa& isa, const float* images, const float* pooled,
+                                    const float* dy, std::size_t count, float* dx,
+                                    Team& team) const noexcept {
+  const std::size_t lines = down.positions(height);
+  const std::size_t per_line = across.positions(width);
+  const std::size_t line_size = width * channels;
+  team.for_each(count, [&](std::size_t image, std::size_t) {
+    std::fill_n(dx + image * height * line_size, height * line_size, 0.0F);
+    for (std::size_t line = 0; line < lines; ++line) {
+      const Range rows = covered(down, line, height);
+      for (std::size_t position = 0; position < per_line; ++position) {
+        const Range columns = covered(across, position, width);
+        const std::size_t corner =
+            (image * height + rows.begin) * line_size + columns.begin * channels;
+        const std::size_t window = ((image * lines + line) * per_line + position) * channels;
+        isa.maximum_gradient({images + corner, line_size}, rows.size, columns.size, channels,
+                             pooled + window, dy + window, dx + corner);
+      }
+    }
+  });
+}
+
 }  // namespace motoric::kernels

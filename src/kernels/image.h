@@ -38,6 +38,9 @@ struct ImageWindow {
   /// The greatest value in each window, channel by channel. The padding never wins.
   void max_pool(const Isa& isa, const float* images, std::size_t count, float* out,
                 Team& team) const noexcept;
+  /// Gives each window's `dy` to the first of its pixels that is as great as its `pooled`.
+  void max_pool_gradient(const Isa& isa, const float* images, const float* pooled, const float* dy,
+                         std::size_t count, float* dx, Team& team) const noexcept;
 };
 
 }  // namespace motoric::kernels

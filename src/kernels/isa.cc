@@ -42,6 +42,7 @@ namespace {
 #include "kernels/simd/winograd.inc"
 
 #include "kernels/simd/attention.inc"
+#include "kernels/simd/attention_gradient.inc"
 
 constexpr std::string_view target_name = HWY_TARGET == HWY_AVX3   ? "avx512"
                                          : HWY_TARGET == HWY_AVX2 ? "avx2"
@@ -67,9 +68,11 @@ constexpr Isa isa{
     .adam = adam,
     .transpose = transpose,
     .maximum_over = maximum_over,
+    .maximum_gradient = maximum_gradient,
     .winograd_input = winograd_input,
     .winograd_output = winograd_output,
     .attend = attend_table(std::make_index_sequence<panel_vectors>()),
+    .attend_gradient = attend_gradient_table(std::make_index_sequence<panel_vectors>()),
 };
 
 }  // namespace

@@ -63,6 +63,15 @@ struct QueryBlock {
   float* scratch;  ///< (keys + the larger size) × the queries in whole vectors
 };
 
+/// The cotangents of a block's operands, given that of its `out`, which is not written.
+struct QueryBlockGradient {
+  QueryBlock block;  ///< whose scratch is as `attention_gradient_scratch` says
+  ConstRows dout;
+  Rows dq;
+  Rows dk;  ///< is added to
+  Rows dv;  ///< likewise
+};
+
 /// One step of Adam on the weights p, for the gradient g = scale · gradient:
 ///   mu ← β₁·mu + (1 − β₁)·g,   nu ← β₂·nu + (1 − β₂)·g²
 ///   p ← p − rate·((of_mu·mu + of_g·g) / (√(of_nu·nu) + epsilon) + decay·p)
@@ -118,6 +127,9 @@ struct Isa {
   /// The greatest value of each channel in a rectangle of pixels.
   void (*maximum_over)(ConstRows pixels, std::size_t rows, std::size_t columns,
                        std::size_t channels, float* out);
+  /// Adds each channel's `dy` to `dx`, which lies as `pixels` do, at the first that is `greatest`.
+  void (*maximum_gradient)(ConstRows pixels, std::size_t rows, std::size_t columns,
+                           std::size_t channels, const float* greatest, const float* dy, float* dx);
   /// Bᵀ d B of 16 pixels, into 16 rows.
   void (*winograd_input)(const float* const* patch, std::size_t channels, Rows transformed);
   /// pixels = Aᵀ sums A + bias + addends. Any of the four pixels and addends, and the bias, may be
@@ -126,6 +138,7 @@ struct Isa {
                           const float* const* addends, float* const* pixels);
   /// [v − 1] takes up to v vectors' worth of queries, for v up to `panel_vectors`.
   std::array<void (*)(const QueryBlock&), max_tile_vectors> attend;
+  std::array<void (*)(const QueryBlockGradient&), max_tile_vectors> attend_gradient;
 
   std::size_t panel_width() const { return lanes * panel_vectors; }
   void activate_with(std::optional<Op> op, Rows block, std::size_t rows,

@@ -123,14 +123,21 @@ std::size_t Winograd::packed_size() const {
 }
 
 void Winograd::pack(const float* kernel, float* packed) const {
+  std::vector<float> matrix(image.channels * outputs);
+  pack_with(kernel, packed, {matrix.data()}, Team::solo());
+}
+
+void Winograd::pack_with(const float* kernel, float* packed, Rows scratch,
+                         Team& team) const noexcept {
   const Packing packing{isa, image.channels, outputs};
   const std::size_t size = image.channels * outputs;
   const std::size_t stride = packing.size();
   // One pass leaves each point's matrix where its panels will lie. The matrices are often a power
   // of two apart, and would evict each other, so each gets a run of values at a time.
   constexpr std::size_t run = 256;
-  std::array<std::array<float, run>, points> values{};
-  for (std::size_t first = 0; first < size; first += run) {
+  team.for_each(divide_up(size, run), [&](std::size_t task, std::size_t) {
+    std::array<std::array<float, run>, points> values;
+    const std::size_t first = task * run;
     const std::size_t count = std::min(run, size - first);
     for (std::size_t i = 0; i < count; ++i) {
       const auto line = [&](std::size_t row) {
@@ -146,12 +153,12 @@ void Winograd::pack(const float* kernel, float* packed) const {
     for (std::size_t point = 0; point < points; ++point) {
       std::copy_n(values[point].begin(), count, packed + point * stride + first);
     }
-  }
-  std::vector<float> matrix(size);
-  for (std::size_t point = 0; point < points; ++point) {
-    std::copy_n(packed + point * stride, size, matrix.begin());
-    packing.pack(matrix.data(), packed + point * stride);
-  }
+  });
+  team.for_each(points, [&](std::size_t point, std::size_t thread) {
+    float* const matrix = scratch.from(thread).data;
+    std::copy_n(packed + point * stride, size, matrix);
+    packing.pack(matrix, packed + point * stride);
+  });
 }
 
 std::size_t Winograd::scratch_size() const {

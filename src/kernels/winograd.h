@@ -22,6 +22,8 @@ struct Winograd {
   std::size_t packed_size() const;
   /// From the kernel [3, 3, channels, outputs].
   void pack(const float* kernel, float* packed) const;
+  /// The same for one that changes from call to call. Each thread has channels × outputs floats.
+  void pack_with(const float* kernel, float* packed, Rows scratch, Team& team) const noexcept;
 
   std::size_t scratch_size() const;
   /// `product.x` holds `count` images, unpadded; `scratch` has a row for each thread.

@@ -13,7 +13,7 @@ using Names = std::vector<std::string>;
 class Compile : public RandomGraphs {
  protected:
   static Names steps_of(const Function& function) {
-    return step_names(cpu::compile(function).program);
+    return cpu::compile(function).program.step_names();
   }
 };
 

@@ -151,6 +151,13 @@ TEST_F(Gradient, ARecurrenceRunsOnceEachWayAndItsWeightsGradientIsOneProduct) {
   }
 }
 
+TEST_F(Gradient, ASubstituteOfAnotherShapeIsRefused) {
+  const Value x = parameter({3, 5});
+  const Substitution narrower{{{x, parameter({5})}}};
+  EXPECT_TRUE(test::fails_with([&] { narrower({tanh(x)}); }, {"[5]", "[3, 5]"}));
+  EXPECT_TRUE(test::fails_with([&] { call({{x}, {x}}, {x, x}); }, {"2 arguments"}));
+}
+
 TEST_F(Gradient, ASubstitutionReachesTheWeightsInALoopAndFixesNamedAxes) {
   const std::vector<float> values = test::normal_values(25, random);
   const Value w = weight("w", {5, 5}, [&] { return Array::from_floats({5, 5}, values); });

@@ -16,12 +16,6 @@ inline Value random_weight(const Shape& shape, Random& random, float scale = 0.3
   return constant(shape, values);
 }
 
-inline std::vector<std::string> step_names(const cpu::Program& program) {
-  std::vector<std::string> names(program.steps.size());
-  std::ranges::transform(program.steps, names.begin(), &cpu::Step::name);
-  return names;
-}
-
 /// Expects the compiled function to equal its references on random arguments, with each instruction
 /// set, at the largest sizes and then, in the same arena, at `smaller` ones.
 inline void expect_equal_to_reference(const Function& function, const Sizes& maxima,

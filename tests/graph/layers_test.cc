@@ -79,7 +79,7 @@ TEST_F(Layers, ABatchNormFoldsIntoTheConvolutionBeforeIt) {
   const auto row = [&] { return random_weight({4}, random); };
   const Value y = convolve(x, random_weight({2, 3, 4}, random), {{2}});
   const Function function{{x}, {relu((y - row()) * row() + row())}};
-  EXPECT_EQ(step_names(cpu::compile(function).program), Names{"convolve+bias+relu"});
+  EXPECT_EQ(cpu::compile(function).program.step_names(), Names{"convolve+bias+relu"});
   expect_equal_to_reference(function, {2}, {1}, random);
 }
 
@@ -138,7 +138,7 @@ TEST_F(Layers, AMapHoistsWhatItsItemsShareAndTakesThemInTiles) {
   });
   const Function function{{items, context}, results};
   const cpu::Executable executable = cpu::compile(function);
-  EXPECT_EQ(step_names(executable.program), (Names{"matmul+bias", "matmul+bias", "map"}));
+  EXPECT_EQ(executable.program.step_names(), (Names{"matmul+bias", "matmul+bias", "map"}));
   EXPECT_LT(executable.program.steps.back().tile, 13);
   expect_equal_to_reference(function, {13}, {1}, random);
 }

@@ -31,14 +31,8 @@ std::string notes_of(const TreeFile& tree, PolicyOptions options = {}) {
   return notes;
 }
 
-Names steps_of(const graph::cpu::Program& program) {
-  Names names(program.steps.size());
-  std::ranges::transform(program.steps, names.begin(), &graph::cpu::Step::name);
-  return names;
-}
-
 Names steps_of(const Policy& policy) {
-  return steps_of(CompiledPolicy::of(policy).executable.program);
+  return CompiledPolicy::of(policy).executable.program.step_names();
 }
 
 TEST(Families, EachIsRecognisedFromItsTree) {
@@ -62,8 +56,9 @@ TEST(Families, TheStudentEncodesOnceAndOnlyItsFlowIsInTheLoop) {
   const Policy policy = open(TreeFile::of_family("distill"), {"act", {{"steps", "10"}}});
   const auto& loop = CompiledPolicy::of(policy).executable.program.steps.back();
   ASSERT_EQ(loop.name, "scan");
-  EXPECT_EQ(steps_of(*loop.body), (Names{"add", "take", "pad", "convolve+bias+addend+gelu", "pad",
-                                         "convolve+bias+gelu", "pad", "convolve+bias+addend"}));
+  EXPECT_EQ(loop.body->step_names(),
+            (Names{"add", "take", "pad", "convolve+bias+addend+gelu", "pad", "convolve+bias+gelu",
+                   "pad", "convolve+bias+addend"}));
 }
 
 TEST(Families, BatchNormsLeaveNoStep) {

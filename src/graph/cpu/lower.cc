@@ -23,17 +23,21 @@ void lower_view(const NodePointer& node, Lowering& lowering) {
 
 void lower_node(const NodePointer& node, Lowering& lowering) {
   if (node->as<Attention>()) return lower_attention(node, lowering);
+  if (node->as<AttentionGradient>()) return lower_attention_gradient(node, lowering);
   if (node->as<Concatenate>()) return lower_concatenate(node, lowering);
   if (node->as<Fused>()) return lower_fused(node, lowering);
   if (node->as<Iota>()) return lower_iota(node, lowering);
+  if (node->as<KernelGradient>()) return lower_kernel_gradient(node, lowering);
   if (node->as<LayerNorm>()) return lower_layer_norm(node, lowering);
   if (node->as<LayerNormGradient>()) return lower_layer_norm_gradient(node, lowering);
   if (node->as<Map>()) return lower_map(node, lowering);
   if (node->as<MatMul>()) return lower_matmul(node, lowering);
   if (node->as<MaxPool>()) return lower_max_pool(node, lowering);
+  if (node->as<MaxPoolGradient>()) return lower_max_pool_gradient(node, lowering);
   if (node->as<Scan>()) return lower_scan(node, lowering);
   if (node->as<Sum>()) return lower_sum(node, lowering);
   if (node->as<Take>()) return lower_take(node, lowering);
+  if (node->as<TakeGradient>()) return lower_take_gradient(node, lowering);
   if (node->as<TopK>()) return lower_top_k(node, lowering);
   if (node->as<View>()) return lower_view(node, lowering);
   fail("{} has no kernel for the CPU", node->primitive->name());

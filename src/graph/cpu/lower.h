@@ -57,17 +57,21 @@ using NodePointer = std::shared_ptr<const Node>;
 
 // The rules.
 void lower_attention(const NodePointer& node, Lowering& lowering);
+void lower_attention_gradient(const NodePointer& node, Lowering& lowering);
 void lower_concatenate(const NodePointer& node, Lowering& lowering);
 void lower_fused(const NodePointer& node, Lowering& lowering);
 void lower_iota(const NodePointer& node, Lowering& lowering);
+void lower_kernel_gradient(const NodePointer& node, Lowering& lowering);
 void lower_layer_norm(const NodePointer& node, Lowering& lowering);
 void lower_layer_norm_gradient(const NodePointer& node, Lowering& lowering);
 void lower_map(const NodePointer& node, Lowering& lowering);
 void lower_matmul(const NodePointer& node, Lowering& lowering);
 void lower_max_pool(const NodePointer& node, Lowering& lowering);
+void lower_max_pool_gradient(const NodePointer& node, Lowering& lowering);
 void lower_scan(const NodePointer& node, Lowering& lowering);
 void lower_sum(const NodePointer& node, Lowering& lowering);
 void lower_take(const NodePointer& node, Lowering& lowering);
+void lower_take_gradient(const NodePointer& node, Lowering& lowering);
 void lower_top_k(const NodePointer& node, Lowering& lowering);
 
 /// out = formula(operands), which all have the same shape.

@@ -3,6 +3,7 @@
 #include "graph/cpu/lower.h"
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/window.h"
+#include "kernels/kernel_gradient.h"
 #include "kernels/winograd.h"
 
 namespace motoric::graph::cpu {
@@ -84,12 +85,25 @@ void lower_plain(const NodePointer& node, const RowsOperand& x,
                  }});
 }
 
+std::size_t pack(const Value& matrix, const kernels::Winograd& winograd, Lowering& lowering) {
+  if (matrix.node->is_constant) {
+    return lowering.packed(matrix, {"winograd", winograd.packed_size(),
+                                    std::bind_front(&kernels::Winograd::pack, winograd)});
+  }
+  const Operand source = lowering.dense(matrix);
+  const std::size_t packed = lowering.temporary({winograd.packed_size()});
+  const auto run = [=](const Context& context) {
+    winograd.pack_with(context.data(source), context.buffer(packed), context.all_scratch(),
+                       context.team);
+  };
+  lowering.emit_before(
+      {"pack", run, [=](const Sizes&) { return winograd.image.channels * winograd.outputs; }});
+  return packed;
+}
+
 void lower_winograd(const NodePointer& node, const RowsOperand& x,
                     const kernels::Winograd& winograd, Lowering& lowering) {
-  const std::size_t weights = lowering.packed(
-      node->inputs[1],
-      {"winograd", winograd.packed_size(), std::bind_front(&kernels::Winograd::pack, winograd)});
-  const Operands operands(node, x, weights, lowering);
+  const Operands operands(node, x, pack(node->inputs[1], winograd, lowering), lowering);
   const auto run =
       [=, images = image_count(node->inputs[0].shape(), winograd.image)](const Context& context) {
         winograd.convolve(operands.locate(context), images(context.sizes), context.all_scratch(),
@@ -120,10 +134,25 @@ void lower_matmul(const NodePointer& node, Lowering& lowering) {
   RowsOperand windows{lowering.dense(x), product(without_axis(node->shapes[0], -1)),
                       image.across.stride * image.channels};
   const kernels::Winograd winograd{&lowering.store().isa(), image, node->shapes[0].back().fixed()};
-  if (node->inputs[1].node->is_constant && winograd.is_worthwhile())
-    return lower_winograd(node, windows, winograd, lowering);
+  if (winograd.is_worthwhile()) return lower_winograd(node, windows, winograd, lowering);
   if (image.has_padding()) windows.operand = pad(windows.operand, image, lowering);
   lower_plain(node, windows, image.windows(), lowering);
+}
+
+void lower_kernel_gradient(const NodePointer& node, Lowering& lowering) {
+  const Dims& shape = node->inputs[0].shape();
+  const kernels::ImageWindow image = image_window(shape, node->as<KernelGradient>()->slides);
+  const kernels::KernelGradient gradient(lowering.store().isa(), image, node->shapes[0][1].fixed());
+  const Operand x = lowering.dense(node->inputs[0]);
+  const Operand dy = lowering.dense(node->inputs[1]);
+  const std::size_t workspace = lowering.temporary({gradient.workspace_size()});
+  const std::size_t out = lowering.output({node});
+
+  const auto run = [=, count = image_count(shape, image)](const Context& context) {
+    gradient.run(context.data(x), context.data(dy), count(context.sizes), context.buffer(workspace),
+                 context.buffer(out), context.team);
+  };
+  lowering.emit({node->primitive->name(), run});
 }
 
 }  // namespace motoric::graph::cpu

@@ -36,6 +36,22 @@ void lower_sum_of_rows(const NodePointer& node, const RowsOperand& x, Lowering& 
   lowering.emit({"sum of rows", run});
 }
 
+/// For a sum over an axis in the middle, which x has last: [matrices, columns, rows].
+void lower_sums_of_rows(const NodePointer& node, const Operand& x, Lowering& lowering) {
+  const std::size_t out = lowering.output({node});
+  const auto run = [=, &isa = lowering.store().isa()](const Context& context) {
+    const kernels::Strided all = context.strided(x);
+    const std::size_t columns = all.sizes[1];
+    share_items(context, all.sizes[0], columns * all.sizes[2], [&](Range matrices, std::size_t) {
+      for (std::size_t i = matrices.begin; i < matrices.end(); ++i) {
+        isa.sum_rows({all.data + i * all.strides[0], all.strides[2]}, all.sizes[2], columns,
+                     context.buffer(out) + i * columns);
+      }
+    });
+  };
+  lowering.emit({"sums of rows", run});
+}
+
 }  // namespace
 
 void lower_layer_norm(const NodePointer& node, Lowering& lowering) {
@@ -89,8 +105,13 @@ void lower_layer_norm_gradient(const NodePointer& node, Lowering& lowering) {
 void lower_sum(const NodePointer& node, Lowering& lowering) {
   if (const auto turned = lowering.columns(node->inputs[0]))
     return lower_sum_of_rows(node, *turned, lowering);
-  const RowsOperand x = lowering.rows(node->inputs[0]);
   const Dim length = node->inputs[0].dim(-1);
+  const Operand place = lowering.strided(node->inputs[0]);
+  if (const Layout merged = place.layout.merged();
+      merged.shape.size() == 3 && merged.strides[1] == 1 && merged.shape[2] == length) {
+    return lower_sums_of_rows(node, {place.buffer, merged}, lowering);
+  }
+  const RowsOperand x = lowering.rows(node->inputs[0]);
   const std::size_t out = lowering.output({node});
 
   const auto run = [=, &isa = lowering.store().isa()](const Context& context) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "graph/cpu/lower.h"
+#include "graph/cpu/share.h"
 #include "graph/primitives/select.h"
 #include "graph/primitives/window.h"
 #include "kernels/top_k.h"
@@ -42,6 +43,41 @@ void lower_take(const NodePointer& node, Lowering& lowering) {
   lowering.emit({node->primitive->name(), run});
 }
 
+void lower_take_gradient(const NodePointer& node, Lowering& lowering) {
+  const Dims& shape = node->shapes[0];
+  const auto axis = shape.begin() + node->as<TakeGradient>()->axis;
+  const Dim outer = product({shape.begin(), axis});
+  const Dim inner = product({axis + 1, shape.end()});
+  const std::size_t length = axis->fixed();
+  const Dim count = node->inputs[1].dim(0);
+  const Operand dy = lowering.dense(node->inputs[0]);
+  const Operand indices = lowering.dense(node->inputs[1]);
+  const std::size_t out = lowering.output({node});
+
+  const auto run = [=, &isa = lowering.store().isa()](const Context& context) {
+    const std::span picked(context.data(indices), count(context.sizes));
+    const std::size_t size = inner(context.sizes);
+    const std::size_t block_size = picked.size() * size;
+    share_items(context, outer(context.sizes), block_size, [&](kernels::Range blocks, std::size_t) {
+      const float* next = context.data(dy) + blocks.begin * block_size;
+      for (std::size_t block = blocks.begin; block < blocks.end(); ++block) {
+        float* const dx = context.buffer(out) + block * length * size;
+        std::fill_n(dx, length * size, 0.0F);
+        for (const float index : picked) {
+          float* const row = dx + std::min(static_cast<std::size_t>(index), length - 1) * size;
+          if (size == 1) {
+            *row += *next;
+          } else {
+            isa.blend(1, row, 1, next, row, size);
+          }
+          next += size;
+        }
+      }
+    });
+  };
+  lowering.emit({node->primitive->name(), run});
+}
+
 void lower_top_k(const NodePointer& node, Lowering& lowering) {
   const RowsOperand x = lowering.rows(node->inputs[0]);
   const std::size_t length = node->inputs[0].dim(-1).fixed();
@@ -66,6 +102,22 @@ void lower_max_pool(const NodePointer& node, Lowering& lowering) {
   const auto run = [=, count = image_count(shape, image),
                     &isa = lowering.store().isa()](const Context& context) {
     image.max_pool(isa, context.data(x), count(context.sizes), context.buffer(out), context.team);
+  };
+  lowering.emit({node->primitive->name(), run});
+}
+
+void lower_max_pool_gradient(const NodePointer& node, Lowering& lowering) {
+  const Dims& shape = node->shapes[0];
+  const kernels::ImageWindow image = image_window(shape, node->as<MaxPoolGradient>()->slides);
+  const Operand x = lowering.dense(node->inputs[0]);
+  const Operand y = lowering.dense(node->inputs[1]);
+  const Operand dy = lowering.dense(node->inputs[2]);
+  const std::size_t out = lowering.output({node});
+
+  const auto run = [=, count = image_count(shape, image),
+                    &isa = lowering.store().isa()](const Context& context) {
+    image.max_pool_gradient(isa, context.data(x), context.data(y), context.data(dy),
+                            count(context.sizes), context.buffer(out), context.team);
   };
   lowering.emit({node->primitive->name(), run});
 }

@@ -1,5 +1,7 @@
 #include "graph/cpu/program.h"
 
+#include <algorithm>
+
 #include "graph/cpu/lower.h"
 #include "graph/passes/passes.h"
 
@@ -15,6 +17,12 @@ Executable compile(const Function& function, const kernels::Isa& isa) {
   WeightStore store(isa);
   Program program = lower(optimise(function), store);
   return {std::move(program), store.load(), function.parameters.size(), &isa};
+}
+
+std::vector<std::string> Program::step_names() const {
+  std::vector<std::string> names(steps.size());
+  std::ranges::transform(steps, names.begin(), &Step::name);
+  return names;
 }
 
 }  // namespace motoric::graph::cpu

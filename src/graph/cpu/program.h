@@ -89,6 +89,7 @@ struct Program {
   std::vector<Step> steps;
 
   void run(Frame& frame, const Sizes& sizes, kernels::Team& team) const noexcept;
+  std::vector<std::string> step_names() const;
 };
 
 /// A program with its weights, which are folded and packed.

@@ -11,18 +11,48 @@
 namespace motoric::graph {
 namespace {
 
-std::span<const float> head_of(const Array& x, std::size_t group, std::size_t token,
-                               std::size_t head) {
-  const Shape& shape = x.shape();
-  return x.floats().subspan(((group * shape[1] + token) * shape[2] + head) * shape[3], shape[3]);
-}
+/// One query of one head, and the weight that it gives to each key.
+class Query {
+ public:
+  /// `index` counts through groups, tokens and heads. `mask` may be empty.
+  Query(const Attention& attention, const Call& call, std::span<const float> mask,
+        std::size_t index)
+      : heads_(call.inputs[0]->shape()[2]), index_(index) {
+    const std::size_t queries = call.inputs[0]->shape()[1];
+    const std::size_t keys = call.inputs[1]->shape()[1];
+    first_key_ = index / heads_ / queries * keys;
+    const std::size_t last_seen =
+        attention.causal_position.value_or(keys) + index / heads_ % queries;
+    for (std::size_t key = 0; key < keys; ++key) {
+      sees.push_back(key <= last_seen && (mask.empty() || mask[first_key_ + key] != 0));
+      weights.push_back(sees.back() ? dot(*call.inputs[0], *call.inputs[1], key)
+                                    : std::numeric_limits<float>::lowest());
+    }
+    const double greatest = std::ranges::max(weights);
+    double total = 0;
+    for (double& weight : weights) total += weight = std::exp(weight - greatest);
+    for (double& weight : weights) weight /= total;
+  }
 
-void softmax(std::vector<double>& logits) {
-  const double greatest = std::ranges::max(logits);
-  double total = 0;
-  for (double& logit : logits) total += logit = std::exp(logit - greatest);
-  for (double& weight : logits) weight /= total;
-}
+  /// Where a key's row of this head starts, if such rows have `size` floats.
+  std::size_t place_of(std::size_t key, std::size_t size) const {
+    return ((first_key_ + key) * heads_ + index_ % heads_) * size;
+  }
+  /// Of this query's row and a key's.
+  double dot(const Array& of_queries, const Array& of_keys, std::size_t key) const {
+    const std::size_t size = of_keys.shape()[3];
+    const std::span<const float> own = of_queries.floats().subspan(index_ * size, size);
+    return std::inner_product(own.begin(), own.end(), &of_keys.floats()[place_of(key, size)], 0.0);
+  }
+
+  std::vector<bool> sees;
+  std::vector<double> weights;
+
+ private:
+  std::size_t heads_;
+  std::size_t index_;
+  std::size_t first_key_;
+};
 
 /// The leading axes of [..., tokens, heads, size] as one.
 Value as_groups(const Value& x) {
@@ -45,29 +75,59 @@ std::vector<Dims> Attention::infer(const Values& inputs) const {
 }
 
 void Attention::reference(const Call& call) const {
-  const Shape& shape = call.outputs[0].shape();
-  const std::size_t keys = call.inputs[1]->shape()[1];
-  for (std::size_t i = 0; i < call.out().size() / shape[3]; ++i) {
-    const std::size_t head = i % shape[2];
-    const std::size_t query = i / shape[2] % shape[1];
-    const std::size_t group = i / shape[2] / shape[1];
-
-    const std::span<const float> q = head_of(*call.inputs[0], group, query, head);
-    std::vector<double> weights(keys, std::numeric_limits<float>::lowest());
-    for (std::size_t key = 0; key < keys; ++key) {
-      if (call.inputs.size() > 3 && call.in(3)[group * keys + key] == 0) continue;
-      if (causal_position && key > *causal_position + query) continue;
-      weights[key] = std::inner_product(q.begin(), q.end(),
-                                        head_of(*call.inputs[1], group, key, head).begin(), 0.0);
-    }
-    softmax(weights);
-    for (std::size_t d = 0; d < shape[3]; ++d) {
+  const std::size_t size = call.outputs[0].shape()[3];
+  const auto mask = call.inputs.size() > 3 ? call.in(3) : std::span<const float>();
+  for (std::size_t i = 0; i < call.out().size() / size; ++i) {
+    const Query query(*this, call, mask, i);
+    for (std::size_t d = 0; d < size; ++d) {
       double mixed = 0;
-      for (std::size_t key = 0; key < keys; ++key)
-        mixed += weights[key] * head_of(*call.inputs[2], group, key, head)[d];
-      call.out()[i * shape[3] + d] = static_cast<float>(mixed);
+      for (std::size_t key = 0; key < query.weights.size(); ++key)
+        mixed += query.weights[key] * call.in(2)[query.place_of(key, size) + d];
+      call.out()[i * size + d] = static_cast<float>(mixed);
     }
   }
+}
+
+Values Attention::gradient(const Backward& backward) const {
+  Values inputs = backward.node->inputs;
+  inputs.push_back(backward.dy());
+  const std::shared_ptr<const Primitive> rule = std::make_shared<AttentionGradient>(*this);
+  return graph::apply(rule, std::move(inputs));
+}
+
+std::vector<Dims> AttentionGradient::infer(const Values& inputs) const {
+  return {inputs[0].shape(), inputs[1].shape(), inputs[2].shape()};
+}
+
+// With the weights p:   dp = dy·vᵀ,   ds = p ⊙ (dp − Σ p ⊙ dp) for the keys that are seen,
+//   dq = ds·k,   dk = dsᵀ·q,   dv = pᵀ·dy
+void AttentionGradient::reference(const Call& call) const {
+  const std::size_t key_size = call.inputs[1]->shape()[3];
+  const std::size_t value_size = call.inputs[2]->shape()[3];
+  const auto mask = call.inputs.size() > 4 ? call.in(3) : std::span<const float>();
+  const Array& dy = *call.inputs.back();
+  std::vector<double> dq(call.out(0).size());
+  std::vector<double> dk(call.out(1).size());
+  std::vector<double> dv(call.out(2).size());
+  for (std::size_t i = 0; i < dq.size() / key_size; ++i) {
+    const Query query(attention, call, mask, i);
+    const std::vector<double>& p = query.weights;
+    std::vector<double> dp(p.size());
+    for (std::size_t key = 0; key < p.size(); ++key) dp[key] = query.dot(dy, *call.inputs[2], key);
+    const double mean = std::inner_product(p.begin(), p.end(), dp.begin(), 0.0);
+    for (std::size_t key = 0; key < p.size(); ++key) {
+      const double ds = query.sees[key] ? p[key] * (dp[key] - mean) : 0;
+      for (std::size_t d = 0; d < key_size; ++d) {
+        dq[i * key_size + d] += ds * call.in(1)[query.place_of(key, key_size) + d];
+        dk[query.place_of(key, key_size) + d] += ds * call.in(0)[i * key_size + d];
+      }
+      for (std::size_t d = 0; d < value_size; ++d)
+        dv[query.place_of(key, value_size) + d] += p[key] * dy.floats()[i * value_size + d];
+    }
+  }
+  std::ranges::copy(dq, call.out(0).begin());
+  std::ranges::copy(dk, call.out(1).begin());
+  std::ranges::copy(dv, call.out(2).begin());
 }
 
 Value attention(const Value& q, const Value& k, const Value& v, const AttentionMask& mask) {
@@ -77,6 +137,8 @@ Value attention(const Value& q, const Value& k, const Value& v, const AttentionM
     inputs[0] = reshape(q, {1, inputs[0].dim(0) * q.dim(-3), q.dim(-2), q.dim(-1)});
   }
   if (mask.keys) inputs.push_back(reshape(mask.keys, {inputs[1].dim(0), k.dim(-3)}));
+  for (std::size_t i = 1; k.shape().size() == 3 && i < inputs.size(); ++i)
+    inputs[i] = broadcast_to(inputs[i], with_axis(inputs[i].shape(), 0, inputs[0].dim(0)));
   Attention primitive;
   if (mask.is_causal) primitive.causal_position = 0;
   return reshape(apply(primitive, inputs), with_axis(q.shape(), -1, v.dim(-1)));

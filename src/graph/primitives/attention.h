@@ -13,9 +13,20 @@ struct Attention final : Primitive {
   std::string name() const override { return causal_position ? "causal attention" : "attention"; }
   std::vector<Dims> infer(const Values& inputs) const override;
   void reference(const Call& call) const override;
+  Values gradient(const Backward& backward) const override;
 
   /// Query i sees no key after the one at this position plus i.
   std::optional<std::size_t> causal_position;
+};
+
+/// dq, dk and dv, from an attention's inputs followed by the cotangent of its output.
+struct AttentionGradient final : Primitive {
+  explicit AttentionGradient(Attention its_attention) : attention(std::move(its_attention)) {}
+  std::string name() const override { return attention.name() + " gradient"; }
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+
+  Attention attention;
 };
 
 }  // namespace motoric::graph

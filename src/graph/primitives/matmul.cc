@@ -46,8 +46,11 @@ void MatMul::reference(const Call& call) const {
 
 // dx = dy·matrixᵀ,   dmatrix = xᵀ·dy
 Values MatMul::gradient(const Backward& backward) const {
-  if (has_bias || has_addend || activation.op || !slides.empty())
-    return Primitive::gradient(backward);
+  if (has_bias || has_addend || activation.op) return Primitive::gradient(backward);
+  if (!slides.empty()) {
+    return {convolve_back(backward.dy(), backward.x(1), slides, backward.x().shape()),
+            apply(KernelGradient(slides), {backward.x(), backward.dy()})};
+  }
   const auto as_rows = [](const Value& a) {
     return reshape(a, {product(without_axis(a.shape(), -1)), a.dim(-1)});
   };

@@ -21,4 +21,18 @@ struct MatMul final : Primitive {
   Activation activation;
 };
 
+/// The cotangent of a convolution's matrix, from its x and dy: windowsᵀ·dy.
+struct KernelGradient final : Primitive {
+  explicit KernelGradient(std::vector<kernels::Slide> its_slides) : slides(std::move(its_slides)) {}
+  std::string name() const override { return "kernel gradient"; }
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+
+  std::vector<kernels::Slide> slides;
+};
+
+/// The cotangent of a convolution's x, as another convolution.
+Value convolve_back(const Value& dy, const Value& matrix, const std::vector<kernels::Slide>& slides,
+                    const Dims& x_shape);
+
 }  // namespace motoric::graph

@@ -31,6 +31,26 @@ void Take::reference(const Call& call) const {
   }
 }
 
+Values Take::gradient(const Backward& backward) const {
+  return {apply(TakeGradient(axis, backward.x().shape()[axis].fixed()),
+                {backward.dy(), backward.x(1)})};
+}
+
+std::vector<Dims> TakeGradient::infer(const Values& inputs) const {
+  return {with_axis(inputs[0].shape(), static_cast<int>(axis), length)};
+}
+
+void TakeGradient::reference(const Call& call) const {
+  const Shape& shape = call.inputs[0]->shape();
+  const std::size_t inner = element_count({shape.begin() + axis + 1, shape.end()});
+  std::vector<double> dx(call.out().size());
+  for (std::size_t i = 0; i < call.in(0).size(); ++i) {
+    const auto index = static_cast<std::size_t>(call.in(1)[i / inner % shape[axis]]);
+    dx[(i / inner / shape[axis] * length + index) * inner + i % inner] += call.in(0)[i];
+  }
+  std::ranges::copy(dx, call.out().begin());
+}
+
 std::vector<Dims> TopK::infer(const Values& inputs) const {
   const std::size_t length = inputs[0].dim(-1).fixed();
   require(count > 0 && count <= length && length <= max_indexed, inputs,

@@ -12,8 +12,20 @@ struct Take final : Primitive {
   std::string name() const override { return "take"; }
   std::vector<Dims> infer(const Values& inputs) const override;
   void reference(const Call& call) const override;
+  Values gradient(const Backward& backward) const override;
 
   std::size_t axis;
+};
+
+/// dx from a take's dy and indices. What was picked more than once gets the sum.
+struct TakeGradient final : Primitive {
+  TakeGradient(std::size_t its_axis, std::size_t its_length) : axis(its_axis), length(its_length) {}
+  std::string name() const override { return "take gradient"; }
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+
+  std::size_t axis;
+  std::size_t length;  ///< of x, along it
 };
 
 /// The indices of the greatest along the last axis, in order. NaN counts as greatest of all.

@@ -24,6 +24,18 @@ struct MaxPool final : Primitive {
   std::string name() const override { return "max_pool"; }
   std::vector<Dims> infer(const Values& inputs) const override;
   void reference(const Call& call) const override;
+  Values gradient(const Backward& backward) const override;
+
+  std::vector<kernels::Slide> slides;
+};
+
+/// dx from a pool's x, y and dy. Of equal pixels the first gets all, as in JAX.
+struct MaxPoolGradient final : Primitive {
+  explicit MaxPoolGradient(std::vector<kernels::Slide> its_slides)
+      : slides(std::move(its_slides)) {}
+  std::string name() const override { return "max_pool gradient"; }
+  std::vector<Dims> infer(const Values& inputs) const override { return {inputs[0].shape()}; }
+  void reference(const Call& call) const override;
 
   std::vector<kernels::Slide> slides;
 };

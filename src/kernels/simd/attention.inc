@@ -37,20 +37,26 @@ HWY_INLINE void weigh(const Weighing& job, std::size_t first, std::size_t rows, 
   if constexpr (group > 1) weigh<vectors, group / 2>(job, first, rows, out);
 }
 
-/// Replaces the logits of hidden keys by the lowest float, as Flax does, so that a query that sees
-/// no key attends to all.
+/// The rows that `weigh` takes at a time.
 template <std::size_t vectors>
-HWY_INLINE void hide_keys(const QueryBlock& block, float* logits) {
-  const Vector lowest = splat(std::numeric_limits<float>::lowest());
+constexpr std::size_t weighed_rows = vectors == 1 || (vectors == 2 && has_32_registers) ? 8 : 4;
+
+/// The logit of a hidden key, as in Flax, so that a query that sees no key attends to all.
+constexpr float hidden_logit = std::numeric_limits<float>::lowest();
+
+/// Replaces what `logits` [keys, queries] holds for hidden keys.
+template <std::size_t vectors>
+HWY_INLINE void hide_keys(const QueryBlock& block, float* logits, float replacement) {
+  const Vector hidden = splat(replacement);
   for (std::size_t key = 0; block.mask != nullptr && key < block.keys; ++key) {
     for (std::size_t v = 0; block.mask[key] == 0 && v < vectors; ++v)
-      store(lowest, logits + (key * vectors + v) * lanes);
+      store(hidden, logits + (key * vectors + v) * lanes);
   }
   for (std::size_t v = 0; block.causal_position && v < vectors; ++v) {
     const std::size_t position = *block.causal_position + v * lanes;
     for (std::size_t key = position + 1; key < block.keys; ++key) {
       float* const place = logits + (key * vectors + v) * lanes;
-      store(hn::IfThenElse(hn::FirstN(tag, std::min(key - position, lanes)), lowest, load(place)),
+      store(hn::IfThenElse(hn::FirstN(tag, std::min(key - position, lanes)), hidden, load(place)),
             place);
     }
   }
@@ -82,14 +88,14 @@ HWY_INLINE void exponentiate(float* logits, std::size_t keys, Vector (&shares)[v
 template <std::size_t vectors>
 HWY_FLATTEN void attend(const QueryBlock& block) {
   constexpr std::size_t width = vectors * lanes;
-  constexpr std::size_t group = vectors == 1 || (vectors == 2 && has_32_registers) ? 8 : 4;
+  constexpr std::size_t group = weighed_rows<vectors>;
   float* const weights = block.scratch;                // [keys, width]
   float* const across = weights + block.keys * width;  // qᵀ, and then outᵀ
 
   transpose_narrow(block.q, block.queries, block.key_size, {across, width});
   weigh<vectors, group>({block.k.data, block.k.stride, 1, across, block.key_size, false}, 0,
                         block.keys, weights);
-  hide_keys<vectors>(block, weights);
+  hide_keys<vectors>(block, weights, hidden_logit);
   Vector shares[vectors];
   exponentiate(weights, block.keys, shares);
 

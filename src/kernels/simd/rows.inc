@@ -125,3 +125,20 @@ HWY_FLATTEN void maximum_over(ConstRows pixels, std::size_t rows, std::size_t co
     store(greatest, out + i, n);
   });
 }
+
+HWY_FLATTEN void maximum_gradient(ConstRows pixels, std::size_t rows, std::size_t columns,
+                                  std::size_t channels, const float* greatest, const float* dy,
+                                  float* dx) {
+  for_each_vector(channels, [&](std::size_t i, std::size_t n) HWY_ATTR {
+    const Vector sought = load(greatest + i, n);
+    Vector unplaced = load(dy + i, n);
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (std::size_t column = 0; column < columns; ++column) {
+        const std::size_t at = row * pixels.stride + column * channels + i;
+        const auto is_less = load(pixels.data + at, n) < sought;
+        store(load(dx + at, n) + hn::IfThenZeroElse(is_less, unplaced), dx + at, n);
+        unplaced = hn::IfThenElseZero(is_less, unplaced);
+      }
+    }
+  });
+}
