@@ -158,6 +158,14 @@ class BraxPPO(Model):
             "mean_clip_scale": self.mean_clip_scale,
         }
 
+    def saved_path(self, path: tuple[str, ...]) -> tuple[str, ...]:
+        collection, name, *rest = path
+        if collection != "params":
+            return ("0", collection) if isinstance(self.observation_size, int) else ("0", *path)
+        if self.version == "0.12.1":
+            return ("1", "policy" if name == "policy" else "value", collection, *rest)
+        return ("1" if name == "policy" else "2", collection, *rest)
+
     def save(self, weights: Tree, run: pathlib.Path, *, with_config: bool = True) -> pathlib.Path:
         networks = {"policy": {"params": weights["params"]["policy"]}}
         if self.save_critic:
