@@ -109,6 +109,15 @@ TEST_F(Gradient, ThroughLoopsInLoops) {
   check({parameters, {outer.carry[0], outer.carry[1], outer.outputs[0]}});
 }
 
+TEST_F(Gradient, ThroughTimeWithAMatrixThatChangesFromTurnToTurn) {
+  const Values parameters{parameter({5, 5}), parameter({time, 5, 5}), parameter({5, 5})};
+  const auto turn = [&](const Values& carry, const Values& step) {
+    const Value mixed = tanh(matmul(step[0], carry[0]) * 0.3);
+    return Scanned{{tanh(matmul(matmul(mixed, parameters[2]), step[0]) * 0.2)}};
+  };
+  check({parameters, scan({parameters[0]}, {parameters[1]}, turn).carry});
+}
+
 TEST_F(Gradient, ThroughAMapWhoseInputsDependOnEachOther) {
   const Value x = parameter({batch, 5});
   const Value w = parameter({5, 7});
@@ -147,6 +156,8 @@ TEST_F(Gradient, ARecurrenceRunsOnceEachWayAndItsWeightsGradientIsOneProduct) {
   for (const cpu::Step& step : compiled.program.steps) {
     if (step.body) {
       EXPECT_EQ(count_steps(*step.body, "matmul"), 1);
+      for (const cpu::Step& inner : step.body->steps)
+        EXPECT_EQ(inner.is_invariant, inner.name == "pack") << inner.name;
     }
   }
 }

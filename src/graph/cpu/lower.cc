@@ -1,5 +1,7 @@
 #include "graph/cpu/lower.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "graph/primitives/attention.h"
 #include "graph/primitives/loop.h"
@@ -45,14 +47,14 @@ void lower_node(const NodePointer& node, Lowering& lowering) {
 
 }  // namespace
 
-Program lower(const Function& function, WeightStore& store) {
-  Lowering lowering(function, store);
+Program lower(const Function& function, WeightStore& store, const Values& invariants) {
+  Lowering lowering(function, store, invariants);
   for (const NodePointer& node : runtime_nodes(function)) lower_node(node, lowering);
   return std::move(lowering).finish();
 }
 
-Lowering::Lowering(const Function& function, WeightStore& store)
-    : function_(function), store_(store) {
+Lowering::Lowering(const Function& function, WeightStore& store, Values invariants)
+    : function_(function), store_(store), invariants_(std::move(invariants)) {
   for (const Value& x : function.parameters) {
     places_[x] = {add_buffer({Buffer::Kind::given, x.shape()}), Layout::dense(x.shape())};
   }
@@ -130,6 +132,12 @@ void Lowering::emit_before(Step step) {
   program_.steps.push_back(std::move(step));
 }
 
+void Lowering::derive(const Value& source, std::size_t buffer, Step step) {
+  step.is_invariant = std::ranges::count(invariants_, source) > 0;
+  if (step.is_invariant) kept_.push_back(buffer);
+  emit_before(std::move(step));
+}
+
 void Lowering::emit(Step step) {
   emit_before(std::move(step));
   in_use_.clear();
@@ -158,6 +166,10 @@ Program Lowering::finish() && {
   for (const Value& y : function_.results) {
     if (const Operand place = strided(y); place.buffer != buffer) copy(place, buffer);
     ++buffer;
+  }
+  for (const std::size_t kept : kept_) {
+    program_.buffers[kept].first_step = 0;
+    program_.buffers[kept].last_step = program_.steps.size();
   }
   return std::move(program_);
 }

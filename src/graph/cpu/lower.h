@@ -6,15 +6,16 @@
 
 namespace motoric::graph::cpu {
 
-/// Turns an optimised function into steps.
-Program lower(const Function& function, WeightStore& store);
+/// Turns an optimised function into steps. Of a scan's body, `invariants` are the parameters that
+/// all turns share.
+Program lower(const Function& function, WeightStore& store, const Values& invariants = {});
 
 /// What the rule for a primitive works with. A rule asks for its inputs in the forms that its
 /// kernel takes, which costs a copy only where a value is not in that form already; then for its
 /// outputs; and emits one step.
 class Lowering {
  public:
-  Lowering(const Function& function, WeightStore& store);
+  Lowering(const Function& function, WeightStore& store, Values invariants);
 
   WeightStore& store() const { return store_; }
 
@@ -34,6 +35,9 @@ class Lowering {
   /// A step that prepares an input for the step that is being lowered. It may use all that the rule
   /// has asked for so far.
   void emit_before(Step step);
+  /// The same for a step that fills the temporary `buffer` from `source` alone. If that is
+  /// invariant, the step runs only in the first turn.
+  void derive(const Value& source, std::size_t buffer, Step step);
 
   /// Gives a value that needs no step its place.
   void alias(const Value& y, Operand place);
@@ -47,6 +51,8 @@ class Lowering {
 
   const Function& function_;
   WeightStore& store_;
+  Values invariants_;
+  std::vector<std::size_t> kept_;  ///< temporaries that last from turn to turn
   Program program_;
   ValueMap<Operand> places_;
   ValueMap<std::size_t> result_buffers_;  ///< for values that are a result, perhaps reshaped

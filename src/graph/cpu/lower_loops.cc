@@ -64,7 +64,9 @@ void lower_scan(const NodePointer& node, Lowering& lowering) {
   for (std::size_t i = 0; i < spares.size(); ++i) spares[i] = lowering.temporary(node->shapes[i]);
   const std::size_t first_result = node->inputs.size();
   const Dim length = node->inputs[scan.carries].dim(0);
-  const auto body = std::make_shared<const Program>(lower(scan.body, lowering.store()));
+  const Values& parameters = scan.body.parameters;
+  const Values shared(parameters.begin() + scan.carries + scan.sequences, parameters.end());
+  const auto body = std::make_shared<const Program>(lower(scan.body, lowering.store(), shared));
 
   const auto run = [=](const Context& context) {
     Frame& frame = context.frame.bodies[context.step][0];
@@ -79,7 +81,7 @@ void lower_scan(const NodePointer& node, Lowering& lowering) {
         if ((turns - turn) % 2 == 0) std::swap(previous, next);
         if (turn > 0) frame.buffers[i] = previous;
       }
-      body->run(frame, context.sizes, context.team);
+      body->run(frame, context.sizes, context.team, turn > 0);
     }
   };
   lowering.emit({.name = scan.name(), .run = run, .body = body});

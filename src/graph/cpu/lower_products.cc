@@ -66,10 +66,11 @@ std::size_t pack(const Value& matrix, const Panels& panels, Lowering& lowering) 
   const RowsOperand source = turned ? *turned : lowering.rows(matrix);
   const auto copy = turned ? &kernels::Packing::pack_columns : &kernels::Packing::pack_rows;
   const std::size_t packed = lowering.temporary({panels.size()});
-  lowering.emit_before({"pack", [=](const Context& context) {
-                          (panels(context.sizes).*copy)(context.rows(source),
-                                                        context.buffer(packed), context.team);
-                        }});
+  lowering.derive(matrix, packed, {"pack", [=](const Context& context) {
+                                     (panels(context.sizes).*copy)(context.rows(source),
+                                                                   context.buffer(packed),
+                                                                   context.team);
+                                   }});
   return packed;
 }
 
@@ -96,8 +97,9 @@ std::size_t pack(const Value& matrix, const kernels::Winograd& winograd, Lowerin
     winograd.pack_with(context.data(source), context.buffer(packed), context.all_scratch(),
                        context.team);
   };
-  lowering.emit_before(
-      {"pack", run, [=](const Sizes&) { return winograd.image.channels * winograd.outputs; }});
+  lowering.derive(matrix, packed, {"pack", run, [=](const Sizes&) {
+                                     return winograd.image.channels * winograd.outputs;
+                                   }});
   return packed;
 }
 

@@ -7,9 +7,11 @@
 
 namespace motoric::graph::cpu {
 
-void Program::run(Frame& frame, const Sizes& sizes, kernels::Team& team) const noexcept {
+void Program::run(Frame& frame, const Sizes& sizes, kernels::Team& team,
+                  bool is_later_turn) const noexcept {
   for (Context context{frame, sizes, team}; context.step < steps.size(); ++context.step) {
-    steps[context.step].run(context);
+    const Step& step = steps[context.step];
+    if (!is_later_turn || !step.is_invariant) step.run(context);
   }
 }
 

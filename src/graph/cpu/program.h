@@ -67,6 +67,8 @@ struct Step {
   std::shared_ptr<const Program> body;
   /// If not zero, each thread runs the body by itself, on at most this many items at a time.
   std::size_t tile = 0;
+  /// In a scan's body: what it leaves in the first turn serves all the others.
+  bool is_invariant = false;
 };
 
 struct Buffer {
@@ -88,7 +90,8 @@ struct Program {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
 
-  void run(Frame& frame, const Sizes& sizes, kernels::Team& team) const noexcept;
+  void run(Frame& frame, const Sizes& sizes, kernels::Team& team,
+           bool is_later_turn = false) const noexcept;
   std::vector<std::string> step_names() const;
 };
 
