@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "graph/ops.h"
+#include "graph/substitute.h"
 
 namespace motoric::models {
 namespace {
@@ -56,6 +57,17 @@ graph::Value Entry::optional_input(std::string input_name, graph::Dims shape, fl
 void Entry::output(std::string output_name, const graph::Value& value, Role role) {
   add_port(outputs, std::move(output_name), value.shape(), role);
   function.results.push_back(value);
+}
+
+graph::Values Entry::call(const std::vector<std::string>& names, const std::map<std::string, graph::Value>& arguments) const {
+  graph::Function part{function.parameters};
+  for (const std::string& wanted : names) {
+    const auto port = std::ranges::find(outputs, wanted, &Port::name);
+    part.results.push_back(port != outputs.end() ? function.results[port - outputs.begin()] : inner.at(wanted));
+  }
+  graph::Values given;
+  for (const Port& port : inputs) given.push_back(arguments.contains(port.name) ? arguments.at(port.name) : graph::Value());
+  return graph::call(part, given);
 }
 
 std::string format_axes(const std::vector<Axis>& shape) {

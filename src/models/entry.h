@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct Entry {
   std::vector<std::string> axes;  ///< the named ones, by index
   std::vector<Rule> rules;
   graph::Function function;
+  /// Values on the way to the outputs, which a loss is written in: an action's mean, for one.
+  std::map<std::string, graph::Value> inner;
   /// Why it cannot run, and the cure; empty if it can.
   std::string refusal;
 
@@ -39,6 +42,10 @@ struct Entry {
   graph::Value image_input(std::string input_name, graph::Dims shape);
   graph::Value optional_input(std::string input_name, graph::Dims shape, float fallback);
   void output(std::string output_name, const graph::Value& value, Role role = Role::data);
+
+  /// The outputs or inner values of these names, as a part of another graph. Only the inputs that they
+  /// depend on need an argument, and those give the named axes their sizes.
+  graph::Values call(const std::vector<std::string>& names, const std::map<std::string, graph::Value>& arguments) const;
 };
 
 /// "[batch, 48]"

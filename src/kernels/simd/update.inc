@@ -14,8 +14,8 @@ HWY_FLATTEN void adam(const AdamStep& given, const float* gradient, float* mus, 
     const Vector g = splat(step.scale) * load(gradient + i, n);
     Vector mu = load(mus + i, n);
     Vector nu = load(nus + i, n);
-    mu = hn::MulAdd(splat(step.one_less_beta1), g - mu, mu);
-    nu = hn::MulAdd(splat(step.one_less_beta2), hn::MulSub(g, g, nu), nu);
+    mu = hn::MulAdd(splat(step.one_less_beta1), g, splat(1 - step.one_less_beta1) * mu);
+ nu = hn::MulAdd(splat(step.one_less_beta2), g * g, splat(1 - step.one_less_beta2) * nu);
     store(mu, mus + i, n);
     store(nu, nus + i, n);
 

@@ -124,6 +124,11 @@ class BraxPpo {
                                      : tanh_normal_action(entry, x));
   }
 
+  static Value sample(Entry& entry, const Value& mean, const Value& deviation) {
+    entry.inner = {{"mean", mean}, {"deviation", broadcast_to(deviation, mean.shape())}};
+    return mean + deviation * entry.input("noise", mean.shape(), Role::noise);
+  }
+
   // (a, b) = MLP(x),   action = tanh(a + (softplus(b) + 0.001)·ε)
   Value tanh_normal_action(Entry& entry, const Value& x) const {
     const std::optional<std::size_t> saved_size = saved_action_size();
@@ -137,8 +142,7 @@ class BraxPpo {
     const std::size_t size = width(both) / 2;
     const Value a = slice(both, -1, 0, size);
     const Value b = slice(both, -1, size, 2 * size);
-    const Value noise = entry.input("noise", a.shape(), Role::noise);
-    return tanh(a + (softplus(b) + 0.001) * noise);
+    return tanh(sample(entry, a, softplus(b) + 0.001));
   }
 
   // y = f(MLP(x)),   μ = Dense(y), perhaps softly clipped,   action = μ + s·ε
@@ -157,7 +161,7 @@ class BraxPpo {
     } else {
       deviation = (policy_ / "std_param" / "value").read({width(mean)});
     }
-    return mean + deviation * entry.input("noise", mean.shape(), Role::noise);
+    return sample(entry, mean, deviation);
   }
 
   void describe_value(Entry& entry) {
@@ -165,9 +169,9 @@ class BraxPpo {
       entry.refusal = "the checkpoint holds no critic; use one that the trainer saved";
     const Value x = observe(entry, critic_, "value_obs_key");
     if (!x) return;
+    if (!critic_.has("MLP_0")) return entry.output("value", squeeze(mlp(critic_, x, 1), -1));
     // A distributional critic gives quantiles of the return.
-    entry.output("value", critic_.has("MLP_0") ? mean(mlp(critic_ / "MLP_0", x), -1)
-                                               : squeeze(mlp(critic_, x, 1), -1));
+    entry.output("value", mean(entry.inner["quantiles"] = mlp(critic_ / "MLP_0", x), -1));
   }
 
   Settings& settings_;

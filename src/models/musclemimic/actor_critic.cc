@@ -19,8 +19,8 @@ std::vector<std::string> activation_names() {
 }
 
 /// The features that a setting such as "0:9,14:18" picks from x, in its order.
-Value pick_features(Settings& settings, const std::string& name, const Value& x) {
-  const std::string text = settings.text({name, std::nullopt, "all"});
+Value pick_features(Settings& settings, const Setting& setting, const Value& x) {
+  const std::string text = settings.text(setting);
   if (lower_case(text) == "all") return x;
   Values parts;
   for (const std::string_view range : split(text, ',')) {
@@ -28,7 +28,7 @@ Value pick_features(Settings& settings, const std::string& name, const Value& x)
     const auto begin = parse_digits(trim(ends.front()));
     const auto end = parse_digits(trim(ends.back()));
     if (ends.size() != 2 || !begin || !end || *begin >= *end || *end > width(x)) {
-      settings.refuse(name, fmt::format("'{}' is not a range within the {} observations; write "
+      settings.refuse(setting.name, fmt::format("'{}' is not a range within the {} observations; write "
                                         "half-open ranges, such as 0:9,14:18",
                                         range, width(x)));
     }
@@ -95,7 +95,7 @@ Value ActorCritic::observe(Entry& entry, Dims axes, const std::string& tower,
   const Value x = centred / sqrt((statistics_ / "var").read({size}, Domain::not_negative) + 1e-8);
 
   const std::string setting = tower + "_obs_ind";
-  Value features = pick_features(settings_, setting, x);
+  Value features = pick_features(settings_, {setting, config_.find("experiment/" + setting), "all"}, x);
   const std::size_t rows = (first_layer / "kernel").shape(2)[0];
   if (width(features) == rows) return features;
   if (features != x) {
@@ -113,7 +113,9 @@ std::size_t ActorCritic::action_size() const { return (params / "log_std").shape
 
 void ActorCritic::act(Entry& entry, const Value& mean) const {
   const Value noise = entry.input("noise", mean.shape(), Role::noise);
-  entry.output("action", mean + exp((params / "log_std").read({action_size()})) * noise);
+  const Value log_std = (params / "log_std").read({action_size()});
+  entry.output("action", mean + exp(log_std) * noise);
+  entry.inner = {{"mean", mean}, {"log_std", log_std}};
 }
 
 void ActorCritic::add_actor(const Scope& first_layer, const Tower& tower) {

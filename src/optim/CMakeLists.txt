@@ -1,0 +1,10 @@
+motoric_layer(
+  optim
+  SOURCES initializers.cc
+          live_tree.cc
+          newton_schulz.cc
+          optimizer.cc
+          routine.cc
+          schedule.cc
+          variables.cc
+  PUBLIC motoric_models)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+
+#include "core/array.h"
+#include "kernels/memory.h"
+#include "optim/arithmetic.h"
+
+namespace motoric::optim {
+
+/// Muon's iteration, which takes all the singular values of a matrix towards 1:
+///   X ← X / (‖X‖ + 1e-8);   then, `steps` times,   S = X·Xᵀ,   X ← (a + b·S + c·S²)·X
+/// where X is the matrix or its transpose, whichever is wide.
+class NewtonSchulz {
+ public:
+  using Coefficients = std::array<float, 3>;
+
+  /// Has room for a matrix of any of these shapes.
+  NewtonSchulz(const std::vector<Shape>& shapes, Arithmetic arithmetic);
+
+  /// The result has the matrix's shape, and lasts until the next call.
+  std::span<const float> operator()(std::span<const float> matrix, const Shape& shape, Coefficients coefficients, std::size_t steps);
+
+ private:
+  void iterate(std::size_t rows, std::size_t columns, Coefficients coefficients);
+
+  Arithmetic arithmetic_;
+  kernels::Memory x_;
+  kernels::Memory gram_;
+  kernels::Memory factor_;
+  kernels::Memory packed_;
+};
+
+}  // namespace motoric::optim
