@@ -142,7 +142,8 @@ class BraxPpo {
     const std::size_t size = width(both) / 2;
     const Value a = slice(both, -1, 0, size);
     const Value b = slice(both, -1, size, 2 * size);
-    return tanh(sample(entry, a, softplus(b) + 0.001));
+    const Value unsquashed = sample(entry, a, softplus(b) + 0.001);
+    return tanh(entry.inner["unsquashed"] = unsquashed);
   }
 
   // y = f(MLP(x)),   μ = Dense(y), perhaps softly clipped,   action = μ + s·ε

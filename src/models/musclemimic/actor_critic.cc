@@ -28,9 +28,10 @@ Value pick_features(Settings& settings, const Setting& setting, const Value& x) 
     const auto begin = parse_digits(trim(ends.front()));
     const auto end = parse_digits(trim(ends.back()));
     if (ends.size() != 2 || !begin || !end || *begin >= *end || *end > width(x)) {
-      settings.refuse(setting.name, fmt::format("'{}' is not a range within the {} observations; write "
-                                        "half-open ranges, such as 0:9,14:18",
-                                        range, width(x)));
+      settings.refuse(setting.name,
+                      fmt::format("'{}' is not a range within the {} observations; write "
+                                  "half-open ranges, such as 0:9,14:18",
+                                  range, width(x)));
     }
     parts.push_back(slice(x, -1, *begin, *end));
   }
@@ -51,12 +52,11 @@ ActorCritic::ActorCritic(const Source& source, Model& model)
                                      "config/metadata")),
       statistics_(source.root / "run_stats" / "RunningMeanStd_0"),
       activation_(Activation::named(
-          settings_.one_of({"activation", config_.find("experiment/activation"), "silu", true},
-                           activation_names()))),
+          settings_.one_of({"activation", saved("activation"), "silu", true}, activation_names()))),
       // Upstream's default, and not Flax's 1e-6. A saved configuration without the key means it
       // too.
-      epsilon_(settings_.positive_number({"layernorm_eps", config_.find("experiment/layernorm_eps"),
-                                          "1e-5", !config_.exists() && params.mentions("scale")})) {
+      epsilon_(settings_.positive_number({"layernorm_eps", saved("layernorm_eps"), "1e-5",
+                                          !config_.exists() && params.mentions("scale")})) {
   for (const char* name : {"opt_state", "step", "runtime_state"}) (source.root / name).skip();
   (statistics_ / "count").skip();
 }
@@ -95,7 +95,7 @@ Value ActorCritic::observe(Entry& entry, Dims axes, const std::string& tower,
   const Value x = centred / sqrt((statistics_ / "var").read({size}, Domain::not_negative) + 1e-8);
 
   const std::string setting = tower + "_obs_ind";
-  Value features = pick_features(settings_, {setting, config_.find("experiment/" + setting), "all"}, x);
+  Value features = pick_features(settings_, {setting, saved(setting), "all"}, x);
   const std::size_t rows = (first_layer / "kernel").shape(2)[0];
   if (width(features) == rows) return features;
   if (features != x) {

@@ -31,6 +31,10 @@ class ActorCritic {
 
   const Scope params;
 
+  std::optional<SavedValue> saved(const std::string& key) const {
+    return config_.find("experiment/" + key);
+  }
+
   Value f(const Value& x) const { return activation_(x); }
   /// Whether an optional part is there. Upstream gives each kind of part to all layers or to none,
   /// so a mixture is announced.

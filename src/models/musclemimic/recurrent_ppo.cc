@@ -15,8 +15,9 @@ class RecurrentActor {
   RecurrentActor(ActorCritic& net, Settings& settings)
       : net_(net),
         gru_(net.params / "actor_rnn" / "cell"),
-        activates_input_(settings.flag({"rnn_input_activation", std::nullopt, "true", true})),
-        has_skip_(settings.flag({"rnn_skip", std::nullopt, "false", true})),
+        activates_input_(settings.flag(
+            {"rnn_input_activation", net.saved("rnn_input_activation"), "true", true})),
+        has_skip_(settings.flag({"rnn_skip", net.saved("rnn_skip"), "false", true})),
         settings_(settings) {}
 
   void describe_act(Entry& entry) {

@@ -1,0 +1,115 @@
+#include "train/ppo/ppo.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace motoric::train::ppo {
+namespace {
+
+constexpr std::size_t max_skipped_in_a_row = 100;
+
+std::map<std::string, Shape> shapes_of(const std::vector<Leaf>& leaves) {
+  std::map<std::string, Shape> shapes;
+  for (const Leaf& leaf : leaves) shapes[join_path(leaf.path)] = leaf.shape;
+  return shapes;
+}
+
+}  // namespace
+
+std::vector<std::string> Ppo::columns() const {
+  std::vector<std::string> names;
+  for (const Port& output : loss_->outputs()) names.push_back(output.name);
+  names.insert(names.end(),
+               {"optimizer/gradient_norm", "optimizer/rate", "optimizer/skipped_steps"});
+  return names;
+}
+
+Actor Ppo::make_actor(std::size_t envs) const {
+  return {optim::Routine(describe_actor(envs), {&weights_, &statistics_}, context_.team), envs};
+}
+
+void Ppo::describe_model(const Overrides& settings) {
+  std::vector<Leaf> leaves = weights_.leaves();
+  leaves.insert(leaves.end(), statistics_.leaves().begin(), statistics_.leaves().end());
+  // No configuration can lie below a file, so `settings` are all that the family reads.
+  const std::filesystem::path nowhere = "/dev/null/step/tree";
+  model_ = models::describe(Checkpoint::without_values(nowhere, std::move(leaves)), settings);
+}
+
+void Ppo::prepare(const models::Entry& loss, const optim::OptimizerSettings& settings) {
+  gradient_ = optim::Variables(weights_.leaves());
+  loss_.emplace(loss, std::vector<const optim::Variables*>{&weights_, &statistics_}, context_.team,
+                &gradient_);
+  optimizer_.emplace(settings, weights_, context_.team);
+}
+
+optim::Optimizer::Step Ppo::descend(double gradient_scale) {
+  const optim::Optimizer::Step step = optimizer_->step(gradient_, gradient_scale);
+  if (!step.was_taken) {
+    ++steps_skipped_;
+    if (optimizer_->skipped_steps() < max_skipped_in_a_row) return step;
+    fail(
+        "{}: training has diverged: {} gradients in a row were not finite; lower the learning "
+        "rate, and check the scales of the rewards and observations",
+        context_.recipe.file().string(), optimizer_->skipped_steps());
+  }
+  ++steps_taken_;
+  for (const Port& output : loss_->outputs()) totals_[output.name] += loss_->output(output.name)[0];
+  totals_["optimizer/gradient_norm"] += step.gradient_norm;
+  totals_["optimizer/rate"] += step.rate;
+  return step;
+}
+
+Metrics Ppo::take_metrics() {
+  Metrics metrics{{"optimizer/skipped_steps", static_cast<double>(steps_skipped_)}};
+  for (const auto& [name, total] : totals_)
+    metrics.push_back({name, total / static_cast<double>(steps_taken_)});
+  totals_.clear();
+  steps_taken_ = steps_skipped_ = 0;
+  return metrics;
+}
+
+models::Model describe_start(const Context& context, const Recipe::Names& settings) {
+  models::Model model = models::describe(*context.start, context.recipe.given(settings)).value();
+  for (const std::string& doubt : model.doubts) print_note(doubt);
+  return model;
+}
+
+std::vector<Leaf> arrays_under(const Checkpoint& checkpoint, std::string_view path) {
+  std::vector<Leaf> leaves;
+  for (const Leaf& leaf : checkpoint.leaves()) {
+    if (leaf.is_array() && join_path(leaf.path).starts_with(std::string(path) + "/"))
+      leaves.push_back(leaf);
+  }
+  return leaves;
+}
+
+void check_same_network(const Context& context, const Recipe::Names& keys,
+                        const std::vector<Leaf>& described, const std::vector<Leaf>& found) {
+  Recipe::Names given = keys;
+  std::erase_if(given, [&](const std::string& key) { return !context.recipe.is_given(key); });
+  const auto ours = shapes_of(described);
+  const auto theirs = shapes_of(found);
+  if (given.empty() || ours == theirs) return;
+
+  const auto [our, their] = std::ranges::mismatch(ours, theirs);
+  const std::string& path =
+      their == theirs.end() || (our != ours.end() && our->first < their->first) ? our->first
+                                                                                : their->first;
+  const auto shape_in = [&](const auto& shapes) {
+    return shapes.contains(path) ? format_shape(shapes.at(path)) : "absent";
+  };
+  fail(
+      "{}: describes another network than that of {}: {} is {} here, and {} there; take {} out of "
+      "the recipe, so that the checkpoint decides",
+      context.recipe.file().string(), context.start->location().string(), path, shape_in(ours),
+      shape_in(theirs), join(given));
+}
+
+double adapt_rate(double rate, double kl, double desired_kl, double least, double most) {
+  if (kl > 2 * desired_kl) return std::max(least, rate / 1.5);
+  return kl > 0 && kl < desired_kl / 2 ? std::min(most, rate * 1.5) : rate;
+}
+
+}  // namespace motoric::train::ppo

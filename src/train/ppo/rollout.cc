@@ -1,0 +1,112 @@
+#include "train/ppo/rollout.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace motoric::train::ppo {
+namespace {
+
+/// What a rollout keeps of each step, by name.
+std::map<std::string, std::span<const float>> recorded(const optim::Routine& actor) {
+  std::map<std::string, std::span<const float>> values{{"obs", actor.input("obs")}};
+  if (!actor.input("reset").empty()) values["reset"] = actor.input("reset");
+  for (const Port& output : actor.outputs()) {
+    if (output.name != "control" && output.name != "next_hidden")
+      values[output.name] = actor.output(output.name);
+  }
+  return values;
+}
+
+}  // namespace
+
+Draws Draws::from(Random& random) {
+  return {[&random](std::span<float> values) { random.fill_normal(values); },
+          [&random](std::size_t count) {
+            Indices order(count);
+            std::iota(order.begin(), order.end(), 0);
+            for (std::size_t left = count; left > 1; --left)
+              std::swap(order[left - 1], order[random.bits() % left]);
+            return order;
+          }};
+}
+
+std::span<const float> Actor::act(std::span<const float> observations, const Draws* draws) {
+  const std::span<float> seen = routine_.input("obs");
+  const std::size_t size = seen.size() / envs_;
+  const std::size_t stride = observations.size() / envs_;
+  for (std::size_t n = 0; n < envs_; ++n)
+    std::copy_n(&observations[n * stride], size, &seen[n * size]);
+  if (draws != nullptr) {
+    draws->fill_normal(routine_.input("noise"));
+  } else {
+    std::ranges::fill(routine_.input("noise"), 0.0F);
+  }
+  routine_.run();
+  return routine_.output("control");
+}
+
+void Actor::advance(std::span<const sim::Outcome> outcomes) {
+  if (routine_.input("hidden").empty()) return;
+  std::ranges::copy(routine_.output("next_hidden"), routine_.input("hidden").begin());
+  std::ranges::transform(outcomes, routine_.input("reset").begin(), &sim::Outcome::done);
+}
+
+void Actor::describe(optim::LiveTree& tree) const {
+  for (const std::string name : {"hidden", "reset"}) {
+    const std::span<float> values = routine_.input(name);
+    if (!values.empty())
+      tree.add(optim::path_of("actor/" + name), values, {envs_, values.size() / envs_});
+  }
+}
+
+Rollout::Rollout(const Actor& actor, std::size_t steps) : steps_(steps), envs_(actor.envs()) {
+  for (const auto& [name, values] : recorded(actor.routine()))
+    add(name, steps + 1, values.size() / envs_);
+  add("hidden", 1, actor.routine().input("hidden").size() / envs_);
+  for (const char* name : {"reward", "done", "fallen"}) add(name, steps, 1);
+}
+
+void Rollout::add(const std::string& name, std::size_t steps, std::size_t width) {
+  columns_.emplace(name, Column{width, kernels::Memory(element_count({steps, envs_, width}))});
+}
+
+std::span<float> Rollout::add_column(const std::string& name) {
+  if (!columns_.contains(name)) add(name, steps_, 1);
+  return column(name);
+}
+
+std::span<float> Rollout::column(const std::string& name, std::size_t first,
+                                 std::size_t end) const {
+  const auto& [width, values] = columns_.at(name);
+  return {values.data() + first * envs_ * width, (end - first) * envs_ * width};
+}
+
+void Rollout::record(const optim::Routine& actor, std::size_t step) {
+  for (const auto& [name, values] : recorded(actor))
+    std::ranges::copy(values, column(name, step, step + 1).begin());
+}
+
+void Rollout::collect(Actor& actor, std::span<const float> observations, const Step& step,
+                      const Draws& draws) {
+  std::ranges::copy(actor.routine().input("hidden"), column("hidden", 0, 1).begin());
+  for (std::size_t t = 0; t < steps_; ++t) {
+    const std::span<const float> actions = actor.act(observations, &draws);
+    record(actor.routine(), t);
+    const std::span<const sim::Outcome> outcomes = step(actions);
+    actor.advance(outcomes);
+    std::ranges::transform(outcomes, column("reward", t, t + 1).begin(), &sim::Outcome::reward);
+    std::ranges::transform(outcomes, column("done", t, t + 1).begin(), &sim::Outcome::done);
+    std::ranges::transform(outcomes, column("fallen", t, t + 1).begin(), &sim::Outcome::fallen);
+  }
+  actor.act(observations, nullptr);
+  record(actor.routine(), steps_);
+}
+
+void Rollout::gather(const std::string& name, const Indices& samples, std::span<float> out) const {
+  if (out.empty()) return;
+  const auto& [width, values] = columns_.at(name);
+  for (std::size_t i = 0; i < samples.size(); ++i)
+    std::copy_n(values.data() + samples[i] * width, width, &out[i * width]);
+}
+
+}  // namespace motoric::train::ppo

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "core/json.h"
+#include "core/settings.h"
+#include "robot/field.h"
+
+namespace motoric::train {
+
+/// What to train and how. A key's value comes from `--set`, else the recipe's file, else the saved
+/// configuration of the checkpoint that training starts from, else its default.
+///
+/// Nested keys are read by their dotted paths. The original systems' groups that only organise a
+/// file, such as `ppo_config`, are looked through.
+class Recipe {
+ public:
+  using Names = std::vector<std::string>;
+  using Sizes = std::vector<std::size_t>;
+
+  /// Overrides of a robot file's keys are kept for the task. An empty path is an empty recipe.
+  Recipe(std::filesystem::path file, const Overrides& overrides);
+  Recipe(const Recipe&) = delete;
+  Recipe& operator=(const Recipe&) = delete;
+  ~Recipe();
+
+  const std::filesystem::path& file() const { return file_; }
+  const Overrides& task_overrides() const { return task_overrides_; }
+
+  /// Takes a saved configuration in JSON, if the file is there.
+  void fall_back_on(const std::filesystem::path& config);
+  /// That configuration, or an empty object.
+  const Json& saved() const;
+
+  /// By the user, and not as null.
+  bool is_given(const std::string& key) const;
+  /// Those of these keys that are, as text.
+  Overrides given(const Names& keys) const;
+
+  // Without a fallback, a key is required. Null stands for the fallback.
+  double number(const std::string& key, std::optional<double> fallback, double least, double most);
+  std::uint64_t count(const std::string& key, std::optional<std::uint64_t> fallback,
+                      std::uint64_t least, std::uint64_t most);
+  bool flag(const std::string& key, bool fallback);
+  std::string text(const std::string& key, const std::string& fallback);
+  std::string word(const std::string& key, const std::optional<std::string>& fallback,
+                   const Names& words);
+  /// The widths of a network's layers.
+  Sizes sizes(const std::string& key, std::optional<Sizes> fallback);
+  std::optional<double> optional_number(const std::string& key, double least, double most);
+  std::optional<std::uint64_t> optional_count(const std::string& key, std::uint64_t least,
+                                              std::uint64_t most);
+  /// From the recipe's folder, or from the current one if `--set` gives it. Empty if it is not
+  /// given.
+  std::filesystem::path path(const std::string& key);
+
+  /// For a feature of the original system that is not implemented.
+  void require_off(const std::string& key, std::string_view what);
+  /// Accepts keys of the original system, and all below them, that mean nothing here.
+  void pass_over(const Names& keys);
+  [[noreturn]] void refuse(const std::string& key, std::string_view problem) const;
+
+  /// All the values that were read, by key.
+  const Json& resolved() const;
+  /// Adds something else that a run depends on.
+  void record(const std::string& key, std::string value);
+  /// For a run that is resumed: `finish` will refuse any value that differs from that run's.
+  void hold_to(const Json& resolved_then, std::filesystem::path run);
+  /// These may differ all the same, as they change only how long a run goes on, or what it reports.
+  void allow_change(const Names& keys);
+  /// Once all the keys are read: throws if the user gave any other.
+  void finish() const;
+
+ private:
+  struct Values;
+
+  std::optional<robot::Field> find(const std::string& key) const;
+  std::optional<robot::Field> read(const std::string& key, bool is_required = false);
+  template <class T>
+  T keep(const std::string& key, T value);
+
+  std::filesystem::path file_;
+  std::string file_name_;
+  std::string saved_name_;
+  YamlNode given_{YamlNode::Kind::map};  ///< flat, like the next
+  YamlNode saved_{YamlNode::Kind::map};
+  Overrides task_overrides_;
+  Names known_;
+  Names passed_over_;
+  std::set<std::string> changeable_;
+  std::filesystem::path held_run_;
+  std::unique_ptr<Values> values_;
+};
+
+}  // namespace motoric::train

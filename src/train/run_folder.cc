@@ -1,0 +1,116 @@
+#include "train/run_folder.h"
+
+#include <nlohmann/json.hpp>
+
+#include "checkpoint/io/disk.h"
+#include "checkpoint/orbax/folder.h"
+#include "optim/live_tree.h"
+
+namespace motoric::train {
+namespace {
+
+namespace fs = std::filesystem;
+using optim::path_of;
+
+constexpr std::uint64_t resume_version = 1;
+
+bool is_tree_or_step(const fs::path& path) {
+  std::error_code absent;
+  return orbax::is_tree_directory(path) || fs::exists(path / orbax::step_metadata_name, absent);
+}
+
+/// Empty if there is none.
+fs::path newest_step(const fs::path& run) {
+  fs::path newest;
+  std::uint64_t greatest = 0;
+  for (const std::string& name : orbax::list_folder(run)) {
+    const std::optional<orbax::StepName> step = orbax::parse_step_name(name);
+    if (!step || orbax::is_unfinished(name) || !is_tree_or_step(run / name) ||
+        step->number < greatest)
+      continue;
+    greatest = step->number;
+    newest = run / name;
+  }
+  return newest;
+}
+
+std::uint64_t read_count(const Checkpoint& resume, std::string_view name) {
+  std::uint64_t count = 0;
+  optim::LiveTree tree;
+  tree.add(path_of(name), count);
+  tree.restore(resume);
+  return count;
+}
+
+OutputLeaf count_leaf(std::string_view name, std::uint64_t count) {
+  Array array(DType::uint64, {});
+  std::ranges::copy(std::as_bytes(std::span(&count, 1)), array.bytes().begin());
+  return OutputLeaf::of(path_of(name), std::move(array), LeafKind::numpy_array);
+}
+
+}  // namespace
+
+fs::path step_folder(const Checkpoint& checkpoint) {
+  const fs::path& location = checkpoint.location();
+  if (!orbax::is_folder(location)) return location.parent_path();
+  const fs::path above = orbax::folder_above(location);
+  std::error_code absent;
+  return fs::exists(above / orbax::step_metadata_name, absent) ? above : location;
+}
+
+std::optional<Checkpoint> open_resume_item(const fs::path& step) {
+  if (!orbax::is_folder(step / resume_item)) return std::nullopt;
+  Checkpoint resume = Checkpoint::open(step / resume_item, print_note);
+  if (const std::uint64_t version = read_count(resume, "version"); version != resume_version) {
+    fail("{}: is of version {}, and this motoric reads version {}; use a newer one",
+         resume.location().string(), version, resume_version);
+  }
+  return resume;
+}
+
+RunFolder::RunFolder(fs::path path) : path_(std::move(path)), is_new_(!orbax::is_folder(path_)) {
+  const auto refuse = [&](std::string_view problem) {
+    fail("{0}: {1}; to train on from it, give --from {0} and another --out", path_.string(),
+         problem);
+  };
+  const auto check_owner = [&](const fs::path& step) {
+    if (step.empty() || orbax::is_folder(step / resume_item)) return;
+    refuse(fmt::format("holds {}, which has no '{}' item and so is of no run that can be resumed",
+                       step.filename().string(), resume_item));
+  };
+  if (is_tree_or_step(path_)) refuse("is a checkpoint, and not a folder for a run");
+  check_owner(newest_step(path_));  // before the lock leaves its file in another's folder
+
+  lock_.emplace(path_);
+  const fs::path step = newest_step(path_);
+  if (step.empty()) return;
+  check_owner(step);
+  const Checkpoint resume = *open_resume_item(step);
+  const Leaf* const recipe = optim::find_leaf(resume, "recipe");
+  if (recipe == nullptr) refuse("has lost the record of its recipe");
+  earlier_.emplace(Earlier{step, resume, read_count(resume, "update"), recipe->text});
+}
+
+RunFolder::~RunFolder() {
+  std::error_code ignored;
+  if (is_new_ && std::distance(fs::directory_iterator(path_, ignored), {}) <= 1) {
+    fs::remove(path_ / ".lock", ignored);
+    fs::remove(path_, ignored);
+  }
+}
+
+fs::path RunFolder::save(Snapshot snapshot, std::uint64_t update, const Recipe& recipe,
+                         std::size_t keep) const {
+  OutputTree& resume = snapshot.resume;
+  resume.push_back(count_leaf("version", resume_version));
+  resume.push_back(count_leaf("update", update));
+  resume.push_back(
+      {{.path = path_of("recipe"),
+        .kind = LeafKind::string,
+        .text = recipe.resolved().dump(-1, ' ', true, Json::error_handler_t::replace)}});
+  snapshot.contents.items.push_back({std::string(resume_item), std::move(resume)});
+  save_step(path_, snapshot.step, std::move(snapshot.contents), keep);
+  return path_ / snapshot.step;
+}
+
+}  // namespace motoric::train

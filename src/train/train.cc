@@ -1,0 +1,196 @@
+#include "train/train.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <chrono>
+
+#include "checkpoint/audit/content_digest.h"
+#include "core/text.h"
+#include "kernels/denormals.h"
+#include "models/model.h"
+#include "report/interrupt.h"
+#include "report/log.h"
+#include "report/status_line.h"
+#include "train/run_folder.h"
+
+namespace motoric::train {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::uint64_t max_updates = 1'000'000'000;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// Where a run begins or goes on from.
+void find_start(const Request& request, const RunFolder& folder, Context& context) {
+  if (!request.from.empty())
+    context.recipe.record("--from", fs::weakly_canonical(request.from).string());
+  if (const auto& earlier = folder.earlier()) {
+    Json then = parse_json(earlier->recipe, earlier->resume.location().string());
+    const Json from = then.emplace("--from", "").first.value();
+    if (request.from.empty()) context.recipe.record("--from", from);
+    context.recipe.hold_to(then, request.out);
+    context.start = models::open_checkpoint(earlier->step, print_note);
+    context.resumed = earlier->resume;
+  } else if (!request.from.empty()) {
+    context.start = models::open_checkpoint(request.from, print_note);
+    if (!request.expect.empty()) expect_content(*context.start, request.expect);
+  }
+}
+
+const LearnerKind& choose_learner(const Context& context) {
+  Recipe::Names families;
+  for (const LearnerKind& kind : learner_kinds()) families.emplace_back(kind.family);
+  std::optional<std::string> found;
+  if (context.start) {
+    const std::string place = context.start->location().string();
+    const std::optional<models::Model> model = models::recognise(*context.start);
+    if (!model) fail("{}: {}", place, models::explain_unknown(*context.start));
+    if (std::ranges::count(families, model->family) == 0) {
+      fail("{}: is of the family {}, and those that train are {}", place, model->family,
+           join(families));
+    }
+    found = model->family;
+  }
+  const std::string family = context.recipe.word("family", found, families);
+  if (found && family != *found) {
+    context.recipe.refuse("family", fmt::format("{} is of the family {}; give a recipe for that",
+                                                context.start->location().string(), *found));
+  }
+  return learner_kinds()[std::ranges::find(families, family) - families.begin()];
+}
+
+/// Whether `update` ends one of `parts` equal parts of the run.
+bool ends_a_part(std::uint64_t update, std::uint64_t updates, std::uint64_t parts) {
+  return update * parts / updates != (update - 1) * parts / updates;
+}
+
+std::string describe(const Row& row, const Metrics& evaluation) {
+  std::string text = fmt::format("update {}, {} steps:", row.update, format_count(row.steps));
+  for (const auto& [name, value] : evaluation) text += fmt::format("  {} {:.4g}", name, value);
+  return text;
+}
+
+class Run {
+ public:
+  explicit Run(const Request& request)
+      : request_(request),
+        recipe_(request.recipe, request.overrides),
+        folder_(request.out),
+        team_(request.threads),
+        context_{.recipe = recipe_, .team = team_} {
+    context_.seed = recipe_.count("seed", 0, 0, std::uint64_t{1} << 53U);
+    context_.updates = recipe_.optional_count("updates", 1, max_updates);
+    checkpoint_interval_ = recipe_.optional_count("checkpoint_interval", 1, max_updates);
+    keep_ = recipe_.count("max_checkpoints_to_keep", 3, 1, max_updates);
+    recipe_.allow_change({"updates", "checkpoint_interval", "max_checkpoints_to_keep"});
+    find_start(request, folder_, context_);
+
+    const LearnerKind& kind = choose_learner(context_);
+    result_.family = context_.family = kind.family;
+    learner_ = kind.make(context_);
+    plan_ = learner_->plan();
+    result_.updates = plan_.updates;
+    if (const auto& earlier = folder_.earlier()) {
+      result_.update = earlier->update;
+      result_.checkpoint = earlier->step;
+      print_note(
+          earlier->update < plan_.updates
+              ? fmt::format("{}: resuming after update {} of {}", request.out, earlier->update,
+                            plan_.updates)
+              : fmt::format("{}: the run has had its {} updates; --set updates=N makes it longer",
+                            request.out, plan_.updates));
+    }
+  }
+
+  Result operator()() {
+    const Interrupt interrupt;
+    const std::uint64_t first = result_.update;
+    log_.emplace(request_.out, plan_.columns,
+                 folder_.earlier() ? std::optional(first) : std::nullopt);
+    status_.emplace(first, std::max(first, plan_.updates), plan_.steps_per_update);
+    if (first == 0) report({}, true, {});
+
+    double learning_seconds = 0;
+    while (result_.update < plan_.updates) {
+      const Clock::time_point began = Clock::now();
+      Random random(Random(context_.seed, ++result_.update).bits());
+      Metrics metrics = learner_->update(random);
+      const double seconds = seconds_since(began);
+      learning_seconds += seconds;
+
+      const bool evaluates = ends_a_part(result_.update, plan_.updates, plan_.evaluations);
+      report(std::move(metrics), evaluates,
+             {{"time/steps_per_second", static_cast<double>(plan_.steps_per_update) / seconds}});
+      const bool stops = interrupt.requested() || result_.update == plan_.updates;
+      if (stops || evaluates ||
+          (checkpoint_interval_ && result_.update % *checkpoint_interval_ == 0))
+        save();
+      if (stops) break;
+    }
+    status_.reset();
+
+    result_.steps = result_.update * plan_.steps_per_update;
+    result_.seconds = seconds_since(began_);
+    if (learning_seconds > 0)
+      result_.steps_per_second =
+          static_cast<double>((result_.update - first) * plan_.steps_per_update) / learning_seconds;
+    result_.chart = plot();
+    return result_;
+  }
+
+ private:
+  void report(Metrics metrics, bool evaluates, const Metrics& timings) {
+    Row row{result_.update, result_.update * plan_.steps_per_update, std::move(metrics)};
+    if (evaluates && plan_.evaluations > 0) {
+      result_.evaluation = learner_->evaluate();
+      status_->print(describe(row, result_.evaluation));
+      row.metrics.insert(row.metrics.end(), result_.evaluation.begin(), result_.evaluation.end());
+    }
+    log_->append(row, timings);
+
+    for (const Metric& metric : row.metrics) latest_[metric.name] = metric.value;
+    Metrics highlights;
+    for (const std::string& name : plan_.curves) {
+      if (latest_.contains(name)) highlights.push_back({name, latest_[name]});
+    }
+    status_->show(row, highlights);
+  }
+
+  void save() {
+    log_->sync();
+    result_.checkpoint = folder_.save(learner_->snapshot(), result_.update, recipe_, keep_);
+    plot();
+  }
+
+  std::string plot() const { return log_->plot(plan_.curves, plan_.curve_label, context_.family); }
+
+  Clock::time_point began_ = Clock::now();
+  const Request& request_;
+  Recipe recipe_;
+  RunFolder folder_;
+  kernels::Team team_;
+  Context context_;
+  std::optional<std::uint64_t> checkpoint_interval_;
+  std::size_t keep_;
+  std::unique_ptr<Learner> learner_;
+  Learner::Plan plan_;
+  std::optional<Log> log_;
+  std::optional<StatusLine> status_;
+  std::map<std::string, double> latest_;
+  Result result_;
+};
+
+}  // namespace
+
+Result train(const Request& request) {
+  const kernels::FlushDenormals flush;  // as the team's other threads do
+  return Run(request)();
+}
+
+}  // namespace motoric::train

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/settings.h"
+#include "report/metrics.h"
+
+namespace motoric::train {
+
+struct Request {
+  std::string recipe;
+  std::string out;
+  std::string from;    ///< may be empty
+  std::string expect;  ///< the digest of that, or empty
+  Overrides overrides;
+  std::size_t threads = 1;
+};
+
+struct Result {
+  std::string family;
+  std::uint64_t update = 0;
+  std::uint64_t updates = 0;  ///< of the whole run, which has stopped early if that is more
+  std::uint64_t steps = 0;
+  /// Of this process alone.
+  double seconds = 0;
+  double steps_per_second = 0;  ///< in updates, without evaluating and saving
+  std::filesystem::path checkpoint;
+  Metrics evaluation;  ///< the latest
+  std::string chart;
+};
+
+/// Trains until the recipe's end or an interrupt, resuming if `out` holds a run.
+Result train(const Request& request);
+
+}  // namespace motoric::train
