@@ -5,6 +5,7 @@ motoric_layer(
   SOURCES learners.cc
           recipe.cc
           run_folder.cc
+          task_source.cc
           train.cc
           ppo/learner.cc
           ppo/moments.cc

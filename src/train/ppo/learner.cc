@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
-#include "checkpoint/integrity/hash.h"
-#include "core/text.h"
-#include "sim/robot_task.h"
-#include "train/run_folder.h"
+#include "train/task_source.h"
 
 namespace motoric::train::ppo {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// Sums over episodes that have ended.
 class Episodes {
@@ -45,44 +40,17 @@ class Episodes {
   std::optional<double> successes_;
 };
 
-/// The recipe's `task`, or else the robot file that the first checkpoint carries.
-fs::path find_robot_file(const Context& context) {
-  if (fs::path named = context.recipe.path("task"); !named.empty()) return named;
-  if (std::error_code absent; context.start) {
-    if (fs::path carried = step_folder(*context.start) / "robot.yaml"; fs::exists(carried, absent))
-      return carried;
-  }
-  fail("{}: the key 'task' is missing; give it the name of a robot file",
-       context.recipe.file().string());
-}
-
-Overrides task_overrides(Recipe& recipe) {
-  Overrides overrides = recipe.task_overrides();
-  // Brax's name for it.
-  if (const auto steps = recipe.optional_count("episode_length", 1, max_timesteps);
-      steps && recipe.is_given("episode_length")) {
-    overrides.try_emplace("episode_steps", std::to_string(*steps));
-  }
-  return overrides;
-}
-
 class PpoLearner final : public Learner {
  public:
   PpoLearner(const Context& context, MakePpo make)
-      : context_(context),
-        robot_file_(find_robot_file(context), task_overrides(context.recipe)),
-        task_(robot_file_, {}),
-        files_(task_.carried_files()) {
-    if (!robot_file_.root().find("reward"))
-      robot_file_.root().refuse("there is nothing to learn; add the key 'reward'");
-    context.recipe.record("task", fingerprint());
-    ppo_ = make(context, {task_.policy_size(), task_.width(), task_.action_size(),
-                          std::bind_front(&sim::Task::check_agent, &task_)});
+      : context_(context), source_(open_task(context)), task_(source_.make()) {
+    ppo_ = make(context, {task_->policy_size(), task_->width(), task_->action_size(),
+                          std::bind_front(&sim::Task::check_agent, task_.get())});
 
     const Ppo::Plan& plan = ppo_->plan();
     actor_.emplace(ppo_->make_actor(plan.envs));
     rollout_.emplace(*actor_, plan.steps);
-    environments_.emplace(task_maker(), plan.envs, Random(context.seed).bits(), true, context.team);
+    environments_.emplace(source_.make, plan.envs, Random(context.seed).bits(), true, context.team);
     returns_.resize(plan.envs);
     lengths_.resize(plan.envs);
     if (context.resumed) restore(*context.resumed);
@@ -117,7 +85,7 @@ class PpoLearner final : public Learner {
         ++lengths_[n];
         if (!outcome.done) continue;
         // The first episodes are cut short, to stagger the restarts.
-        if (outcome.fallen || lengths_[n] == task_.episode_steps())
+        if (outcome.fallen || lengths_[n] == task_->episode_steps())
           ended.add(outcome, returns_[n], static_cast<double>(lengths_[n]));
         returns_[n] = 0;
         lengths_[n] = 0;
@@ -139,8 +107,8 @@ class PpoLearner final : public Learner {
   Metrics evaluate() override {
     const Ppo::Plan& plan = ppo_->plan();
     Random random(~context_.seed);
-    sim::Environments environments(task_maker(), plan.evaluation_envs, random.bits(), false,
-                                   context_.team);
+    sim::Environments environments(source_.make_for_evaluation, plan.evaluation_envs, random.bits(),
+                                   false, context_.team);
     Actor actor = ppo_->make_actor(plan.evaluation_envs);
     const Draws draws = Draws::from(random);
 
@@ -165,7 +133,7 @@ class PpoLearner final : public Learner {
 
   Snapshot snapshot() override {
     Snapshot snapshot = ppo_->snapshot();
-    for (const auto& [name, bytes] : files_)
+    for (const auto& [name, bytes] : source_.files)
       snapshot.contents.files.push_back({name, bytes, false});
     std::ranges::move(state().output(), std::back_inserter(snapshot.resume));
     snapshot.resume.push_back(OutputLeaf::of(optim::path_of("environments"), environments_->save(),
@@ -174,21 +142,6 @@ class PpoLearner final : public Learner {
   }
 
  private:
-  sim::Environments::MakeTask task_maker() const {
-    return [this] { return std::make_unique<sim::RobotTask>(robot_file_, fs::path()); };
-  }
-
-  /// Of the robot file and its scene, wherever they lie.
-  std::string fingerprint() const {
-    std::string text;
-    for (const auto& [name, bytes] : files_) {
-      for (const std::string_view line : split(bytes, '\n')) {
-        if (!line.starts_with("scene:")) text += trim(line);
-      }
-    }
-    return fmt::format("{:016x}", integrity::hash_text(text));
-  }
-
   optim::LiveTree state() {
     optim::LiveTree tree;
     actor_->describe(tree);
@@ -207,9 +160,8 @@ class PpoLearner final : public Learner {
   }
 
   const Context& context_;
-  robot::RobotFile robot_file_;
-  sim::RobotTask task_;
-  sim::CarriedFiles files_;
+  TaskSource source_;
+  std::unique_ptr<sim::Task> task_;
   std::unique_ptr<Ppo> ppo_;
   std::optional<Actor> actor_;
   std::optional<Rollout> rollout_;
