@@ -11,21 +11,34 @@ namespace motoric::optim {
 namespace {
 
 /// The stored elements as those of `wanted`, or an explanation.
-Array convert(Array stored, const Leaf& wanted, const std::function<void(std::string_view)>& refuse) {
+Array convert(Array stored, const Leaf& wanted,
+              const std::function<void(std::string_view)>& refuse) {
   if (stored.shape() != wanted.shape) {
-    refuse(fmt::format("has shape {}, but should have {}", format_shape(stored.shape()), format_shape(wanted.shape)));
+    refuse(fmt::format("has shape {}, but should have {}", format_shape(stored.shape()),
+                       format_shape(wanted.shape)));
   }
   if (wanted.dtype == DType::float32) {
     Array floats = to_float32(std::move(stored));
     if (find_non_finite(floats.floats()) < floats.size()) refuse("is not finite");
     return floats;
   }
-  if (stored.dtype() == wanted.dtype) return stored;
+  if (stored.dtype() == wanted.dtype) {
+    for (std::size_t i = 0; wanted.dtype == DType::float64 && i < stored.size(); ++i) {
+      if (!std::isfinite(decode_element(DType::float64, &stored.bytes()[i * sizeof(double)])))
+        refuse("is not finite");
+    }
+    return stored;
+  }
 
-  const double value = stored.size() == 1 ? decode_element(stored.dtype(), stored.bytes().data()) : NAN;
-  const double limit = wanted.dtype == DType::boolean ? 2 : std::ldexp(1, 8 * static_cast<int>(item_size(wanted.dtype)) - 1);
-  if (wanted.dtype == DType::float64 || !(value >= 0 && value < limit) || value != std::floor(value)) {
-    refuse(fmt::format("is {}, but should be {}", dtype_name(stored.dtype()), dtype_name(wanted.dtype)));
+  const double value =
+      stored.size() == 1 ? decode_element(stored.dtype(), stored.bytes().data()) : NAN;
+  const double limit = wanted.dtype == DType::boolean
+                           ? 2
+                           : std::ldexp(1, 8 * static_cast<int>(item_size(wanted.dtype)) - 1);
+  if (wanted.dtype == DType::float64 || !(value >= 0 && value < limit) ||
+      value != std::floor(value)) {
+    refuse(fmt::format("is {}, but should be {}", dtype_name(stored.dtype()),
+                       dtype_name(wanted.dtype)));
   }
   Array narrow(wanted.dtype, wanted.shape);
   const auto whole = static_cast<std::uint64_t>(value);
@@ -37,7 +50,8 @@ Array convert(Array stored, const Leaf& wanted, const std::function<void(std::st
 
 Path path_of(std::string_view text) {
   Path path;
-  for (const std::string_view key : split(text, '/')) path.push_back({std::string(key), parse_digits(key).has_value()});
+  for (const std::string_view key : split(text, '/'))
+    path.push_back({std::string(key), parse_digits(key).has_value()});
   return path;
 }
 
@@ -57,11 +71,11 @@ OutputTree LiveTree::output() const {
   OutputTree tree;
   for (const Entry& entry : entries_) {
     tree.push_back({entry.leaf, [bytes = entry.bytes]() -> ByteStream {
-      return [left = bytes](std::span<std::byte> piece) mutable {
-        std::ranges::copy(left.first(piece.size()), piece.begin());
-        left = left.subspan(piece.size());
-      };
-    }});
+                      return [left = bytes](std::span<std::byte> piece) mutable {
+                        std::ranges::copy(left.first(piece.size()), piece.begin());
+                        left = left.subspan(piece.size());
+                      };
+                    }});
   }
   return tree;
 }
@@ -75,7 +89,8 @@ void LiveTree::restore(const Checkpoint& checkpoint, const Locate& locate) const
     const std::string path = locate ? locate(join_path(leaf.path)) : join_path(leaf.path);
     if (leaf.is_empty() || path.empty()) continue;
     const auto refuse = [&](std::string_view problem) {
-      fail("{}: {} {}, so training cannot go on from here; use an earlier step or another copy", checkpoint.location().string(), path, problem);
+      fail("{}: {} {}, so training cannot go on from here; use an earlier step or another copy",
+           checkpoint.location().string(), path, problem);
     };
     if (!stored.contains(path)) refuse("is missing");
     const Array values = convert(checkpoint.read(*stored.at(path)), leaf, refuse);
