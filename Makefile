@@ -17,7 +17,7 @@ PRESET = $(if $(shell grep -si '^MOTORIC_BUILD_TESTS:.*=\(true\|on\)' build/CMak
 configure = cmake --preset $(1) >/dev/null
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build demo test lint format sanitize bench bench-checkpoints install cartpole-policy help
+.PHONY: build mpi demo test lint format sanitize bench bench-checkpoints install cartpole-policy help
 .NOTPARALLEL:
 
 build: ## Build build/motoric (the default)
@@ -25,18 +25,22 @@ build: ## Build build/motoric (the default)
 	@$(call configure,$(PRESET))
 	ninja -C build -j$(JOBS) motoric
 
+mpi: ## Install Open MPI unless there is an MPI, and build with it, for training under mpirun
+	@tools/setup.sh mpi
+	@$(MAKE) --no-print-directory build
+
 demo: build ## Run the cart-pole's policy in MuJoCo, and film it
 	build/motoric sim examples/cartpole/policy --task examples/cartpole/robot.yaml --video build/cartpole.gif
 
 test: ## Run the C++ and Python tests
-	@tools/setup.sh build test
+	@tools/setup.sh build test mpi
 	@$(call configure,test)
 	ninja -C build -j$(JOBS)
 	$(CTEST) build
 	$(JUDGES) -m pytest
 
 lint: ## Check format, clang-tidy, ruff and mypy
-	@tools/setup.sh build test lint
+	@tools/setup.sh build test mpi lint
 	@$(call configure,test)
 	@clang-format-19 --dry-run --Werror $(call sources,'*.cc' '*.h' '*.inc')
 	$(JUDGES) -m ruff format --check

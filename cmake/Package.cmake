@@ -28,13 +28,13 @@ install(FILES ${PROJECT_BINARY_DIR}/motoricConfigVersion.cmake DESTINATION ${pac
 install(FILES LICENSE TYPE DOC)
 if(MOTORIC_BUILD_CLI)
   install(TARGETS motoric_cli)
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_property(TARGET motoric_cli APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}/motoric")
   if(MuJoCo_LIBRARY)
     # A wheel lies in a cache or a virtual environment, which may be deleted. So the command gets a
     # copy, and finds it from wherever the prefix is moved to.
     install(FILES ${MuJoCo_LIBRARY} DESTINATION ${CMAKE_INSTALL_LIBDIR}/motoric)
     install(FILES ${MuJoCo_LICENSES} DESTINATION ${CMAKE_INSTALL_LIBDIR}/motoric/mujoco-licenses)
-    file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-    set_property(TARGET motoric_cli APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}/motoric")
   else()
     # An installed package stays where it is, which may be outside the system's folders.
     set_target_properties(motoric_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each job named: build, test, lint, sanitize, bench or brax.
+# Installs what is missing for each job named: build, test, lint, sanitize, bench, mpi or brax.
 #
 # System packages come from apt. MuJoCo and the Python environments go to ~/.cache/motoric.
 # Each is marked as done only once it is whole, so an interrupted run can simply be repeated.
@@ -69,7 +69,7 @@ install_venv() {
   cp "$pins" "$venv/installed.txt"
 }
 
-(($#)) || die "name a job: build, test, lint, sanitize, bench or brax"
+(($#)) || die "name a job: build, test, lint, sanitize, bench, mpi or brax"
 mkdir -p "$cache"
 exec 9>"$cache/setup.lock"
 if have flock; then flock 9; fi
@@ -83,7 +83,7 @@ for job; do
       install_mujoco
       ;;
     test)
-      install_packages libgtest-dev ffmpeg python3-venv
+      install_packages libgtest-dev ffmpeg python3-venv iproute2
       install_venv judges
       install_venv orbax
       install_venv brax
@@ -91,6 +91,7 @@ for job; do
     lint) install_packages clang-19 clang-tidy-19 clang-format-19 ;;
     sanitize) install_packages clang-19 libclang-rt-19-dev llvm-19 ;;
     bench) install_packages time ;;
+    mpi) have mpicxx || install_packages libopenmpi-dev openmpi-bin ;;
     brax)
       install_packages python3-venv
       install_venv brax

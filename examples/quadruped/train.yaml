@@ -3,7 +3,7 @@
 family: brax_ppo
 task: robot.yaml
 seed: 0
-num_timesteps: 12_000_000
+num_timesteps: 9_000_000
 
 network_factory:
   policy_hidden_layer_sizes: [128, 128, 64]

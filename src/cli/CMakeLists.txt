@@ -21,3 +21,8 @@ set_target_properties(motoric_cli PROPERTIES OUTPUT_NAME motoric RUNTIME_OUTPUT_
                                                                  ${PROJECT_BINARY_DIR})
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
                                                MOTORIC_VERSION="${PROJECT_VERSION}")
+
+if(TARGET motoric_mpi)
+  add_dependencies(motoric_cli motoric_mpi)
+  set_property(TARGET motoric_cli APPEND PROPERTY BUILD_RPATH "$ORIGIN")
+endif()

@@ -1,7 +1,5 @@
 #include <nlohmann/json.hpp>
 
-#include <sched.h>
-
 #include <memory>
 
 #include "cli/command.h"
@@ -16,12 +14,6 @@ struct TrainArguments {
   std::uint64_t threads = 0;
   bool json = false;
 };
-
-/// Those that this process may use, which in a job or a container are not all the machine's.
-std::size_t count_cores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
 
 void print_result(const train::Request& request, const train::Result& result) {
   fmt::print("\n{}\n", result.chart);
@@ -40,8 +32,10 @@ void print_result(const train::Request& request, const train::Result& result) {
 }
 
 void run_train(TrainArguments& arguments) {
-  arguments.request.threads = arguments.threads > 0 ? arguments.threads : count_cores();
-  const train::Result result = train::train(arguments.request);
+  arguments.request.threads = arguments.threads;
+  const std::optional<train::Result> outcome = train::train(arguments.request);
+  if (!outcome) return;
+  const train::Result& result = *outcome;
   if (!arguments.json) return print_result(arguments.request, result);
 
   auto evaluation = nlohmann::ordered_json::object();

@@ -20,5 +20,7 @@ using Notes = std::function<void(std::string_view)>;
 
 /// Writes "note: ..." to standard error.
 void print_note(std::string_view note);
+/// Makes `print_note` do nothing, in a process that repeats the work of another.
+void mute_notes();
 
 }  // namespace motoric

@@ -1,5 +1,6 @@
 #include "core/random.h"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -34,6 +35,19 @@ void Random::fill_normal(std::span<float> values) noexcept {
     values[i] = radius * std::cos(angle);
     if (i + 1 < values.size()) values[i + 1] = radius * std::sin(angle);
   }
+}
+
+void Random::fill_normal(std::span<float> values, std::size_t first, std::size_t total) noexcept {
+  const std::uint64_t end = draws_ + (total + 1) / 2;
+  draws_ += first / 2;
+  if (first % 2 == 1 && !values.empty()) {
+    std::array<float, 2> pair{};
+    fill_normal(pair);
+    values[0] = pair[1];
+    values = values.subspan(1);
+  }
+  fill_normal(values);
+  draws_ = end;
 }
 
 }  // namespace motoric

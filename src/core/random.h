@@ -15,6 +15,9 @@ class Random {
   /// In [low, high).
   double uniform(double low = 0, double high = 1) noexcept;
   void fill_normal(std::span<float> values) noexcept;
+  /// A part of what `fill_normal` would give for `total` values, from the one at `first` on. It
+  /// moves on as if it had drawn them all.
+  void fill_normal(std::span<float> values, std::size_t first, std::size_t total) noexcept;
 
   std::uint64_t seed() const noexcept { return seed_; }
   std::uint64_t draws() const noexcept { return draws_; }

@@ -23,6 +23,7 @@ motoric_layer(
           passes/fuse_epilogues.cc
           passes/merge_scans.cc
           passes/passes.cc
+          primitives/all_sum.cc
           primitives/attention.cc
           primitives/convolution_gradient.cc
           primitives/elementwise.cc

@@ -106,6 +106,8 @@ Value mean(const Value& x, int axis);
 Value mean(const Value& x);
 /// Sums over the axes along which `shape` would be broadcast to x's.
 Value sum_to(const Value& x, const Dims& shape);
+/// Sums over the processes of a cluster, which all come here. `exchange` does so in place.
+Value all_sum(const Value& x, std::function<void(std::span<float>)> exchange);
 /// (x − mean) / √(variance + epsilon) · scale + bias, over the last axis
 Value layer_norm(const Value& x, const Value& scale, const Value& bias, double epsilon);
 

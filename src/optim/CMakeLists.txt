@@ -1,6 +1,7 @@
 motoric_layer(
   optim
-  SOURCES initializers.cc
+  SOURCES cluster.cc
+          initializers.cc
           live_tree.cc
           newton_schulz.cc
           optimizer.cc

@@ -80,7 +80,34 @@ OutputTree LiveTree::output() const {
   return tree;
 }
 
+OutputTree LiveTree::gather(Cluster& cluster, std::size_t items) const {
+  Cluster::Counts sent(cluster.size());
+  Cluster::Counts received(cluster.size());
+  sent[0] = cluster.share_of(items).size;
+  for (std::size_t rank = 0; cluster.leads() && rank < cluster.size(); ++rank)
+    received[rank] = cluster.share_of(items, rank).size;
+
+  OutputTree tree;
+  for (const auto& [leaf, bytes] : entries_) {
+    Shape shape = leaf.shape;
+    shape[0] = cluster.leads() ? items : 0;
+    Array all(leaf.dtype, shape);
+    cluster.exchange(bytes.size() / sent[0], bytes, sent, all.bytes(), received);
+    tree.push_back(OutputLeaf::of(leaf.path, std::move(all), leaf.kind));
+  }
+  return tree;
+}
+
 void LiveTree::restore(const Checkpoint& checkpoint, const Locate& locate) const {
+  restore(checkpoint, locate, nullptr);
+}
+
+void LiveTree::restore(const Checkpoint& checkpoint, const Share& share) const {
+  restore(checkpoint, {}, &share);
+}
+
+void LiveTree::restore(const Checkpoint& checkpoint, const Locate& locate,
+                       const Share* share) const {
   std::unordered_map<std::string, const Leaf*> stored;
   for (const Leaf& leaf : checkpoint.leaves()) {
     if (leaf.is_array()) stored.emplace(join_path(leaf.path), &leaf);
@@ -93,8 +120,11 @@ void LiveTree::restore(const Checkpoint& checkpoint, const Locate& locate) const
            checkpoint.location().string(), path, problem);
     };
     if (!stored.contains(path)) refuse("is missing");
-    const Array values = convert(checkpoint.read(*stored.at(path)), leaf, refuse);
-    std::ranges::copy(values.bytes(), bytes.begin());
+    Leaf whole = leaf;
+    if (share != nullptr) whole.shape[0] = share->total;
+    const Array values = convert(checkpoint.read(*stored.at(path)), whole, refuse);
+    const std::size_t skipped = share != nullptr ? share->first * (bytes.size() / share->size) : 0;
+    std::ranges::copy(values.bytes().subspan(skipped, bytes.size()), bytes.begin());
   }
 }
 

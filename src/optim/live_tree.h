@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "checkpoint/output_tree.h"
+#include "optim/cluster.h"
 
 namespace motoric::optim {
 
@@ -22,12 +23,17 @@ class LiveTree {
  public:
   template <class T>
   void add(Path path, std::span<T> values, Shape shape, LeafKind kind = LeafKind::jax_array) {
-    entries_.push_back({{std::move(path), kind, dtype_of<T>(), std::move(shape)}, std::as_writable_bytes(values)});
+    entries_.push_back(
+        {{std::move(path), kind, dtype_of<T>(), std::move(shape)}, std::as_writable_bytes(values)});
   }
   template <class T>
-  void add(Path path, std::vector<T>& values) { add(std::move(path), std::span(values), {values.size()}); }
+  void add(Path path, std::vector<T>& values) {
+    add(std::move(path), std::span(values), {values.size()});
+  }
   template <class T>
-  void add(Path path, T& value, LeafKind kind = LeafKind::jax_array) { add(std::move(path), std::span(&value, 1), {}, kind); }
+  void add(Path path, T& value, LeafKind kind = LeafKind::jax_array) {
+    add(std::move(path), std::span(&value, 1), {}, kind);
+  }
   void add_none(Path path) { entries_.push_back({{std::move(path)}}); }
 
   OutputTree output() const;
@@ -38,6 +44,12 @@ class LiveTree {
   /// missing, misshapen or not finite.
   void restore(const Checkpoint& checkpoint, const Locate& locate = {}) const;
 
+  // For a tree whose leaves all have a row for each of some items, of which a process holds its
+  // share.
+  /// The leader gets all the rows, and the others none.
+  OutputTree gather(Cluster& cluster, std::size_t items) const;
+  void restore(const Checkpoint& checkpoint, const Share& share) const;
+
  private:
   struct Entry {
     Leaf leaf;
@@ -46,11 +58,19 @@ class LiveTree {
 
   template <class T>
   static constexpr DType dtype_of() {
-    if constexpr (std::same_as<T, bool>) return DType::boolean;
-    else if constexpr (std::floating_point<T>) return sizeof(T) == 4 ? DType::float32 : DType::float64;
-    else if constexpr (std::signed_integral<T>) return sizeof(T) == 4 ? DType::int32 : DType::int64;
-    else return sizeof(T) == 4 ? DType::uint32 : DType::uint64;
+    if constexpr (std::same_as<T, std::byte>)
+      return DType::uint8;
+    else if constexpr (std::same_as<T, bool>)
+      return DType::boolean;
+    else if constexpr (std::floating_point<T>)
+      return sizeof(T) == 4 ? DType::float32 : DType::float64;
+    else if constexpr (std::signed_integral<T>)
+      return sizeof(T) == 4 ? DType::int32 : DType::int64;
+    else
+      return sizeof(T) == 4 ? DType::uint32 : DType::uint64;
   }
+
+  void restore(const Checkpoint& checkpoint, const Locate& locate, const Share* share) const;
 
   std::vector<Entry> entries_;
 };

@@ -13,7 +13,10 @@ constexpr double adam_beta1 = 0.9;
 constexpr double adam_beta2 = 0.999;
 
 /// The chain that holds Adam's state, and the one that holds Muon's.
-std::string adam_chain(bool is_muon) { return is_muon ? "opt_state/inner_state/1/inner_states/adam/inner_state" : "opt_state/inner_state/1"; }
+std::string adam_chain(bool is_muon) {
+  return is_muon ? "opt_state/inner_state/1/inner_states/adam/inner_state"
+                 : "opt_state/inner_state/1";
+}
 constexpr std::string_view muon_chain = "opt_state/inner_state/1/inner_states/muon/inner_state";
 
 void increment(std::int32_t& count) {
@@ -32,8 +35,14 @@ struct Correction {
 
 }  // namespace
 
-Optimizer::Optimizer(const OptimizerSettings& settings, const Variables& weights, kernels::Team& team)
-    : settings_(settings), weights_(weights), arithmetic_{team}, mu_(weights.leaves()) {
+Optimizer::Optimizer(const OptimizerSettings& settings, const Variables& weights,
+                     kernels::Team& team, Cluster& cluster)
+    : settings_(settings),
+      weights_(weights),
+      arithmetic_{team},
+      cluster_(cluster),
+      owners_(weights.size()),
+      mu_(weights.leaves()) {
   std::vector<Leaf> adams;
   std::vector<Shape> matrices;
   std::size_t largest = 0;
@@ -49,14 +58,34 @@ Optimizer::Optimizer(const OptimizerSettings& settings, const Variables& weights
   nu_ = Variables(adams);
   momentum_ = kernels::Memory(largest);
   orthogonalise_.emplace(matrices, arithmetic_);
+  share_out_matrices();
 }
 
-bool Optimizer::is_muons(std::size_t leaf) const { return settings_.muon && weights_.leaves()[leaf].shape.size() == 2; }
+/// From the costliest down, each goes to the process that has the least to do so far.
+void Optimizer::share_out_matrices() {
+  std::vector<std::pair<std::size_t, std::size_t>> costs;
+  for (std::size_t leaf = 0; leaf < weights_.size(); ++leaf) {
+    if (!is_muons(leaf)) continue;
+    const auto [rows, columns] = std::ranges::minmax(weights_.leaves()[leaf].shape);
+    costs.emplace_back(rows * rows * (3 * columns + rows), leaf);
+  }
+  std::ranges::sort(costs, std::greater());
+  std::vector<std::size_t> loads(cluster_.size());
+  for (const auto& [cost, leaf] : costs) {
+    owners_[leaf] = std::ranges::min_element(loads) - loads.begin();
+    loads[owners_[leaf]] += cost;
+  }
+}
+
+bool Optimizer::is_muons(std::size_t leaf) const {
+  return settings_.muon && weights_.leaves()[leaf].shape.size() == 2;
+}
 
 Optimizer::Step Optimizer::step(const Variables& gradient, double scale) {
   const kernels::FlushDenormals flush;
   const std::span<const float> g = gradient.all();
-  const double norm = scale * std::sqrt(arithmetic_.dot(g, g));
+  // Processors with other vectors round this sum otherwise, and their weights would drift apart.
+  const double norm = cluster_.agree(scale * std::sqrt(arithmetic_.dot(g, g)));
   last_finite_ = std::isfinite(norm) || find_non_finite(g) == g.size();
   if (!last_finite_) {
     increment(notfinite_count_);
@@ -65,7 +94,8 @@ Optimizer::Step Optimizer::step(const Variables& gradient, double scale) {
   }
   notfinite_count_ = 0;
 
-  if (const std::optional<double> most = settings_.max_gradient_norm; most && norm >= *most) scale *= *most / norm;
+  if (const std::optional<double> most = settings_.max_gradient_norm; most && norm >= *most)
+    scale *= *most / norm;
   const double rate = begin_step(adam_);
   step_adam(gradient, scale, rate);
   if (settings_.muon) step_muon(gradient, scale, begin_step(muon_));
@@ -81,22 +111,23 @@ double Optimizer::begin_step(Counts& counts) const {
 }
 
 void Optimizer::step_adam(const Variables& gradient, double scale, double rate) {
-  const Correction correction(adam_beta1, adam_.moments, settings_.muon && settings_.muon->nesterov);
+  const Correction correction(adam_beta1, adam_.moments,
+                              settings_.muon && settings_.muon->nesterov);
   const auto narrow = [](double value) { return static_cast<float>(value); };
-  const kernels::AdamStep step{
-      .scale = narrow(scale),
-      .one_less_beta1 = narrow(1 - adam_beta1),
-      .one_less_beta2 = narrow(1 - adam_beta2),
-      .of_mu = narrow(correction.of_mu),
-      .of_g = narrow(correction.of_g),
-      .of_nu = narrow(1 / (1 - std::pow(adam_beta2, adam_.moments))),
-      .epsilon = narrow(settings_.adam_epsilon),
-      .decay = narrow(settings_.adam_weight_decay),
-      .rate = narrow(rate)};
+  const kernels::AdamStep step{.scale = narrow(scale),
+                               .one_less_beta1 = narrow(1 - adam_beta1),
+                               .one_less_beta2 = narrow(1 - adam_beta2),
+                               .of_mu = narrow(correction.of_mu),
+                               .of_g = narrow(correction.of_g),
+                               .of_nu = narrow(1 / (1 - std::pow(adam_beta2, adam_.moments))),
+                               .epsilon = narrow(settings_.adam_epsilon),
+                               .decay = narrow(settings_.adam_weight_decay),
+                               .rate = narrow(rate)};
   for (std::size_t own = 0; own < adams_.size(); ++own) {
     const std::size_t leaf = adams_[own];
     arithmetic_.in_pieces(nu_[own].size(), [&](std::size_t i, std::size_t count) {
-      arithmetic_.isa.adam(step, &gradient[leaf][i], &mu_[leaf][i], &nu_[own][i], &weights_[leaf][i], count);
+      arithmetic_.isa.adam(step, &gradient[leaf][i], &mu_[leaf][i], &nu_[own][i],
+                           &weights_[leaf][i], count);
     });
   }
 }
@@ -110,14 +141,21 @@ void Optimizer::step_muon(const Variables& gradient, double scale, double rate) 
     const Shape& shape = weights_.leaves()[leaf].shape;
     const std::span momentum(momentum_.data(), mu_[leaf].size());
     arithmetic_.blend(muon.beta, mu_[leaf], (1 - muon.beta) * scale, gradient[leaf], mu_[leaf]);
-    arithmetic_.blend(correction.of_mu, mu_[leaf], correction.of_g * scale, gradient[leaf], momentum);
+    if (owners_[leaf] != cluster_.rank()) continue;
+    arithmetic_.blend(correction.of_mu, mu_[leaf], correction.of_g * scale, gradient[leaf],
+                      momentum);
 
-    const std::span<const float> x = (*orthogonalise_)(momentum, shape, ns_coefficients_, muon.ns_steps);
+    const std::span<const float> x =
+        (*orthogonalise_)(momentum, shape, ns_coefficients_, muon.ns_steps);
     const double dual_norm = muon.adaptive ? arithmetic_.dot(momentum, x) : 1;
-    const double gain = std::sqrt(std::max(1.0, static_cast<double>(shape[1]) / static_cast<double>(shape[0])));
+    const double gain =
+        std::sqrt(std::max(1.0, static_cast<double>(shape[1]) / static_cast<double>(shape[0])));
     // The decay is added to the update first, since 1 − rate·decay may round to 1.
     arithmetic_.blend(dual_norm * gain, x, muon.weight_decay, weights_[leaf], momentum);
     arithmetic_.blend(1, weights_[leaf], -rate, momentum, weights_[leaf]);
+  }
+  for (std::size_t leaf = 0; leaf < weights_.size(); ++leaf) {
+    if (is_muons(leaf)) cluster_.broadcast(std::as_writable_bytes(weights_[leaf]), owners_[leaf]);
   }
 }
 

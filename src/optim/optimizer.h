@@ -1,5 +1,6 @@
 #pragma once
 
+#include "optim/cluster.h"
 #include "optim/newton_schulz.h"
 #include "optim/schedule.h"
 #include "optim/variables.h"
@@ -34,7 +35,9 @@ class Optimizer {
     bool was_taken;  ///< not if the gradient held a NaN or an infinity
   };
 
-  Optimizer(const OptimizerSettings& settings, const Variables& weights, kernels::Team& team);
+  /// In a cluster, each process gives `step` the same gradient, and they share out Muon's matrices.
+  Optimizer(const OptimizerSettings& settings, const Variables& weights, kernels::Team& team,
+            Cluster& cluster = Cluster::alone());
 
   /// Moves the weights, for `scale` times the gradient.
   Step step(const Variables& gradient, double scale = 1);
@@ -50,8 +53,8 @@ class Optimizer {
   using Naming = std::function<Path(const Path& weight)>;
   /// Adds the state, under `opt_state`.
   void describe(LiveTree& tree, const Naming& naming);
-  /// False, with nothing changed, if the checkpoint has no state of this kind of optimiser. A schedule
-  /// that it lacks starts at its beginning.
+  /// False, with nothing changed, if the checkpoint has no state of this kind of optimiser. A
+  /// schedule that it lacks starts at its beginning.
   bool restore(const Checkpoint& checkpoint, const Naming& naming);
 
   /// What a saved tree shows of the settings.
@@ -68,6 +71,7 @@ class Optimizer {
   };
 
   bool is_muons(std::size_t leaf) const;
+  void share_out_matrices();
   double begin_step(Counts& counts) const;
   void step_adam(const Variables& gradient, double scale, double rate);
   void step_muon(const Variables& gradient, double scale, double rate);
@@ -75,6 +79,8 @@ class Optimizer {
   OptimizerSettings settings_;
   const Variables& weights_;
   Arithmetic arithmetic_;
+  Cluster& cluster_;
+  std::vector<std::size_t> owners_;  ///< for each of Muon's leaves, the process that updates it
   Variables mu_;
   Variables nu_;                    ///< of Adam's leaves
   std::vector<std::size_t> adams_;  ///< the leaves that those are

@@ -52,7 +52,7 @@ void Environments::for_each(const Work& work) {
 }
 
 Environments::Environments(const MakeTask& make, std::size_t count, std::uint64_t seed,
-                           bool staggered, kernels::Team& team)
+                           bool staggered, kernels::Team& team, std::size_t first)
     : team_(&team), tasks_(team.size()), outcomes_(count), errors_(count) {
   std::ranges::generate(tasks_, std::cref(make));
   tasks_.front()->check_exchangeable();
@@ -62,7 +62,7 @@ Environments::Environments(const MakeTask& make, std::size_t count, std::uint64_
   states_.resize(count * state_bytes_);
   observations_.resize(count * width());
 
-  Random seeds(seed);
+  Random seeds(seed, first);
   clocks_.reserve(count);
   for (std::size_t i = 0; i < count; ++i) clocks_.push_back({Random(seeds.bits())});
   for_each([&](Task& task, std::size_t index) {
@@ -70,7 +70,8 @@ Environments::Environments(const MakeTask& make, std::size_t count, std::uint64_
     put_away(task, index);
   });
   if (!staggered) return;
-  for (Clock& clock : clocks_) clock.steps_left = 1 + seeds.bits() % episode_steps();
+  for (Clock& clock : clocks_)
+    clock.steps_left = 1 + Random(~clock.seeds.seed()).bits() % episode_steps();
 }
 
 std::span<const Outcome> Environments::step(std::span<const float> actions) {

@@ -32,9 +32,10 @@ class Environments {
   using MakeTask = std::function<std::unique_ptr<Task>()>;
 
   /// With `staggered`, the first episodes get random shorter time limits, so that the copies do
-  /// not all restart together. `team` must outlive this.
+  /// not all restart together. `team` must outlive this. They are the same as those from `first` on
+  /// in a larger set.
   Environments(const MakeTask& make, std::size_t count, std::uint64_t seed, bool staggered,
-               kernels::Team& team);
+               kernels::Team& team, std::size_t first = 0);
 
   std::size_t count() const { return clocks_.size(); }
   std::size_t action_size() const { return tasks_.front()->action_size(); }

@@ -7,6 +7,8 @@ motoric_layer(
           run_folder.cc
           task_source.cc
           train.cc
+          cluster/join.cc
+          ppo/deal.cc
           ppo/learner.cc
           ppo/moments.cc
           ppo/objective.cc
@@ -22,4 +24,18 @@ motoric_layer(
           ppo/musclemimic/loss.cc
           ppo/musclemimic/networks.cc
           ppo/musclemimic/settings.cc
-  PUBLIC motoric_optim motoric_report motoric_sim)
+  PUBLIC motoric_optim motoric_report motoric_sim
+  PRIVATE ${CMAKE_DL_LIBS})
+
+# Built if MPI is there, and loaded only under mpirun.
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  add_library(motoric_mpi MODULE cluster/mpi.cc)
+  motoric_configure(motoric_mpi)
+  target_include_directories(motoric_mpi PRIVATE ${PROJECT_BINARY_DIR}/layers/train)
+  target_link_libraries(motoric_mpi PRIVATE motoric_optim MPI::MPI_CXX)
+  set_target_properties(motoric_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                                               INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS motoric_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/motoric)
+endif()

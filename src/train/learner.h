@@ -6,6 +6,7 @@
 #include "checkpoint/writer.h"
 #include "core/random.h"
 #include "kernels/team.h"
+#include "optim/cluster.h"
 #include "report/metrics.h"
 #include "train/recipe.h"
 
@@ -23,6 +24,7 @@ struct Context {
   /// That step's `resume` item, but only if its run is resumed.
   std::optional<Checkpoint> resumed;
   kernels::Team& team;
+  optim::Cluster& cluster = optim::Cluster::alone();
 };
 
 /// A step to save. It reads the learner's memory, so it lasts until the next update.
@@ -34,7 +36,8 @@ struct Snapshot {
   OutputTree resume;
 };
 
-/// A way to train. The one loop in train.cc does the rest: reporting, saving and resuming.
+/// A way to train. The one loop in train.cc does the rest: reporting, saving and resuming. In a
+/// cluster each process has one, and makes the same calls.
 class Learner {
  public:
   struct Plan {

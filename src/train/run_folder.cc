@@ -85,10 +85,19 @@ RunFolder::RunFolder(fs::path path) : path_(std::move(path)), is_new_(!orbax::is
   const fs::path step = newest_step(path_);
   if (step.empty()) return;
   check_owner(step);
-  const Checkpoint resume = *open_resume_item(step);
-  const Leaf* const recipe = optim::find_leaf(resume, "recipe");
-  if (recipe == nullptr) refuse("has lost the record of its recipe");
-  earlier_.emplace(Earlier{step, resume, read_count(resume, "update"), recipe->text});
+  earlier_ = Earlier::open(step);
+}
+
+RunFolder::Earlier RunFolder::Earlier::open(const fs::path& step) {
+  const std::optional<Checkpoint> resume = open_resume_item(step);
+  if (!resume)
+    fail("{}: is not there; all the machines of a cluster must see the run's folder",
+         (step / resume_item).string());
+  const Leaf* const recipe = optim::find_leaf(*resume, "recipe");
+  if (recipe == nullptr)
+    fail("{0}: has lost the record of its recipe; to train on, give --from {0} and another --out",
+         step.string());
+  return {step, *resume, read_count(*resume, "update"), recipe->text};
 }
 
 RunFolder::~RunFolder() {

@@ -18,6 +18,7 @@ class RunFolder {
  public:
   /// The newest step of a run that is there.
   struct Earlier {
+    static Earlier open(const std::filesystem::path& step);
     std::filesystem::path step;
     Checkpoint resume;
     std::uint64_t update;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 #include "checkpoint/audit/content_digest.h"
 #include "core/text.h"
@@ -12,6 +13,7 @@
 #include "report/interrupt.h"
 #include "report/log.h"
 #include "report/status_line.h"
+#include "train/cluster/join.h"
 #include "train/run_folder.h"
 
 namespace motoric::train {
@@ -27,10 +29,11 @@ double seconds_since(Clock::time_point start) {
 }
 
 /// Where a run begins or goes on from.
-void find_start(const Request& request, const RunFolder& folder, Context& context) {
+void find_start(const Request& request, const std::optional<RunFolder::Earlier>& earlier,
+                Context& context) {
   if (!request.from.empty())
     context.recipe.record("--from", fs::weakly_canonical(request.from).string());
-  if (const auto& earlier = folder.earlier()) {
+  if (earlier) {
     Json then = parse_json(earlier->recipe, earlier->resume.location().string());
     const Json from = then.emplace("--from", "").first.value();
     if (request.from.empty()) context.recipe.record("--from", from);
@@ -78,30 +81,32 @@ std::string describe(const Row& row, const Metrics& evaluation) {
 
 class Run {
  public:
-  explicit Run(const Request& request)
+  Run(const Request& request, optim::Cluster& cluster)
       : request_(request),
         recipe_(request.recipe, request.overrides),
-        folder_(request.out),
-        team_(request.threads),
-        context_{.recipe = recipe_, .team = team_} {
+        cluster_(cluster),
+        team_(request.threads > 0 ? request.threads : count_own_cores(cluster)),
+        context_{.recipe = recipe_, .team = team_, .cluster = cluster} {
+    open_folder();
     context_.seed = recipe_.count("seed", 0, 0, std::uint64_t{1} << 53U);
     context_.updates = recipe_.optional_count("updates", 1, max_updates);
     checkpoint_interval_ = recipe_.optional_count("checkpoint_interval", 1, max_updates);
     keep_ = recipe_.count("max_checkpoints_to_keep", 3, 1, max_updates);
     recipe_.allow_change({"updates", "checkpoint_interval", "max_checkpoints_to_keep"});
-    find_start(request, folder_, context_);
+    find_start(request, earlier_, context_);
 
     const LearnerKind& kind = choose_learner(context_);
     result_.family = context_.family = kind.family;
     learner_ = kind.make(context_);
+    check_same_run();
     plan_ = learner_->plan();
     result_.updates = plan_.updates;
-    if (const auto& earlier = folder_.earlier()) {
-      result_.update = earlier->update;
-      result_.checkpoint = earlier->step;
+    if (earlier_) {
+      result_.update = earlier_->update;
+      result_.checkpoint = earlier_->step;
       print_note(
-          earlier->update < plan_.updates
-              ? fmt::format("{}: resuming after update {} of {}", request.out, earlier->update,
+          earlier_->update < plan_.updates
+              ? fmt::format("{}: resuming after update {} of {}", request.out, earlier_->update,
                             plan_.updates)
               : fmt::format("{}: the run has had its {} updates; --set updates=N makes it longer",
                             request.out, plan_.updates));
@@ -111,9 +116,10 @@ class Run {
   Result operator()() {
     const Interrupt interrupt;
     const std::uint64_t first = result_.update;
-    log_.emplace(request_.out, plan_.columns,
-                 folder_.earlier() ? std::optional(first) : std::nullopt);
-    status_.emplace(first, std::max(first, plan_.updates), plan_.steps_per_update);
+    if (cluster_.leads()) {
+      log_.emplace(request_.out, plan_.columns, earlier_ ? std::optional(first) : std::nullopt);
+      status_.emplace(first, std::max(first, plan_.updates), plan_.steps_per_update);
+    }
     if (first == 0) report({}, true, {});
 
     double learning_seconds = 0;
@@ -127,7 +133,8 @@ class Run {
       const bool evaluates = ends_a_part(result_.update, plan_.updates, plan_.evaluations);
       report(std::move(metrics), evaluates,
              {{"time/steps_per_second", static_cast<double>(plan_.steps_per_update) / seconds}});
-      const bool stops = interrupt.requested() || result_.update == plan_.updates;
+      const bool stops =
+          cluster_.sum(interrupt.requested() ? 1 : 0) > 0 || result_.update == plan_.updates;
       if (stops || evaluates ||
           (checkpoint_interval_ && result_.update % *checkpoint_interval_ == 0))
         save();
@@ -140,15 +147,33 @@ class Run {
     if (learning_seconds > 0)
       result_.steps_per_second =
           static_cast<double>((result_.update - first) * plan_.steps_per_update) / learning_seconds;
-    result_.chart = plot();
+    if (log_) result_.chart = plot();
     return result_;
   }
 
  private:
+  void open_folder() {
+    if (cluster_.leads()) earlier_ = folder_.emplace(request_.out).earlier();
+    const std::string step = cluster_.agree(earlier_ ? earlier_->step.string() : "");
+    if (!earlier_ && !step.empty()) earlier_ = RunFolder::Earlier::open(step);
+  }
+
+  void check_same_run() const {
+    const std::string own =
+        request_.out + recipe_.resolved().dump(-1, ' ', true, Json::error_handler_t::replace);
+    if (cluster_.agree(own) == own) return;
+    fail(
+        "{}: process {} was given another recipe, task or --out than process 0; the processes of a "
+        "job train one run, so start separate runs as separate jobs",
+        request_.recipe, cluster_.rank());
+  }
+
   void report(Metrics metrics, bool evaluates, const Metrics& timings) {
     Row row{result_.update, result_.update * plan_.steps_per_update, std::move(metrics)};
-    if (evaluates && plan_.evaluations > 0) {
-      result_.evaluation = learner_->evaluate();
+    evaluates = evaluates && plan_.evaluations > 0;
+    if (evaluates) result_.evaluation = learner_->evaluate();
+    if (!cluster_.leads()) return;
+    if (evaluates) {
       status_->print(describe(row, result_.evaluation));
       row.metrics.insert(row.metrics.end(), result_.evaluation.begin(), result_.evaluation.end());
     }
@@ -163,8 +188,10 @@ class Run {
   }
 
   void save() {
+    Snapshot snapshot = learner_->snapshot();
+    if (!cluster_.leads()) return;
     log_->sync();
-    result_.checkpoint = folder_.save(learner_->snapshot(), result_.update, recipe_, keep_);
+    result_.checkpoint = folder_->save(std::move(snapshot), result_.update, recipe_, keep_);
     plot();
   }
 
@@ -173,7 +200,9 @@ class Run {
   Clock::time_point began_ = Clock::now();
   const Request& request_;
   Recipe recipe_;
-  RunFolder folder_;
+  optim::Cluster& cluster_;
+  std::optional<RunFolder> folder_;  ///< the leader's, like the log and the status line
+  std::optional<RunFolder::Earlier> earlier_;
   kernels::Team team_;
   Context context_;
   std::optional<std::uint64_t> checkpoint_interval_;
@@ -188,9 +217,19 @@ class Run {
 
 }  // namespace
 
-Result train(const Request& request) {
+std::optional<Result> train(const Request& request) {
+  optim::Cluster& cluster = join_cluster();
+  if (!cluster.leads()) mute_notes();
   const kernels::FlushDenormals flush;  // as the team's other threads do
-  return Run(request)();
+  try {
+    Result result = Run(request, cluster)();
+    cluster.leave();
+    return cluster.leads() ? std::optional(std::move(result)) : std::nullopt;
+  } catch (const Error&) {
+    // Most errors strike all the processes. The leader's ends the job, so that it is told once.
+    if (!cluster.leads()) std::this_thread::sleep_for(std::chrono::seconds(3));
+    throw;
+  }
 }
 
 }  // namespace motoric::train

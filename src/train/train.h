@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "core/settings.h"
 #include "report/metrics.h"
@@ -13,7 +14,7 @@ struct Request {
   std::string from;    ///< may be empty
   std::string expect;  ///< the digest of that, or empty
   Overrides overrides;
-  std::size_t threads = 1;
+  std::size_t threads = 0;  ///< 0 for one on each core
 };
 
 struct Result {
@@ -29,7 +30,8 @@ struct Result {
   std::string chart;
 };
 
-/// Trains until the recipe's end or an interrupt, resuming if `out` holds a run.
-Result train(const Request& request);
+/// Trains until the recipe's end or an interrupt, resuming if `out` holds a run. Under mpirun the
+/// processes train together, and only the first has a result.
+std::optional<Result> train(const Request& request);
 
 }  // namespace motoric::train

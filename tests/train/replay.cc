@@ -85,7 +85,7 @@ Arrays replay_update(Ppo& ppo, const NpzReader& file, std::size_t width) {
   Tape fallen(file, "fallen");
   Tape noise(file, "noise");
   Tape permutation(file, "permutation");
-  const Draws draws{[&](std::span<float> values) { noise.fill(values); },
+  const Draws draws{[&](std::span<float> values, std::size_t, std::size_t) { noise.fill(values); },
                     [&](std::size_t count) {
                       const std::span<const float> order = permutation.next(count);
                       return Indices(order.begin(), order.end());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "graph/primitives/all_sum.h"
 #include "graph/primitives/attention.h"
 #include "graph/primitives/loop.h"
 #include "graph/primitives/matmul.h"
@@ -24,6 +25,7 @@ void lower_view(const NodePointer& node, Lowering& lowering) {
 }
 
 void lower_node(const NodePointer& node, Lowering& lowering) {
+  if (node->as<AllSum>()) return lower_all_sum(node, lowering);
   if (node->as<Attention>()) return lower_attention(node, lowering);
   if (node->as<AttentionGradient>()) return lower_attention_gradient(node, lowering);
   if (node->as<Concatenate>()) return lower_concatenate(node, lowering);

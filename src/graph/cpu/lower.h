@@ -62,6 +62,7 @@ class Lowering {
 using NodePointer = std::shared_ptr<const Node>;
 
 // The rules.
+void lower_all_sum(const NodePointer& node, Lowering& lowering);
 void lower_attention(const NodePointer& node, Lowering& lowering);
 void lower_attention_gradient(const NodePointer& node, Lowering& lowering);
 void lower_concatenate(const NodePointer& node, Lowering& lowering);

@@ -2,6 +2,7 @@
 
 #include "graph/cpu/lower.h"
 #include "graph/cpu/share.h"
+#include "graph/primitives/all_sum.h"
 #include "graph/primitives/reduce.h"
 
 namespace motoric::graph::cpu {
@@ -121,6 +122,18 @@ void lower_sum(const NodePointer& node, Lowering& lowering) {
         context.buffer(out)[row] = isa.sum(context.rows(x).from(row).data, columns);
       }
     });
+  };
+  lowering.emit({node->primitive->name(), run});
+}
+
+void lower_all_sum(const NodePointer& node, Lowering& lowering) {
+  const Operand x = lowering.dense(node->inputs[0]);
+  const std::size_t out = lowering.output({node});
+  const auto run = [=, count = product(node->shapes[0]),
+                    exchange = node->as<AllSum>()->exchange](const Context& context) {
+    const std::span values(context.buffer(out), count(context.sizes));
+    std::copy_n(context.data(x), values.size(), values.begin());
+    exchange(values);
   };
   lowering.emit({node->primitive->name(), run});
 }

@@ -1,6 +1,7 @@
 #include "train/ppo/learner.h"
 
 #include <algorithm>
+#include <array>
 
 #include "train/task_source.h"
 
@@ -23,12 +24,16 @@ class Episodes {
             group + "/success_rate"};
   }
 
-  Metrics means(const std::string& group) const {
-    if (count_ == 0) return {};
-    const std::vector<std::string> names = columns(group);
-    Metrics metrics{
-        {names[0], return_ / count_}, {names[1], steps_ / count_}, {names[2], falls_ / count_}};
-    if (successes_) metrics.push_back({names[3], *successes_ / count_});
+  /// Over all the processes.
+  Metrics means(const std::string& group, optim::Cluster& cluster) const {
+    std::array sums{
+        count_, return_, steps_, falls_, successes_.value_or(0), successes_ ? 1.0 : 0.0};
+    cluster.sum(std::span<double>(sums));
+    if (sums[0] == 0) return {};
+    Metrics metrics;
+    for (const std::string& name : columns(group))
+      metrics.push_back({name, sums[metrics.size() + 1] / sums[0]});
+    if (sums.back() == 0) metrics.pop_back();  // the task defines no success
     return metrics;
   }
 
@@ -50,9 +55,11 @@ class PpoLearner final : public Learner {
     const Ppo::Plan& plan = ppo_->plan();
     actor_.emplace(ppo_->make_actor(plan.envs));
     rollout_.emplace(*actor_, plan.steps);
-    environments_.emplace(source_.make, plan.envs, Random(context.seed).bits(), true, context.team);
-    returns_.resize(plan.envs);
-    lengths_.resize(plan.envs);
+    const optim::Share share = context.cluster.share_of(plan.envs);
+    environments_.emplace(source_.make, share.size, Random(context.seed).bits(), true, context.team,
+                          share.first);
+    returns_.resize(share.size);
+    lengths_.resize(share.size);
     if (context.resumed) restore(*context.resumed);
   }
 
@@ -96,24 +103,28 @@ class PpoLearner final : public Learner {
     rollout_->collect(*actor_, environments_->observations(), step, draws);
 
     Metrics metrics = ppo_->learn(*rollout_, draws);
-    std::ranges::copy(ended.means("train"), std::back_inserter(metrics));
+    std::ranges::copy(ended.means("train", context_.cluster), std::back_inserter(metrics));
     metrics.push_back(
-        {"train/reward", reward / static_cast<double>(rollout_->steps() * rollout_->envs())});
-    metrics.push_back({"train/divergences", divergences});
+        {"train/reward", context_.cluster.sum(reward) /
+                             static_cast<double>(rollout_->steps() * ppo_->plan().envs)});
+    metrics.push_back({"train/divergences", context_.cluster.sum(divergences)});
     return metrics;
   }
 
   /// One episode in each of some environments, the same ones each time.
   Metrics evaluate() override {
     const Ppo::Plan& plan = ppo_->plan();
+    const optim::Share share = context_.cluster.share_of(plan.evaluation_envs);
+    Episodes ended;
+    if (share.size == 0) return ended.means("eval", context_.cluster);
+
     Random random(~context_.seed);
-    sim::Environments environments(source_.make_for_evaluation, plan.evaluation_envs, random.bits(),
-                                   false, context_.team);
+    sim::Environments environments(source_.make_for_evaluation, share.size, random.bits(), false,
+                                   context_.team, share.first);
     Actor actor = ppo_->make_actor(plan.evaluation_envs);
     const Draws draws = Draws::from(random);
 
-    Episodes ended;
-    std::vector<std::optional<double>> returns(plan.evaluation_envs,
+    std::vector<std::optional<double>> returns(share.size,
                                                0.0);  // nothing once it has ended
     for (std::uint64_t steps = 1, left = returns.size(); left > 0; ++steps) {
       const auto outcomes = environments.step(
@@ -128,35 +139,36 @@ class PpoLearner final : public Learner {
         --left;
       }
     }
-    return ended.means("eval");
+    return ended.means("eval", context_.cluster);
   }
 
   Snapshot snapshot() override {
     Snapshot snapshot = ppo_->snapshot();
     for (const auto& [name, bytes] : source_.files)
       snapshot.contents.files.push_back({name, bytes, false});
-    std::ranges::move(state().output(), std::back_inserter(snapshot.resume));
-    snapshot.resume.push_back(OutputLeaf::of(optim::path_of("environments"), environments_->save(),
-                                             LeafKind::numpy_array));
+    Array environments = environments_->save();
+    std::ranges::move(state(environments).gather(context_.cluster, ppo_->plan().envs),
+                      std::back_inserter(snapshot.resume));
     return snapshot;
   }
 
  private:
-  optim::LiveTree state() {
+  /// All that has a row for each environment, so that a run can resume on any number of processes.
+  optim::LiveTree state(Array& environments) {
     optim::LiveTree tree;
     actor_->describe(tree);
+    ppo_->describe_environments(tree);
     tree.add(optim::path_of("episodes/returns"), returns_);
     tree.add(optim::path_of("episodes/lengths"), lengths_);
+    tree.add(optim::path_of("environments"), environments.bytes(), environments.shape(),
+             LeafKind::numpy_array);
     return tree;
   }
 
   void restore(const Checkpoint& resumed) {
-    state().restore(resumed);
-    const Leaf* const saved = optim::find_leaf(resumed, "environments");
-    if (saved == nullptr)
-      fail("{}: has no environments; use an earlier step or another copy",
-           resumed.location().string());
-    environments_->restore(resumed.read(*saved));
+    Array environments = environments_->save();
+    state(environments).restore(resumed, context_.cluster.share_of(ppo_->plan().envs));
+    environments_->restore(environments);
   }
 
   const Context& context_;

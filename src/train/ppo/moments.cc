@@ -4,24 +4,27 @@ namespace motoric::train::ppo {
 
 // For n rows with mean m and variance v, d = m − mean and c = count + n:
 //   mean ← mean + d·n/c,   variance ← (variance·count + v·n + d²·count·n/c) / c
-void Moments::merge(std::span<const float> rows, std::size_t stride) {
-  // Measured from the first row, a feature that is constant has a variance of exactly zero.
-  std::vector<double> sums(mean.size());
-  std::vector<double> squares(mean.size());
-  double n = 0;
-  for (std::size_t first = 0; first < rows.size(); first += stride, ++n) {
-    for (std::size_t i = 0; i < mean.size(); ++i) {
-      const double x = double{rows[first + i]} - rows[i];
-      sums[i] += x;
-      squares[i] += x * x;
+void Moments::merge(std::span<const float> rows, std::size_t stride, optim::Cluster& cluster) {
+  const auto sum_over_rows = [&](const auto& term) {
+    std::vector<double> sums(mean.size());
+    for (std::size_t first = 0; first < rows.size(); first += stride) {
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += term(rows[first + i], i);
     }
-  }
+    cluster.sum(std::span(sums));
+    return sums;
+  };
+  const std::size_t own_rows = rows.size() / stride;
+  const double n = cluster.sum(static_cast<double>(own_rows));
+  std::vector<double> m = sum_over_rows([](double x, std::size_t) { return x; });
+  for (double& total : m) total /= n;
+  const std::vector<double> vn =
+      sum_over_rows([&](double x, std::size_t i) { return (x - m[i]) * (x - m[i]); });
+
   const double c = count + n;
   for (std::size_t i = 0; i < mean.size(); ++i) {
-    const double d = rows[i] + sums[i] / n - mean[i];
-    const double spread = std::max(0.0, squares[i] - sums[i] * sums[i] / n);
+    const double d = m[i] - mean[i];
     mean[i] += d * n / c;
-    variance[i] = (variance[i] * count + spread + d * d * count * n / c) / c;
+    variance[i] = (variance[i] * count + vn[i] + d * d * count * n / c) / c;
   }
   count = c;
 }

@@ -12,8 +12,9 @@ struct Moments {
   Moments(std::size_t features, double first_count)
       : mean(features), variance(features, 1), count(first_count) {}
 
-  /// Takes in rows that are `stride` apart, and begin with the features.
-  void merge(std::span<const float> rows, std::size_t stride);
+  /// Takes in rows that are `stride` apart, and begin with the features, from each process.
+  void merge(std::span<const float> rows, std::size_t stride,
+             optim::Cluster& cluster = optim::Cluster::alone());
   void describe(optim::LiveTree& tree, const Path& root);
 
   std::vector<double> mean;

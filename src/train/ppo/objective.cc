@@ -18,9 +18,16 @@ Value Gaussian::log_density(const Value& x) const {
 
 Value Gaussian::entropy() const { return sum(log_deviation + (0.5 + half_log_two_pi()), -1); }
 
-Value standardise(const Value& x) {
-  const Value centred = x - mean(x);
-  return centred / (sqrt(mean(square(centred))) + 1e-8);
+Value Minibatch::overall(const Value& own_mean) const {
+  if (cluster.size() == 1) return own_mean;
+  const double weight = static_cast<double>(own_items()) / static_cast<double>(items);
+  return all_sum(weight * own_mean,
+                 [&among = cluster](std::span<float> values) { among.sum(values); });
+}
+
+Value Minibatch::standardise(const Value& x) const {
+  const Value centred = x - overall(mean(x));
+  return centred / (sqrt(overall(mean(square(centred)))) + 1e-8);
 }
 
 Value clipped_surrogate(const Value& ratio, const Value& advantage, double epsilon) {

@@ -3,6 +3,7 @@
 // The parts of PPO's loss (Schulman et al., arXiv 1707.06347) that its variants share.
 
 #include "graph/ops.h"
+#include "optim/cluster.h"
 
 namespace motoric::train::ppo {
 
@@ -20,8 +21,17 @@ struct Gaussian {
   Value entropy() const;
 };
 
-/// (x − mean) / (standard deviation + 1e-8), over all the elements
-Value standardise(const Value& x);
+/// This process's share of a minibatch's items, which are samples or sequences.
+struct Minibatch {
+  optim::Cluster& cluster;
+  std::size_t items;
+
+  std::size_t own_items() const { return cluster.share_of(items).size; }
+  /// From a mean over this share, the mean over the whole minibatch.
+  Value overall(const Value& own_mean) const;
+  /// (x − mean) / (standard deviation + 1e-8), over the whole minibatch
+  Value standardise(const Value& x) const;
+};
 
 /// −mean min(ratio·advantage, clip(ratio, 1 − epsilon, 1 + epsilon)·advantage)
 Value clipped_surrogate(const Value& ratio, const Value& advantage, double epsilon);

@@ -26,7 +26,9 @@ std::vector<std::string> Ppo::columns() const {
 }
 
 Actor Ppo::make_actor(std::size_t envs) const {
-  return {optim::Routine(describe_actor(envs), {&weights_, &statistics_}, context_.team), envs};
+  const optim::Share share = context_.cluster.share_of(envs);
+  return {optim::Routine(describe_actor(share.size), {&weights_, &statistics_}, context_.team),
+          share};
 }
 
 void Ppo::describe_model(const Overrides& settings) {
@@ -37,14 +39,29 @@ void Ppo::describe_model(const Overrides& settings) {
   model_ = models::describe(Checkpoint::without_values(nowhere, std::move(leaves)), settings);
 }
 
-void Ppo::prepare(const models::Entry& loss, const optim::OptimizerSettings& settings) {
+Minibatch Ppo::share_minibatch(std::size_t items) const {
+  if (const std::size_t most = std::min(items, plan_.envs); context_.cluster.size() > most) {
+    fail(
+        "{}: {} processes cannot share {} environments and minibatches of {}; start at most {}, "
+        "with more threads each",
+        context_.recipe.file().string(), context_.cluster.size(), plan_.envs, items, most);
+  }
+  return {context_.cluster, items};
+}
+
+void Ppo::prepare(models::Entry loss, const Minibatch& minibatch,
+                  const optim::OptimizerSettings& settings) {
+  for (Value& result : loss.function.results) result = minibatch.overall(result);
+  // Processors with other vectors draw the first weights with other roundings.
+  context_.cluster.broadcast(std::as_writable_bytes(weights_.all()), 0);
   gradient_ = optim::Variables(weights_.leaves());
   loss_.emplace(loss, std::vector<const optim::Variables*>{&weights_, &statistics_}, context_.team,
                 &gradient_);
-  optimizer_.emplace(settings, weights_, context_.team);
+  optimizer_.emplace(settings, weights_, context_.team, context_.cluster);
 }
 
 optim::Optimizer::Step Ppo::descend(double gradient_scale) {
+  context_.cluster.sum(gradient_.all());
   const optim::Optimizer::Step step = optimizer_->step(gradient_, gradient_scale);
   if (!step.was_taken) {
     ++steps_skipped_;

@@ -3,6 +3,7 @@
 #include "models/model.h"
 #include "optim/optimizer.h"
 #include "train/learner.h"
+#include "train/ppo/objective.h"
 #include "train/ppo/rollout.h"
 
 namespace motoric::train::ppo {
@@ -40,9 +41,12 @@ class Ppo {
   /// The metrics that `learn` gives.
   std::vector<std::string> columns() const;
 
+  /// For this process's share of so many environments.
   Actor make_actor(std::size_t envs) const;
   virtual Metrics learn(Rollout& rollout, const Draws& draws) = 0;
   virtual Snapshot snapshot() = 0;
+  /// Adds its state that has a row for each environment.
+  virtual void describe_environments(optim::LiveTree& /*tree*/) {}
 
   // One step on a minibatch: fill the loss's inputs, run it, and descend.
   optim::Routine& loss() { return *loss_; }
@@ -58,8 +62,11 @@ class Ppo {
 
   /// Describes the family's model over `weights_` and `statistics_`, which need no values yet.
   void describe_model(const Overrides& settings);
-  /// The first output of `loss` is minimised, and all of them are reported.
-  void prepare(const models::Entry& loss, const optim::OptimizerSettings& settings);
+  /// Throws unless each process can have a share of a minibatch of this many items.
+  Minibatch share_minibatch(std::size_t items) const;
+  /// The outputs of `loss` are means over that share. The first is minimised, and all are reported.
+  void prepare(models::Entry loss, const Minibatch& minibatch,
+               const optim::OptimizerSettings& settings);
   /// The means over the steps since the last call.
   Metrics take_metrics();
 

@@ -20,7 +20,9 @@ std::map<std::string, std::span<const float>> recorded(const optim::Routine& act
 }  // namespace
 
 Draws Draws::from(Random& random) {
-  return {[&random](std::span<float> values) { random.fill_normal(values); },
+  return {[&random](std::span<float> values, std::size_t first, std::size_t total) {
+            random.fill_normal(values, first, total);
+          },
           [&random](std::size_t count) {
             Indices order(count);
             std::iota(order.begin(), order.end(), 0);
@@ -32,12 +34,13 @@ Draws Draws::from(Random& random) {
 
 std::span<const float> Actor::act(std::span<const float> observations, const Draws* draws) {
   const std::span<float> seen = routine_.input("obs");
-  const std::size_t size = seen.size() / envs_;
-  const std::size_t stride = observations.size() / envs_;
-  for (std::size_t n = 0; n < envs_; ++n)
+  const std::size_t size = seen.size() / envs();
+  const std::size_t stride = observations.size() / envs();
+  for (std::size_t n = 0; n < envs(); ++n)
     std::copy_n(&observations[n * stride], size, &seen[n * size]);
   if (draws != nullptr) {
-    draws->fill_normal(routine_.input("noise"));
+    const std::size_t actions = routine_.input("noise").size() / envs();
+    draws->fill_normal(routine_.input("noise"), envs_.first * actions, envs_.total * actions);
   } else {
     std::ranges::fill(routine_.input("noise"), 0.0F);
   }
@@ -55,7 +58,7 @@ void Actor::describe(optim::LiveTree& tree) const {
   for (const std::string name : {"hidden", "reset"}) {
     const std::span<float> values = routine_.input(name);
     if (!values.empty())
-      tree.add(optim::path_of("actor/" + name), values, {envs_, values.size() / envs_});
+      tree.add(optim::path_of("actor/" + name), values, {envs(), values.size() / envs()});
   }
 }
 
@@ -102,11 +105,10 @@ void Rollout::collect(Actor& actor, std::span<const float> observations, const S
   record(actor.routine(), steps_);
 }
 
-void Rollout::gather(const std::string& name, const Indices& samples, std::span<float> out) const {
+void Rollout::gather(const std::string& name, const Deal& deal, std::span<float> out) const {
   if (out.empty()) return;
   const auto& [width, values] = columns_.at(name);
-  for (std::size_t i = 0; i < samples.size(); ++i)
-    std::copy_n(values.data() + samples[i] * width, width, &out[i * width]);
+  deal(values.data(), width, out);
 }
 
 }  // namespace motoric::train::ppo

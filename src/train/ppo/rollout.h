@@ -5,16 +5,16 @@
 
 #include "optim/routine.h"
 #include "sim/environments.h"
+#include "train/ppo/deal.h"
 
 namespace motoric::train::ppo {
-
-using Indices = std::vector<std::size_t>;
 
 /// Where an update takes its random choices from.
 struct Draws {
   static Draws from(Random& random);
 
-  std::function<void(std::span<float>)> fill_normal;
+  /// Gives the part that begins at `first` of `total` normal draws.
+  std::function<void(std::span<float>, std::size_t first, std::size_t total)> fill_normal;
   std::function<Indices(std::size_t count)> permutation;
 };
 
@@ -22,10 +22,10 @@ struct Draws {
 /// for the environments; a recurrent one also takes `hidden` and `reset`, and gives `next_hidden`.
 class Actor {
  public:
-  Actor(optim::Routine routine, std::size_t envs) : routine_(std::move(routine)), envs_(envs) {}
+  Actor(optim::Routine routine, optim::Share envs) : routine_(std::move(routine)), envs_(envs) {}
 
   const optim::Routine& routine() const { return routine_; }
-  std::size_t envs() const { return envs_; }
+  std::size_t envs() const { return envs_.size; }
 
   /// It sees the first part of each row of observations. Without draws it takes the mean action.
   std::span<const float> act(std::span<const float> observations, const Draws* draws);
@@ -36,11 +36,10 @@ class Actor {
 
  private:
   optim::Routine routine_;
-  std::size_t envs_;
+  optim::Share envs_;
 };
 
-/// Some steps of experience, as columns [step, environment, …], in which sample t·envs + n is step
-/// t of environment n.
+/// Some steps of experience in this process's environments, as columns [step, environment, …].
 ///
 /// There are `reward`, `done` and `fallen`; the actor's `obs`, `reset` and outputs, with one more
 /// step for the state in which the rollout ends; and its `hidden` before the first step.
@@ -63,8 +62,8 @@ class Rollout {
   /// A column of one number for each sample, made at its first use.
   std::span<float> add_column(const std::string& name);
 
-  /// Copies these samples of a column, one after another.
-  void gather(const std::string& name, const Indices& samples, std::span<float> out) const;
+  /// Copies samples of a column, unless `out` is empty.
+  void gather(const std::string& name, const Deal& deal, std::span<float> out) const;
 
  private:
   struct Column {

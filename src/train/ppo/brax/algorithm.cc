@@ -42,6 +42,8 @@ Observation observation_of(const models::Entry& network, bool is_dict) {
 
 Algorithm::Algorithm(const Context& context, const Spaces& spaces)
     : Ppo(context), settings_(context), actions_(spaces.actions) {
+  plan_ = settings_.plan;
+  const Minibatch minibatch = share_minibatch(settings_.batch_size);
   if (context.start) {
     fit_start(spaces);
   } else {
@@ -57,12 +59,11 @@ Algorithm::Algorithm(const Context& context, const Spaces& spaces)
         "clipping_epsilon_value",
         "a distributional critic needs this, as its Huber loss's threshold; add it");
   }
-  prepare(describe_loss(*model_, settings_, std::max(policy_.size, critic_.size)),
-          settings_.optimizer);
+  prepare(describe_loss(*model_, settings_, minibatch, std::max(policy_.size, critic_.size)),
+          minibatch, settings_.optimizer);
   if (context.start) load_optimizer();
   if (context.resumed) resume_state().restore(*context.resumed);
   normaliser_->publish(statistics_);
-  plan_ = settings_.plan;
 }
 
 /// A critic can be given the task's own terms only if the policy's observation is one of a dict.
@@ -169,31 +170,42 @@ Metrics Algorithm::learn(Rollout& rollout, const Draws& draws) {
     }
   }
   if (settings_.desired_kl) merge_observations(rollout);
-  env_steps_ += rollout.steps() * rollout.envs();
+  env_steps_ += plan_.steps * plan_.envs;
   return take_metrics();
 }
 
 void Algorithm::merge_observations(const Rollout& rollout) {
-  normaliser_->merge(rollout.column("obs"), std::max(policy_.size, critic_.size));
+  normaliser_->merge(rollout.column("obs"), std::max(policy_.size, critic_.size), context_.cluster);
   normaliser_->publish(statistics_);
 }
 
 /// Sequence j·envs + n is the j-th stretch of environment n's steps.
 void Algorithm::fill_minibatch(const Rollout& rollout, std::span<const std::size_t> sequences,
                                const Draws& draws) {
-  const std::size_t envs = rollout.envs();
-  Indices samples;
-  for (std::size_t t = 0; t <= settings_.unroll_length; ++t) {
-    for (const std::size_t sequence : sequences)
-      samples.push_back((sequence / envs * settings_.unroll_length + t) * envs + sequence % envs);
-  }
-  rollout.gather("obs", samples, loss().input("obs"));
-  samples.resize(samples.size() - sequences.size());
+  const std::size_t envs = plan_.envs;
+  const std::size_t length = settings_.unroll_length;
+  const auto deal_steps = [&](std::size_t steps) {
+    return Deal(context_.cluster, envs, sequences, [&](std::span<const std::size_t> some) {
+      Indices samples;
+      for (std::size_t t = 0; t < steps; ++t) {
+        for (const std::size_t sequence : some)
+          samples.push_back((sequence / envs * length + t) * envs + sequence % envs);
+      }
+      return samples;
+    });
+  };
+  rollout.gather("obs", deal_steps(length + 1), loss().input("obs"));
+  const Deal deal = deal_steps(length);
   for (const char* name : {"action", "reward", "done", "fallen"})
-    rollout.gather(name, samples, loss().input(name));
+    rollout.gather(name, deal, loss().input(name));
   for (const std::string name : {"log_prob", "value", "mean", "deviation"})
-    rollout.gather(name, samples, loss().input("old_" + name));
-  draws.fill_normal(loss().input("noise"));
+    rollout.gather(name, deal, loss().input("old_" + name));
+
+  const auto [first, size, total] = context_.cluster.share_of(sequences.size());
+  for (std::size_t t = 0; t < length; ++t) {
+    draws.fill_normal(loss().input("noise").subspan(t * size * actions_, size * actions_),
+                      first * actions_, total * actions_);
+  }
 }
 
 optim::LiveTree Algorithm::resume_state() {

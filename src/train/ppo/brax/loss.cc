@@ -2,8 +2,6 @@
 
 #include <numbers>
 
-#include "train/ppo/objective.h"
-
 namespace motoric::train::ppo::brax {
 namespace {
 
@@ -132,11 +130,12 @@ Entry describe_actor(const models::Model& model, const Settings& settings, std::
   return entry;
 }
 
-Entry describe_loss(const models::Model& model, const Settings& settings, std::size_t width) {
+Entry describe_loss(const models::Model& model, const Settings& settings,
+                    const Minibatch& minibatch, std::size_t width) {
   const std::size_t steps = settings.unroll_length;
-  const Dims axes{steps, settings.batch_size};
+  const Dims axes{steps, minibatch.own_items()};
   Entry entry;
-  const Value all_obs = entry.input("obs", {steps + 1, settings.batch_size, width});
+  const Value all_obs = entry.input("obs", {steps + 1, minibatch.own_items(), width});
   const Value obs = slice(all_obs, 0, 0, steps);
 
   const Entry& critic = model.entry("value");
@@ -163,9 +162,9 @@ Entry describe_loss(const models::Model& model, const Settings& settings, std::s
   const Dims& actions = policy.gaussian.mean.shape();
   const Value log_prob = policy.log_prob(entry.input("action", actions));
   const Value ratio = exp(log_prob - entry.input("old_log_prob", axes));
-  const Value policy_loss =
-      clipped_surrogate(ratio, settings.normalize_advantage ? standardise(advantage) : advantage,
-                        settings.clipping_epsilon);
+  const Value policy_loss = clipped_surrogate(
+      ratio, settings.normalize_advantage ? minibatch.standardise(advantage) : advantage,
+      settings.clipping_epsilon);
   const Value entropy = mean(policy.entropy(entry.input("noise", actions)));
   const Value old_mean = entry.input("old_mean", actions);
 

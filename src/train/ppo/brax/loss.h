@@ -13,6 +13,6 @@ models::Entry describe_actor(const models::Model& model, const Settings& setting
 /// The loss of one minibatch [steps, sequences], whose `obs` has one more step. Advantages are
 /// estimated within it, by the critic as it then is.
 models::Entry describe_loss(const models::Model& model, const Settings& settings,
-                            std::size_t width);
+                            const Minibatch& minibatch, std::size_t width);
 
 }  // namespace motoric::train::ppo::brax

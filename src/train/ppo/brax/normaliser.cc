@@ -71,12 +71,13 @@ void Normaliser::load(const Checkpoint& checkpoint, const Observation& observati
   if (keeps_epsilon) epsilon_ = epsilon;
 }
 
-void Normaliser::merge(std::span<const float> rows, std::size_t stride) {
-  count_ += rows.size() / stride;
+void Normaliser::merge(std::span<const float> rows, std::size_t stride, optim::Cluster& cluster) {
+  const std::size_t own_rows = rows.size() / stride;
+  count_ += static_cast<std::uint64_t>(cluster.sum(static_cast<double>(own_rows)));
   const bool is_frozen =
       settings_.normalize_until_count && count_ > *settings_.normalize_until_count;
   for (Part& part : parts_) {
-    if (!is_frozen || part.moments.count == 0) part.moments.merge(rows, stride);
+    if (!is_frozen || part.moments.count == 0) part.moments.merge(rows, stride, cluster);
   }
 }
 

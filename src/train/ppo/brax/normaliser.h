@@ -19,7 +19,7 @@ class Normaliser {
 
   /// Takes the statistics of this key from a checkpoint.
   void load(const Checkpoint& checkpoint, const Observation& observation, bool keeps_epsilon);
-  void merge(std::span<const float> rows, std::size_t stride);
+  void merge(std::span<const float> rows, std::size_t stride, optim::Cluster& cluster);
 
   /// Adds the leaves of Brax's tree that are not among the variables.
   void describe_rest(optim::LiveTree& tree);

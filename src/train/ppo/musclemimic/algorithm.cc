@@ -41,15 +41,16 @@ Algorithm::Algorithm(const Context& context, const Spaces& spaces)
     : Ppo(context),
       settings_(context, spaces),
       rate_(settings_.optimizer.schedule.peak),
-      discounted_returns_(settings_.num_envs) {
+      discounted_returns_(context.cluster.share_of(settings_.num_envs).size) {
+  plan_ = settings_.plan;
+  const Minibatch minibatch = share_minibatch(count_items() / settings_.num_minibatches);
   context.start ? load_networks(spaces) : draw_networks(spaces);
   describe_model(settings_.model);
-  prepare(describe_loss(*model_, settings_), settings_.optimizer);
+  prepare(describe_loss(*model_, settings_, minibatch), minibatch, settings_.optimizer);
   if (context.start) load_optimizer();
 
   budget_.emplace(context, settings_, optimizer_->schedule_position());
   optimizer_->schedule().updates = budget_->horizon();
-  plan_ = settings_.plan;
   plan_.updates = budget_->updates();
   if (settings_.desired_kl) rate_ = budget_->saved_rate().value_or(rate_);
   if (context.resumed) resume_state().restore(*context.resumed);
@@ -126,8 +127,7 @@ Metrics Algorithm::learn(Rollout& rollout, const Draws& draws) {
 
   // Where the rate adapts, the original scales the gradient and leaves the optimiser's rate alone.
   const double scale = settings_.desired_kl ? rate_ / settings_.optimizer.schedule.peak : 1;
-  const std::size_t items =
-      settings_.is_recurrent ? settings_.num_envs : settings_.steps_per_update();
+  const std::size_t items = count_items();
   const std::size_t size = items / settings_.num_minibatches;
   for (std::size_t epoch = 0; epoch < settings_.update_epochs; ++epoch) {
     const Indices order = draws.permutation(items);
@@ -159,31 +159,38 @@ void Algorithm::normalise_rewards(Rollout& rollout) {
           settings_.gamma * discounted_returns_[n] * (1 - done[n]) + rewards[n];
       returns[n] = static_cast<float>(discounted_returns_[n]);
     }
-    return_moments_.merge(returns, 1);
+    return_moments_.merge(returns, 1, context_.cluster);
     for (float& reward : rewards)
       reward = static_cast<float>(reward / std::sqrt(return_moments_.variance[0] + 1e-8));
   }
 }
 
-/// The items are samples, or for a recurrent policy environments with all their steps.
 void Algorithm::fill_minibatch(const Rollout& rollout, std::span<const std::size_t> items) {
-  Indices samples;
-  for (const std::size_t item : items) {
-    for (std::size_t t = 0; t < (settings_.is_recurrent ? rollout.steps() : 1); ++t)
-      samples.push_back(t * rollout.envs() + item);
-  }
+  const auto deal_steps = [&](std::size_t steps) {
+    return Deal(context_.cluster, settings_.num_envs, items,
+                [&](std::span<const std::size_t> some) {
+                  Indices samples;
+                  for (const std::size_t item : some) {
+                    for (std::size_t t = 0; t < steps; ++t)
+                      samples.push_back(t * settings_.num_envs + item);
+                  }
+                  return samples;
+                });
+  };
+  const Deal deal = deal_steps(settings_.is_recurrent ? rollout.steps() : 1);
   for (const char* name : {"obs", "reset", "action", "advantage", "target"})
-    rollout.gather(name, samples, loss().input(name));
-  rollout.gather("log_prob", samples, loss().input("old_log_prob"));
-  rollout.gather("value", samples, loss().input("old_value"));
-  rollout.gather("hidden", {items.begin(), items.end()}, loss().input("hidden"));
+    rollout.gather(name, deal, loss().input(name));
+  rollout.gather("log_prob", deal, loss().input("old_log_prob"));
+  rollout.gather("value", deal, loss().input("old_value"));
+  if (settings_.is_recurrent) rollout.gather("hidden", deal_steps(1), loss().input("hidden"));
 }
 
 void Algorithm::merge_observations(const Rollout& rollout) {
   Moments moments(statistics_[mean].size(), statistics_[count][0]);
   std::ranges::copy(statistics_[mean], moments.mean.begin());
   std::ranges::copy(statistics_[variance], moments.variance.begin());
-  moments.merge(rollout.column("obs", 1, rollout.steps() + 1), moments.mean.size());
+  moments.merge(rollout.column("obs", 1, rollout.steps() + 1), moments.mean.size(),
+                context_.cluster);
   std::ranges::copy(moments.mean, statistics_[mean].begin());
   std::ranges::copy(moments.variance, statistics_[variance].begin());
   statistics_[count][0] = static_cast<float>(moments.count);
@@ -202,9 +209,12 @@ optim::LiveTree Algorithm::resume_state() {
   optim::LiveTree tree;
   budget_->describe(tree);
   tree.add(path_of("rate"), rate_);
-  tree.add(path_of("rewards/returns"), discounted_returns_);
   return_moments_.describe(tree, path_of("rewards"));
   return tree;
+}
+
+void Algorithm::describe_environments(optim::LiveTree& tree) {
+  tree.add(path_of("rewards/returns"), discounted_returns_);
 }
 
 Snapshot Algorithm::snapshot() {

@@ -12,6 +12,7 @@ class Algorithm final : public Ppo {
 
   Metrics learn(Rollout& rollout, const Draws& draws) override;
   Snapshot snapshot() override;
+  void describe_environments(optim::LiveTree& tree) override;
 
   /// Of the discounted returns, by which rewards are scaled.
   const Moments& return_moments() const { return return_moments_; }
@@ -25,6 +26,10 @@ class Algorithm final : public Ppo {
   optim::LiveTree train_state();
   optim::LiveTree resume_state();
 
+  /// What is shuffled: samples, or for a recurrent policy environments with all their steps.
+  std::size_t count_items() const {
+    return settings_.is_recurrent ? settings_.num_envs : settings_.steps_per_update();
+  }
   void normalise_rewards(Rollout& rollout);
   void fill_minibatch(const Rollout& rollout, std::span<const std::size_t> items);
   void merge_observations(const Rollout& rollout);

@@ -1,7 +1,5 @@
 #include "train/ppo/musclemimic/loss.h"
 
-#include "train/ppo/objective.h"
-
 namespace motoric::train::ppo::musclemimic {
 namespace {
 
@@ -50,10 +48,10 @@ Entry describe_actor(const models::Model& model, std::size_t envs) {
   return entry;
 }
 
-Entry describe_loss(const models::Model& model, const Settings& settings) {
-  const Dims axes = settings.is_recurrent
-                        ? Dims{settings.num_envs / settings.num_minibatches, settings.num_steps}
-                        : Dims{settings.minibatch_size()};
+Entry describe_loss(const models::Model& model, const Settings& settings,
+                    const Minibatch& minibatch) {
+  Dims axes{minibatch.own_items()};
+  if (settings.is_recurrent) axes.emplace_back(settings.num_steps);
   const Entry& act = model.entry(settings.is_recurrent ? "unroll" : "act");
   Entry entry;
   const Arguments arguments = add_inputs(entry, act, axes);
@@ -64,8 +62,8 @@ Entry describe_loss(const models::Model& model, const Settings& settings) {
   const Value log_prob = policy.log_density(entry.input("action", policy.mean.shape()));
   const Value log_ratio = log_prob - entry.input("old_log_prob", axes);
   const Value ratio = exp(log_ratio);
-  const Value actor_loss =
-      clipped_surrogate(ratio, standardise(entry.input("advantage", axes)), settings.clip_eps);
+  const Value actor_loss = clipped_surrogate(
+      ratio, minibatch.standardise(entry.input("advantage", axes)), settings.clip_eps);
 
   const Value old_value = entry.input("old_value", axes);
   const Value value = estimate_value(model, arguments.at("obs"));

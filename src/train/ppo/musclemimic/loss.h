@@ -8,7 +8,8 @@ namespace motoric::train::ppo::musclemimic {
 models::Entry describe_actor(const models::Model& model, std::size_t envs);
 
 /// The loss of one minibatch: samples, or for a recurrent policy [environments, steps].
-models::Entry describe_loss(const models::Model& model, const Settings& settings);
+models::Entry describe_loss(const models::Model& model, const Settings& settings,
+                            const Minibatch& minibatch);
 
 /// Fills the columns `advantage` and `target`. The end of an episode is terminal, whatever its
 /// cause.
