@@ -1,14 +1,17 @@
 #!/usr/bin/env bash
 # Installs what is missing for each job named: build, test, lint, sanitize, bench, mpi or brax.
 #
-# System packages come from apt. MuJoCo and the Python environments go to ~/.cache/motoric.
-# Each is marked as done only once it is whole, so an interrupted run can simply be repeated.
+# System packages come from apt. MuJoCo, the muscle body and the Python environments go to
+# ~/.cache/motoric. Each is marked as done only once it is whole, so an interrupted run can
+# simply be repeated.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/motoric
 python=${PYTHON:-python3}
 mujoco_version=3.12.0
+# Not the latest: 1.0.6 changes the left knee, and published policies fall on it.
+body_version=1.0.5
 
 say() { printf 'setup: %s\n' "$*" >&2; }
 die() { say "$@" && exit 1; }
@@ -47,16 +50,16 @@ make_venv() {
 
 pip_in() { "$1/bin/python" -m pip --disable-pip-version-check --quiet "${@:2}"; }
 
-# Debian's MuJoCo is too old. Its makers' wheel holds the C library and the headers.
-install_mujoco() {
-  local target=$cache/mujoco-$mujoco_version
+# Unpacks the wheel NAME, at VERSION and without its dependencies, into the cache as NAME-VERSION.
+install_wheel() {
+  local target=$cache/$1-$2
   [[ ! -d $target ]] || return 0
-  say "installing MuJoCo $mujoco_version in $target"
+  say "installing $1 $2 in $target"
   local draft=$target.partial
-  make_venv "$draft"
-  pip_in "$draft" install --no-deps --target "$draft/wheel" "mujoco==$mujoco_version"
-  mv "$draft/wheel" "$target"
-  rm -rf "$draft"
+  make_venv "$draft" &&
+    pip_in "$draft" install --no-deps --target "$draft/wheel" "$1==$2" &&
+    mv "$draft/wheel" "$target" &&
+    rm -rf "$draft"
 }
 
 install_venv() {
@@ -80,7 +83,10 @@ for job; do
       install_packages g++ cmake ninja-build ccache pkg-config python3-venv libhwy-dev libzstd-dev \
         zlib1g-dev nlohmann-json3-dev libyaml-cpp-dev libmsgpack-cxx-dev libzip-dev libssl-dev \
         libxxhash-dev libcli11-dev libfmt-dev libgif-dev libosmesa6
-      install_mujoco
+      # Debian's MuJoCo is too old. Its makers' wheel holds the C library and the headers.
+      install_wheel mujoco $mujoco_version
+      install_wheel musclemimic-models $body_version ||
+        say "the task myofullbody will lack its body; all else works"
       ;;
     test)
       install_packages libgtest-dev ffmpeg python3-venv iproute2

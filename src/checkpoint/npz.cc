@@ -89,12 +89,12 @@ class Member {
 };
 
 /// Leaves the member at its first element.
-npy::Header read_header(Member& member) {
+npy::Header read_header(Member& member, npy::Elements elements = npy::Elements::numbers) {
   std::string bytes(npy::preamble_bytes, '\0');
   member.read(std::as_writable_bytes(std::span(bytes)));
   bytes.resize(npy::header_size(bytes));
   member.read(std::as_writable_bytes(std::span(bytes)).subspan(npy::preamble_bytes));
-  npy::Header header = npy::decode_header(bytes);
+  npy::Header header = npy::decode_header(bytes, elements);
 
   const std::size_t size = bytes.size() + checked_byte_size(header.type.dtype, header.shape);
   if (size != member.size()) {
@@ -104,8 +104,8 @@ npy::Header read_header(Member& member) {
   return header;
 }
 
-Array read_npy(Member member) {
-  const npy::Header header = read_header(member);
+Array read_npy(Member member, npy::Elements elements = npy::Elements::numbers) {
+  const npy::Header header = read_header(member, elements);
   Array array = allocate_array(header.type.dtype, header.shape);
   member.read(array.bytes());
   member.expect_end();
@@ -209,6 +209,23 @@ ByteStream NpzReader::stream(const std::string& name) const {
     });
     if (type.big_endian) swap_byte_order(type.dtype, output);
   };
+}
+
+std::optional<std::vector<std::string>> NpzReader::read_names(const std::string& name) const {
+  const Array codes = impl_->reading(name, [&] {
+    try {
+      return read_npy(impl_->open(name), npy::Elements::text);
+    } catch (const Unsupported&) {
+      return Array();
+    }
+  });
+  if (codes.shape().size() != 2 || codes.size() == 0) return std::nullopt;
+  std::vector<std::string> list(codes.shape()[0]);
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    const double code = decode_element(DType::uint32, &codes.bytes()[4 * i]);
+    if (code != 0) list[i / codes.shape()[1]] += code < 128 ? static_cast<char>(code) : '?';
+  }
+  return list;
 }
 
 std::string NpzReader::comments() const {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ class NpzReader {
   ByteStream stream(const std::string& name) const;
   /// From the array's header alone. The name is the leaf's only key.
   Leaf describe(const std::string& name) const;
+  /// A list of strings, with '?' for each character beyond ASCII. Nothing if the array is anything
+  /// else, such as a pickle.
+  std::optional<std::vector<std::string>> read_names(const std::string& name) const;
   /// The zip comments of the arrays and then of the archive, joined.
   std::string comments() const;
 

@@ -9,6 +9,7 @@ struct Score {
   double reward = 0;
   bool fallen = false;
   std::optional<bool> succeeded;  ///< if the episode ended here; nothing where that is undefined
+  bool finished = false;          ///< the task has come to its own end, such as a clip's last frame
 };
 
 /// Judges the state after a step by the file's `reward`, `fall` and `success`, free of noise.

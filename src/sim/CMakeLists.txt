@@ -28,5 +28,17 @@ motoric_layer(
           film/renderer.cc
           film/scenery.cc
           film/stage.cc
+          myo/body.cc
+          myo/clip_file.cc
+          myo/clips.cc
+          myo/config.cc
+          myo/key_reader.cc
+          myo/observation.cc
+          myo/resample.cc
+          myo/reward.cc
+          myo/sites.cc
+          myo/task.cc
+          myo/termination.cc
+          myo/tracking.cc
   PUBLIC motoric_control motoric_robot mujoco::mujoco
   PRIVATE motoric_checkpoint GIF::GIF ${CMAKE_DL_LIBS})

@@ -101,11 +101,12 @@ void Environments::restart(Task& task, std::size_t index) {
 Outcome Environments::advance(Task& task, std::size_t index, std::span<const float> action) {
   const std::optional<robot::Score> score = try_step(task, action);
   if (!score) return {.done = true, .fallen = true, .diverged = true};
-  const bool done = --clocks_[index].steps_left == 0 || score->fallen;
+  const bool done = --clocks_[index].steps_left == 0 || score->fallen || score->finished;
   return {.reward = static_cast<float>(score->reward),
           .done = done,
           .fallen = score->fallen,
-          .succeeded = done ? score->succeeded : std::nullopt};
+          .succeeded = done ? score->succeeded : std::nullopt,
+          .finished = score->finished};
 }
 
 void Environments::put_away(Task& task, std::size_t index) {

@@ -14,11 +14,12 @@ namespace motoric::sim {
 /// How one environment's step went.
 struct Outcome {
   float reward = 0;
-  bool done = false;  ///< by a fall, divergence or the time limit
+  bool done = false;  ///< by a fall, divergence, the task's own end or the time limit
   bool fallen = false;
   /// The physics failed, or gave a number that is not finite. It counts as a fall with no reward.
   bool diverged = false;
   std::optional<bool> succeeded;  ///< only where an episode ends, and the task defines success
+  bool finished = false;          ///< the task came to its own end, which is no fall
 
   bool operator==(const Outcome&) const = default;
 };

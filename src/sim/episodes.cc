@@ -22,7 +22,7 @@ class Run {
     agent_.reset();
     double total = 0;
     robot::Score score;
-    for (std::size_t step = 0; step < steps && !score.fallen; ++step) {
+    for (std::size_t step = 0; step < steps && !score.fallen && !score.finished; ++step) {
       try {
         score = play_step(episode);
       } catch (const Error& error) {

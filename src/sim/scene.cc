@@ -28,18 +28,6 @@ void take_over_messages() {
   std::call_once(once, [] { mju_setLogHandler(on_message); });
 }
 
-mjSpec* parse(const std::filesystem::path& xml) {
-  take_over_messages();
-  // Our reader explains a missing file or a Git LFS pointer better than MuJoCo's does.
-  read_text_file(xml, max_scene_bytes);
-  std::array<char, 1024> error{};
-  mjSpec* spec = mj_parseXML(xml.c_str(), nullptr, error.data(), error.size());
-  if (spec == nullptr) {
-    fail("{}: is not a scene that MuJoCo can read: {}", xml.string(), trim(error.data()));
-  }
-  return spec;
-}
-
 mjtSize count_objects(const mjModel& model, mjtObj type) {
   switch (type) {
     case mjOBJ_JOINT: return model.njnt;
@@ -48,6 +36,7 @@ mjtSize count_objects(const mjModel& model, mjtObj type) {
     case mjOBJ_SITE: return model.nsite;
     case mjOBJ_SENSOR: return model.nsensor;
     case mjOBJ_CAMERA: return model.ncam;
+    case mjOBJ_ACTUATOR: return model.nu;
     case mjOBJ_KEY: return model.nkey;
     default: fail("cannot list MuJoCo's objects of type {}", static_cast<int>(type));
   }
@@ -62,15 +51,40 @@ void note_once(const std::string& note) {
   if (printed.insert(note).second) print_note(note);
 }
 
-Scene::Scene(const std::filesystem::path& xml) : Scene(parse(xml), xml.string()) {}
-
-Scene::Scene(mjSpec* spec, std::string name) : name_(std::move(name)), spec_(spec) {
+std::unique_ptr<mjSpec, Release> parse_scene(const std::filesystem::path& xml) {
   take_over_messages();
-  model_.reset(mj_compile(spec, nullptr));
+  // Our reader explains a missing file or a Git LFS pointer better than MuJoCo's does.
+  read_text_file(xml, max_scene_bytes);
+  std::array<char, 1024> error{};
+  std::unique_ptr<mjSpec, Release> spec(
+      mj_parseXML(xml.c_str(), nullptr, error.data(), error.size()));
+  if (spec == nullptr) {
+    fail("{}: is not a scene that MuJoCo can read: {}", xml.string(), trim(error.data()));
+  }
+  return spec;
+}
+
+Scene::Scene(const std::filesystem::path& xml) : Scene(parse_scene(xml).release(), xml.string()) {}
+
+Scene::Scene(mjSpec* spec, std::string name) : name_(std::move(name)), spec_(spec, Release()) {
+  take_over_messages();
+  model_.reset(mj_compile(spec, nullptr), Release());
   if (!model_) fail("{}: MuJoCo cannot compile the scene: {}", name_, trim(mjs_getError(spec)));
   model_->opt.disableflags |= mjDSBL_AUTORESET;
   data_.reset(mj_makeData(model_.get()));
   state_.resize(mj_stateSize(model_.get(), mjSTATE_INTEGRATION));
+}
+
+Scene::Scene(const Scene& original, const mjOption& options)
+    : name_(original.name_),
+      spec_(original.spec_),
+      // An mjModel is its sizes and options, and pointers into one buffer.
+      model_(new mjModel(original.model()),
+             [owner = original.model_](const mjModel* copy) { delete copy; }),
+      state_(original.state_.size()) {
+  model_->opt = options;
+  model_->opt.disableflags |= mjDSBL_AUTORESET;
+  data_.reset(mj_makeData(model_.get()));
 }
 
 std::vector<std::string> Scene::names(mjtObj type) const {

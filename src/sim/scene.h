@@ -23,6 +23,9 @@ struct Release {
   void operator()(mjData* data) const { mj_deleteData(data); }
 };
 
+/// The description in a file, to edit before it is compiled.
+std::unique_ptr<mjSpec, Release> parse_scene(const std::filesystem::path& xml);
+
 /// A MuJoCo scene: its description, the model compiled from that, and one state. Once a scene has
 /// been made, MuJoCo's fatal errors throw Error, its warnings are notes, and it writes no log file.
 class Scene {
@@ -30,6 +33,9 @@ class Scene {
   explicit Scene(const std::filesystem::path& xml);
   /// Takes over `spec`, which errors call `name`.
   Scene(mjSpec* spec, std::string name);
+  /// Has a state and physics options of its own, and shares the arrays of `original`'s model, which
+  /// nobody may then change.
+  Scene(const Scene& original, const mjOption& options);
 
   const mjSpec& spec() const { return *spec_; }
   mjModel& model() { return *model_; }
@@ -54,8 +60,8 @@ class Scene {
 
  private:
   std::string name_;
-  std::unique_ptr<mjSpec, Release> spec_;
-  std::unique_ptr<mjModel, Release> model_;
+  std::shared_ptr<mjSpec> spec_;
+  std::shared_ptr<mjModel> model_;
   std::unique_ptr<mjData, Release> data_;
   std::vector<mjtNum> state_;
 };

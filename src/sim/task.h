@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "motoric/error.h"
 #include "robot/scorer.h"
@@ -53,6 +54,8 @@ class Task {
   virtual const Scene& scene() const = 0;
   /// The id of the scene's camera that films, if the task names one.
   virtual std::optional<int> camera() const { return std::nullopt; }
+  /// The `qpos` that the robot should have now, if the task is to imitate.
+  virtual std::vector<double> reference_pose() const { return {}; }
   virtual std::optional<PlanarVelocity> base_velocity() const { return std::nullopt; }
   /// That less the command under which the latest step ran.
   virtual std::optional<PlanarVelocity> velocity_error() const { return std::nullopt; }

@@ -7,15 +7,12 @@
 
 #include "core/json.h"
 #include "core/settings.h"
-#include "robot/field.h"
+#include "robot/layered_keys.h"
 
 namespace motoric::train {
 
 /// What to train and how. A key's value comes from `--set`, else the recipe's file, else the saved
 /// configuration of the checkpoint that training starts from, else its default.
-///
-/// Nested keys are read by their dotted paths. The original systems' groups that only organise a
-/// file, such as `ppo_config`, are looked through.
 class Recipe {
  public:
   using Names = std::vector<std::string>;
@@ -36,7 +33,7 @@ class Recipe {
   const Json& saved() const;
 
   /// By the user, and not as null.
-  bool is_given(const std::string& key) const;
+  bool is_given(const std::string& key) const { return keys_.is_given(key); }
   /// Those of these keys that are, as text.
   Overrides given(const Names& keys) const;
 
@@ -63,6 +60,11 @@ class Recipe {
   void pass_over(const Names& keys);
   [[noreturn]] void refuse(const std::string& key, std::string_view problem) const;
 
+  /// For a task that reads keys of its own, and then has them adopted.
+  const robot::LayeredKeys& keys() const { return keys_; }
+  /// `values` are by dotted path, and `known` are all the keys that the task has dealt with.
+  void adopt(const Json& values, const Names& known);
+
   /// All the values that were read, by key.
   const Json& resolved() const;
   /// Adds something else that a run depends on.
@@ -77,16 +79,12 @@ class Recipe {
  private:
   struct Values;
 
-  std::optional<robot::Field> find(const std::string& key) const;
   std::optional<robot::Field> read(const std::string& key, bool is_required = false);
   template <class T>
   T keep(const std::string& key, T value);
 
   std::filesystem::path file_;
-  std::string file_name_;
-  std::string saved_name_;
-  YamlNode given_{YamlNode::Kind::map};  ///< flat, like the next
-  YamlNode saved_{YamlNode::Kind::map};
+  robot::LayeredKeys keys_;
   Overrides task_overrides_;
   Names known_;
   Names passed_over_;

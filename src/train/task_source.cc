@@ -2,6 +2,7 @@
 
 #include "checkpoint/integrity/hash.h"
 #include "core/text.h"
+#include "sim/myo/task.h"
 #include "sim/robot_task.h"
 #include "train/run_folder.h"
 
@@ -17,7 +18,7 @@ fs::path find_robot_file(const Context& context) {
     if (fs::path carried = step_folder(*context.start) / "robot.yaml"; fs::exists(carried, absent))
       return carried;
   }
-  fail("{}: the key 'task' is missing; give it the name of a robot file",
+  fail("{}: the key 'task' is missing; give it the name of a robot file, or myofullbody",
        context.recipe.file().string());
 }
 
@@ -42,9 +43,47 @@ std::string fingerprint(const sim::CarriedFiles& files) {
   return fmt::format("{:016x}", integrity::hash_text(text));
 }
 
+/// Whether the recipe names it, or names no task and starts from a checkpoint that learned it.
+bool is_myofullbody(const Context& context) {
+  Recipe& recipe = context.recipe;
+  if (recipe.is_given("task")) return sim::myo::is_task_name(recipe.keys().find("task")->text());
+  std::error_code absent;
+  return context.start && !fs::exists(step_folder(*context.start) / "robot.yaml", absent) &&
+         sim::myo::has_saved_environment(*context.start);
+}
+
+TaskSource open_myofullbody(const Context& context) {
+  namespace myo = sim::myo;
+  Recipe& recipe = context.recipe;
+  recipe.path("task");
+  if (context.family == "brax_ppo") {
+    recipe.refuse("family",
+                  "Brax's checkpoints have no place for the settings of myofullbody; choose "
+                  "mlp_ppo, residual_ppo or recurrent_ppo");
+  }
+  fs::path scene = recipe.path("scene");
+  for (const auto& [name, value] : recipe.task_overrides()) {
+    if (lower_case(name) != "scene")
+      fail("--set {}: this is a robot file's key, and the task myofullbody has no such file", name);
+    scene = value;
+  }
+  if (context.start) recipe.fall_back_on(myo::saved_config_path(*context.start));
+
+  myo::KeyReader reader(recipe.keys());
+  const auto world = std::make_shared<const myo::World>(myo::Config(reader), scene);
+  recipe.adopt(reader.resolved(), reader.known());
+  recipe.record("task", "myofullbody " + world->body.version());
+  recipe.record("clips_digest", world->clips.digest());
+  recipe.allow_change({"clips"});
+  print_note(world->describe());
+  return {[world] { return std::make_unique<myo::MimicTask>(world, myo::Purpose::training); },
+          [world] { return std::make_unique<myo::MimicTask>(world, myo::Purpose::evaluation); }};
+}
+
 }  // namespace
 
 TaskSource open_task(const Context& context) {
+  if (is_myofullbody(context)) return open_myofullbody(context);
   const auto file = std::make_shared<const robot::RobotFile>(find_robot_file(context),
                                                              task_overrides(context.recipe));
   if (!file->root().find("reward"))

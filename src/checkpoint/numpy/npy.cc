@@ -98,18 +98,24 @@ std::size_t header_size(std::string_view preamble) {
   return size;
 }
 
-Header decode_header(std::string_view bytes) {
+Header decode_header(std::string_view bytes, Elements elements) {
   ByteReader reader(bytes);
   const std::size_t length = read_preamble(reader);
   Literals literals(reader.take(length));
   std::optional<StoredType> type;
   std::optional<Shape> shape;
   std::optional<bool> fortran_order;
+  std::optional<std::uint64_t> characters;
   literals.expect("{");
   while (!literals.accept("}")) {
     const std::string_view key = literals.string();
     literals.expect(":");
-    if (key == "descr") {
+    if (key == "descr" && elements == Elements::text) {
+      const std::string_view code = literals.string();
+      characters = code.find('U') == 1 ? parse_digits(code.substr(2)) : std::nullopt;
+      if (!characters) unsupported("it holds no text");
+      type = StoredType{DType::uint32, code[0] == '>'};
+    } else if (key == "descr") {
       type = read_type(literals);
     } else if (key == "shape") {
       shape = literals.tuple();
@@ -121,7 +127,8 @@ Header decode_header(std::string_view bytes) {
     literals.accept(",");
   }
   if (!type || !shape || !fortran_order) malformed("its header lacks the type, shape or order");
-  return {*type, std::move(*shape), *fortran_order};
+  if (characters) shape->push_back(*characters);
+  return {*type, std::move(*shape), *fortran_order && !characters};
 }
 
 std::string encode_header(DType dtype, const Shape& shape) {

@@ -21,8 +21,10 @@ constexpr std::size_t preamble_bytes = 12;
 
 /// Where the elements start. Throws Malformed or Unsupported, as does the next.
 std::size_t header_size(std::string_view preamble);
+/// Text is read as uint32 code points, along one more axis.
+enum class Elements { numbers, text };
 /// Takes all the bytes before the elements.
-Header decode_header(std::string_view bytes);
+Header decode_header(std::string_view bytes, Elements elements = Elements::numbers);
 
 /// For little-endian elements in C order. Throws Unsupported for a type that NumPy lacks.
 std::string encode_header(DType dtype, const Shape& shape);

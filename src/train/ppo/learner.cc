@@ -92,7 +92,7 @@ class PpoLearner final : public Learner {
         ++lengths_[n];
         if (!outcome.done) continue;
         // The first episodes are cut short, to stagger the restarts.
-        if (outcome.fallen || lengths_[n] == task_->episode_steps())
+        if (outcome.fallen || outcome.finished || lengths_[n] == task_->episode_steps())
           ended.add(outcome, returns_[n], static_cast<double>(lengths_[n]));
         returns_[n] = 0;
         lengths_[n] = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "checkpoint/orbax/folder.h"
+#include "core/text.h"
 #include "nn/layers.h"
 
 namespace motoric::train::ppo::musclemimic {
@@ -121,6 +122,24 @@ void refuse_unsupported(Recipe& recipe) {
                     "checkpoint_dir", "validation.video_length", "validation.video_frequency"});
 }
 
+/// Puts a value at its dotted path. The original's environment takes a null for a value, and so
+/// gets no key at all.
+void store(Json& experiment, const std::string& key, const Json& value) {
+  const std::vector<std::string_view> steps = split(key, '.');
+  const bool removes = value.is_null() && (steps.front() == "env_params" || steps.size() > 2);
+  Json* group = &experiment;
+  for (const std::string_view step : std::span(steps).first(steps.size() - 1)) {
+    if (removes && !group->contains(step)) return;
+    group = &(*group)[step];
+    if (!group->is_object()) *group = Json::object();
+  }
+  if (removes) {
+    group->erase(steps.back());
+  } else {
+    (*group)[steps.back()] = value;
+  }
+}
+
 }  // namespace
 
 Recipe::Names Architecture::keys() {
@@ -198,11 +217,9 @@ std::string format_config(const Recipe& recipe, const Settings& settings,
   Json& experiment = config["experiment"];
   for (const auto& [key, value] : recipe.resolved().items()) {
     if (key == "task" || key == "--from" || key == "version" || key == "updates" ||
-        key == "episode_length")
+        key == "episode_length" || key == "clips_digest")
       continue;
-    const std::size_t dot = key.find('.');
-    (dot == std::string::npos ? experiment[key]
-                              : experiment[key.substr(0, dot)][key.substr(dot + 1)]) = value;
+    store(experiment, key, value);
   }
   for (const char* key :
        {"num_steps", "update_epochs", "num_minibatches", "gamma", "gae_lambda", "clip_eps",
