@@ -25,12 +25,11 @@ observation:
   - {term: joint_position, name: sin_angle, joints: [hinge], apply: sin, noise: 0.01}
   - {term: joint_velocity, noise: 0.05}
 
-# At most 1 a step. The bell pays for balancing, and the cost of spin keeps the pole from whirling.
+# At most 1 a step. The cost of tilt steadies the pole, and that of spin keeps it from whirling.
 reward:
-  - {term: alive, weight: 0.35}
-  - {term: joint_position, name: upright, joints: [hinge], apply: cos, weight: 0.35}
-  - {term: joint_position, name: balanced, joints: [hinge], apply: cos, offset: 1,
-     measure: bell, width: 0.1, weight: 0.3}
+  - {term: alive, weight: 0.5}
+  - {term: joint_position, name: upright, joints: [hinge], apply: cos, weight: 0.5}
+  - {term: joint_position, name: tilt, joints: [hinge], apply: sin, measure: abs, weight: -0.2}
   - {term: joint_position, name: centred, joints: [slider], measure: square, weight: -0.1}
   - {term: joint_velocity, name: spin, joints: [hinge], measure: square, weight: -0.003}
   - {term: action_rate, clip: 2, measure: square, weight: -0.01}

@@ -3,7 +3,7 @@
 family: brax_ppo
 task: random_starts.yaml
 seed: 0
-updates: 250
+updates: 200
 
 network_factory:
   policy_hidden_layer_sizes: [64, 64]
@@ -15,8 +15,8 @@ unroll_length: 32
 batch_size: 32
 num_minibatches: 8
 num_updates_per_batch: 4
-learning_rate: 1e-3
-discounting: 0.99
-entropy_cost: 1e-3
-reward_scaling: 0.1
+learning_rate: 3e-3
+discounting: 0.98
+entropy_cost: 5e-3
+clipping_epsilon: 0.2
 max_grad_norm: 1

@@ -169,7 +169,7 @@ def test_a_killed_rank_ends_the_job_and_nothing_saved_is_lost(
         ranks = [
             process
             for process in psutil.process_iter(["cmdline"])
-            if process.info["cmdline"][:1] == [str(motoric.path)]
+            if (process.info["cmdline"] or [])[:1] == [str(motoric.path)]
             and str(tmp_path / "killed") in process.info["cmdline"]
         ]
         (second,) = (rank for rank in ranks if rank.environ()["OMPI_COMM_WORLD_RANK"] == "1")
