@@ -29,8 +29,9 @@ mpi: ## Install Open MPI unless there is an MPI, and build with it, for training
 	@tools/setup.sh mpi
 	@$(MAKE) --no-print-directory build
 
-demo: build ## Run the cart-pole's policy in MuJoCo, and film it
+demo: build ## Run the cart-pole's and the quadruped's policies in MuJoCo, and film them
 	build/motoric sim examples/cartpole/policy --task examples/cartpole/robot.yaml --video build/cartpole.gif
+	build/motoric sim examples/quadruped/policy --set 'command=[0.8,0,0.25]' --steps 200 --video build/quadruped.gif
 
 test: ## Run the C++ and Python tests
 	@tools/setup.sh build test mpi

@@ -4,7 +4,7 @@
 family: brax_ppo
 task: loaded.yaml
 seed: 0
-num_timesteps: 2_000_000
+num_timesteps: 800_000
 
 # The policy's own critic reads terms that this task lacks, so a new one is trained.
 network_factory:
@@ -20,4 +20,4 @@ entropy_cost: 0.002
 clipping_epsilon: 0.2
 max_grad_norm: 1
 learning_rate: 3e-4
-num_evals: 6
+num_evals: 5
