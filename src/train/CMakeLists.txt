@@ -9,6 +9,7 @@ motoric_layer(
           train.cc
           cluster/join.cc
           ppo/deal.cc
+          ppo/footprint.cc
           ppo/learner.cc
           ppo/moments.cc
           ppo/objective.cc

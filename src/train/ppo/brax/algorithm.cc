@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "train/ppo/brax/loss.h"
+#include "train/ppo/footprint.h"
 #include "train/run_folder.h"
 
 namespace motoric::train::ppo::brax {
@@ -124,6 +125,11 @@ void Algorithm::make_networks() {
                      {"value_hidden_layer_sizes", "use_distributional_critic", "num_quantiles"},
                      critic.leaves(), critics);
   leaves.insert(leaves.end(), critics.begin(), critics.end());
+  const std::uint64_t minibatch = settings_.batch_size * settings_.unroll_length;
+  check_footprint(
+      context_, leaves, std::max(policy_.size, critic_.size) + 3 * actions_,
+      {minibatch * settings_.num_minibatches, "lower batch_size, num_minibatches or unroll_length"},
+      {minibatch, "lower batch_size or unroll_length"});
   weights_ = optim::Variables(leaves);
 
   normaliser_.emplace(settings_, std::vector{policy_, critic_});

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/text.h"
+#include "train/ppo/footprint.h"
 #include "train/ppo/musclemimic/loss.h"
 #include "train/ppo/musclemimic/networks.h"
 
@@ -20,6 +21,14 @@ optim::Variables make_statistics(std::size_t features) {
     return Leaf{.path = path_of("run_stats/RunningMeanStd_0/" + name), .shape = std::move(shape)};
   };
   return optim::Variables({leaf("count", {}), leaf("mean", {features}), leaf("var", {features})});
+}
+
+optim::Variables make_weights(const Context& context, const Settings& settings,
+                              const Spaces& spaces, const std::vector<Leaf>& leaves) {
+  check_footprint(context, leaves, spaces.policy + spaces.actions,
+                  {settings.steps_per_update(), "lower num_envs or num_steps"},
+                  {settings.minibatch_size(), "raise num_minibatches"});
+  return optim::Variables(leaves);
 }
 
 Path below_params(const Path& weight) { return {weight.begin() + 1, weight.end()}; }
@@ -59,7 +68,7 @@ Algorithm::Algorithm(const Context& context, const Spaces& spaces)
 void Algorithm::draw_networks(const Spaces& spaces) {
   const optim::Blueprint blueprint =
       design(context_.family, *settings_.architecture, spaces.policy, spaces.width, spaces.actions);
-  weights_ = optim::Variables(blueprint.leaves());
+  weights_ = make_weights(context_, settings_, spaces, blueprint.leaves());
   blueprint.initialise(weights_, context_.seed, context_.team);
   statistics_ = make_statistics(spaces.width);
   statistics_[count][0] = 1e-6F;
@@ -80,7 +89,7 @@ void Algorithm::load_networks(const Spaces& spaces) {
         start.location().string()));
   }
 
-  weights_ = optim::Variables(arrays_under(start, "params"));
+  weights_ = make_weights(context_, settings_, spaces, arrays_under(start, "params"));
   if (settings_.architecture) {
     const auto inputs = [&](const char* key) {
       return count_features(settings_.model.at(key), features);
