@@ -9,6 +9,13 @@ namespace {
 
 constexpr std::size_t max_skipped_in_a_row = 100;
 
+[[noreturn]] void fail_as_diverged(const Context& context, std::size_t skipped) {
+  fail(
+      "{}: training has diverged: {} gradients in a row were not finite; lower the learning "
+      "rate, and check the scales of the rewards and observations",
+      context.recipe.file().string(), skipped);
+}
+
 std::map<std::string, Shape> shapes_of(const std::vector<Leaf>& leaves) {
   std::map<std::string, Shape> shapes;
   for (const Leaf& leaf : leaves) shapes[join_path(leaf.path)] = leaf.shape;
@@ -66,10 +73,7 @@ optim::Optimizer::Step Ppo::descend(double gradient_scale) {
   if (!step.was_taken) {
     ++steps_skipped_;
     if (optimizer_->skipped_steps() < max_skipped_in_a_row) return step;
-    fail(
-        "{}: training has diverged: {} gradients in a row were not finite; lower the learning "
-        "rate, and check the scales of the rewards and observations",
-        context_.recipe.file().string(), optimizer_->skipped_steps());
+    fail_as_diverged(context_, optimizer_->skipped_steps());
   }
   ++steps_taken_;
   for (const Port& output : loss_->outputs()) totals_[output.name] += loss_->output(output.name)[0];
@@ -79,6 +83,8 @@ optim::Optimizer::Step Ppo::descend(double gradient_scale) {
 }
 
 Metrics Ppo::take_metrics() {
+  // An update's first gradient is of the very policy that acted, so no later one would fare better.
+  if (steps_taken_ == 0) fail_as_diverged(context_, optimizer_->skipped_steps());
   Metrics metrics{{"optimizer/skipped_steps", static_cast<double>(steps_skipped_)}};
   for (const auto& [name, total] : totals_)
     metrics.push_back({name, total / static_cast<double>(steps_taken_)});
