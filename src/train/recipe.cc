@@ -85,7 +85,9 @@ std::optional<Field> Recipe::read(const std::string& key, bool is_required) {
 
 template <class T>
 T Recipe::keep(const std::string& key, T value) {
-  values_->resolved[key] = value;
+  // A resumed run's configuration may say more than its recipe did, such as the layers' widths.
+  const bool is_inherited = given_.find(key) == nullptr && saved_.find(key) != nullptr;
+  values_->resolved[key] = is_inherited ? values_->held.value(key, Json(value)) : Json(value);
   return value;
 }
 

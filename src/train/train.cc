@@ -43,6 +43,10 @@ void find_start(const Request& request, const std::optional<RunFolder::Earlier>&
   } else if (!request.from.empty()) {
     context.start = models::open_checkpoint(request.from, print_note);
     if (!request.expect.empty()) expect_content(*context.start, request.expect);
+  } else {
+    if (!request.expect.empty())
+      fail("--expect checks the checkpoint that --from names; give that too, or neither");
+    context.recipe.record("--from", "");
   }
 }
 

@@ -13,10 +13,14 @@ Budget::Budget(const Context& context, const Settings& settings, std::uint64_t s
   if (context.start) read_metadata(*context.start);
   first_ = now_;
   first_schedule_update_ = schedule_steps / settings.optimizer.schedule.steps_per_update;
+  first_target_ = inherited_target_;
   if (context.resumed) {
     optim::LiveTree tree;
     describe(tree);
     tree.restore(*context.resumed);
+    // The recipe set this run's length, and so may change it.
+    if (context.updates || context.recipe.is_given("total_timesteps"))
+      inherited_target_ = first_target_;
   }
   plan(context);
 }
@@ -59,6 +63,13 @@ void Budget::plan(const Context& context) {
                   : *total + (settings_.total_timesteps_is_absolute ? 0 : first_.timestep);
     const std::uint64_t left = target_ - std::min(target_, first_.timestep);
     updates_ = is_fresh ? left / per_update : kernels::divide_up(left, per_update);
+    if (updates_ > 0 && inherited_target_ > 0 && recipe.is_given("total_timesteps") &&
+        total != target_) {
+      print_note(
+          fmt::format("the run ends at the checkpoint's own target of {} steps, and not by "
+                      "total_timesteps; the key 'updates' overrides that",
+                      format_count(target_)));
+    }
   }
   if (updates_ == 0 && is_fresh) {
     recipe.refuse("total_timesteps",
@@ -115,6 +126,7 @@ std::string Budget::format_metadata(std::int64_t optimizer_steps, double rate) c
 
 void Budget::describe(optim::LiveTree& tree) {
   tree.add(optim::path_of("origin/update"), first_.update);
+  tree.add(optim::path_of("origin/target"), first_target_);
   tree.add(optim::path_of("origin/timestep"), first_.timestep);
   tree.add(optim::path_of("origin/schedule_update"), first_schedule_update_);
   tree.add(optim::path_of("origin/target_timestep"), inherited_target_);
