@@ -68,7 +68,7 @@ std::optional<Checkpoint> open_resume_item(const fs::path& step) {
   return resume;
 }
 
-RunFolder::RunFolder(fs::path path) : path_(std::move(path)), is_new_(!orbax::is_folder(path_)) {
+RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
   const auto refuse = [&](std::string_view problem) {
     fail("{0}: {1}; to train on from it, give --from {0} and another --out", path_.string(),
          problem);
@@ -78,8 +78,20 @@ RunFolder::RunFolder(fs::path path) : path_(std::move(path)), is_new_(!orbax::is
     refuse(fmt::format("holds {}, which has no '{}' item and so is of no run that can be resumed",
                        step.filename().string(), resume_item));
   };
+  if (path_.empty()) fail("--out is empty; give it the folder for the run");
   if (is_tree_or_step(path_)) refuse("is a checkpoint, and not a folder for a run");
   check_owner(newest_step(path_));  // before the lock leaves its file in another's folder
+
+  std::error_code absent;
+  for (fs::path part = fs::weakly_canonical(fs::absolute(path_, absent) / ".lock", absent);
+       part.has_relative_path(); part = part.parent_path()) {
+    if (!fs::exists(part, absent)) {
+      made_.push_back(part);
+    } else if (is_tree_or_step(part)) {
+      fail("{}: lies inside the checkpoint {}; give --out a folder of its own", path_.string(),
+           part.string());
+    }
+  }
 
   lock_.emplace(path_);
   const fs::path step = newest_step(path_);
@@ -102,10 +114,8 @@ RunFolder::Earlier RunFolder::Earlier::open(const fs::path& step) {
 
 RunFolder::~RunFolder() {
   std::error_code ignored;
-  if (is_new_ && std::distance(fs::directory_iterator(path_, ignored), {}) <= 1) {
-    fs::remove(path_ / ".lock", ignored);
-    fs::remove(path_, ignored);
-  }
+  if (fs::exists(path_ / "metrics.csv", ignored)) return;
+  for (const fs::path& part : made_) fs::remove(part, ignored);  // A folder goes only if empty.
 }
 
 fs::path RunFolder::save(Snapshot snapshot, std::uint64_t update, const Recipe& recipe,

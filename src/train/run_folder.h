@@ -30,7 +30,7 @@ class RunFolder {
   explicit RunFolder(std::filesystem::path path);
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
-  /// Removes a folder that it made, if nothing came of it.
+  /// Removes what it made, if nothing came of it.
   ~RunFolder();
 
   const std::optional<Earlier>& earlier() const { return earlier_; }
@@ -41,7 +41,7 @@ class RunFolder {
 
  private:
   std::filesystem::path path_;
-  bool is_new_;
+  std::vector<std::filesystem::path> made_;  ///< the lock's file, and then the folders above it
   std::optional<RunLock> lock_;
   std::optional<Earlier> earlier_;
 };
