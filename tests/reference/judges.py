@@ -18,13 +18,22 @@ def python_of(environment: str) -> pathlib.Path:
 
 def ask_orbax(environment: str, requests: Sequence[Sequence[object]]) -> Any:
     """The results of functions of orbax_judge.py. One process serves all the requests."""
-    script = pathlib.Path(__file__).with_name("orbax_judge.py")
+    return _ask("orbax_judge.py", environment, requests)
+
+
+def ask_brax(requests: Sequence[Sequence[object]]) -> Any:
+    """The same for brax_judge.py."""
+    return _ask("brax_judge.py", "brax", requests)
+
+
+def _ask(judge: str, environment: str, requests: Sequence[Sequence[object]]) -> Any:
+    script = pathlib.Path(__file__).with_name(judge)
     text = json.dumps([[str(word) for word in request] for request in requests])
     command = [str(python_of(environment)), "-P", str(script)]
     done = subprocess.run(command, input=text, capture_output=True, text=True, timeout=900)
     if done.returncode != 0:
         raise RuntimeError(done.stderr)
-    return json.loads(done.stdout)
+    return json.loads(done.stdout.splitlines()[-1])  # Some libraries print as they are imported.
 
 
 def tables_of(report: dict[str, Any]) -> dict[str, Any]:
