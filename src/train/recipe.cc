@@ -86,7 +86,7 @@ std::optional<Field> Recipe::read(const std::string& key, bool is_required) {
 template <class T>
 T Recipe::keep(const std::string& key, T value) {
   // A resumed run's configuration may say more than its recipe did, such as the layers' widths.
-  const bool is_inherited = given_.find(key) == nullptr && saved_.find(key) != nullptr;
+  const bool is_inherited = !is_given(key) && keys_.find(key);
   values_->resolved[key] = is_inherited ? values_->held.value(key, Json(value)) : Json(value);
   return value;
 }

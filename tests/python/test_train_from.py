@@ -66,7 +66,7 @@ def start(request, tmp_path_factory):
 
 def test_without_learning_the_policy_stays_as_it_was(motoric, tmp_path, start):
     (case, note), run = start, tmp_path / "run"
-    frozen = {"lr": 0}
+    frozen = {"lr": 0, "schedule": "adaptive", "desired_kl": 0.01}
     if isinstance(case.model, BraxPPO):
         frozen = {
             "learning_rate": 0,
@@ -93,6 +93,16 @@ def test_a_run_from_a_checkpoint_resumes_exactly(motoric, tmp_path, start):
     train(motoric, recipe | {"updates": 2}, tmp_path / "run", *flags)
     resumed = train(motoric, recipe, tmp_path / "run")
     assert state_of(motoric, resumed) == state_of(motoric, unbroken)
+
+
+def test_a_budget_in_the_checkpoints_configuration_holds_across_a_resume(motoric, tmp_path):
+    step, run = saved(MlpPPO(**SIZES), tmp_path / "start").path, tmp_path / "run"
+    config = json.loads((step / "config/metadata").read_text())
+    config["experiment"] |= {"total_timesteps": 1100, "total_timesteps_is_absolute": True}
+    (step / "config/metadata").write_text(json.dumps(config))
+    (step / "metadata/metadata").write_text(json.dumps({"global_timestep": 1000}))
+    arguments = command(MIMIC_STEPS | {"updates": None, "anneal_lr": False}, run, "--from", step)
+    assert [motoric.json(*arguments)["updates"] for _ in range(2)] == [3, 3]
 
 
 def test_a_checkpoint_that_does_not_fit_is_refused(motoric, small, tmp_path):

@@ -91,7 +91,7 @@ class Trainer:
     def roll_out(self, steps: int, envs: int) -> dict[str, Any]:
         """Columns [step, environment, …], and the policy's own record of them as `extras`."""
         width = max(jax.tree.leaves(self.sizes))
-        obs = np.float32(0.3 + self.rng.normal(size=(steps + 1, envs, width)))
+        obs = self.rng.normal(0.3, size=(steps + 1, envs, width)).astype(np.float32)
         done = np.float32(self.rng.random((steps, envs)) < 0.3)
         make_policy = networks.make_inference_fn(
             self.network, True, self.keys.get("use_distributional_critic", False)

@@ -38,7 +38,8 @@ def replay(
 ) -> Replayed:
     """`out` is a new folder, and `keys` are a recipe's."""
     out.mkdir()
-    np.savez(out / "in.npz", **{name: np.float32(x) for name, x in recording.items()})
+    floats: dict[str, Any] = {name: np.asarray(x, np.float32) for name, x in recording.items()}
+    np.savez(out / "in.npz", **floats)
     words = [f"{key}={json.dumps(value)}" for key, value in keys.items()]
     program = motoric.with_name("train_replay")
     subprocess.run([program, checkpoint, out / "in.npz", out, *words], check=True, timeout=600)

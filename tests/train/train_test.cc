@@ -12,11 +12,12 @@ std::string train_and_resume(const std::string& recipe, Overrides overrides, std
   overrides.insert({{"num_envs", "8"}, {"num_minibatches", "2"}, {"episode_steps", "12"}});
   for (const std::uint64_t updates : {1, 2}) {
     overrides["updates"] = std::to_string(updates);
-    const Result result = train({.recipe = test::source_path("examples/cartpole/" + recipe),
-                                 .out = folder.path(),
-                                 .overrides = overrides,
-                                 .threads = threads});
-    EXPECT_EQ(result.update, updates);
+    const std::optional<Result> result =
+        train({.recipe = test::source_path("examples/cartpole/" + recipe),
+               .out = folder.path(),
+               .overrides = overrides,
+               .threads = threads});
+    EXPECT_TRUE(result && result->update == updates);
   }
   return read_text_file(folder.path() / "metrics.csv", 1 << 20);
 }

@@ -23,12 +23,16 @@ void check_footprint(const Context& context, const std::vector<Leaf>& weights, s
     std::string_view name;
     std::string_view cure;
   };
-  const auto bytes = [](std::uint64_t rows, std::size_t columns) {
-    return static_cast<double>(rows) * static_cast<double>(columns * sizeof(float));
+  // Each of this machine's processes has all the weights, and its share of the samples.
+  const optim::Cluster& cluster = context.cluster;
+  const auto bytes = [&](std::uint64_t rows, std::size_t columns) {
+    return static_cast<double>(rows) *
+           static_cast<double>(columns * sizeof(float) * cluster.neighbours());
   };
-  const std::array parts{Part{bytes(3, parameters), "the weights", "give fewer or narrower layers"},
-                         Part{bytes(rollout.count, width), "a rollout", rollout.cure},
-                         Part{bytes(minibatch.count, outputs), "a minibatch", minibatch.cure}};
+  const std::array parts{
+      Part{bytes(3, parameters), "the weights", "give fewer or narrower layers"},
+      Part{bytes(rollout.count / cluster.size(), width), "a rollout", rollout.cure},
+      Part{bytes(minibatch.count / cluster.size(), outputs), "a minibatch", minibatch.cure}};
   const double needed = parts[0].bytes + parts[1].bytes + parts[2].bytes;
   const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   if (needed <= static_cast<double>(installed)) return;

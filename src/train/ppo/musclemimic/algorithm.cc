@@ -135,7 +135,8 @@ Metrics Algorithm::learn(Rollout& rollout, const Draws& draws) {
   estimate_advantages(rollout, settings_.gamma, settings_.gae_lambda);
 
   // Where the rate adapts, the original scales the gradient and leaves the optimiser's rate alone.
-  const double scale = settings_.desired_kl ? rate_ / settings_.optimizer.schedule.peak : 1;
+  const double peak = settings_.optimizer.schedule.peak;
+  const double scale = settings_.desired_kl && peak > 0 ? rate_ / peak : 1;
   const std::size_t items = count_items();
   const std::size_t size = items / settings_.num_minibatches;
   for (std::size_t epoch = 0; epoch < settings_.update_epochs; ++epoch) {

@@ -13,14 +13,13 @@ Budget::Budget(const Context& context, const Settings& settings, std::uint64_t s
   if (context.start) read_metadata(*context.start);
   first_ = now_;
   first_schedule_update_ = schedule_steps / settings.optimizer.schedule.steps_per_update;
-  first_target_ = inherited_target_;
   if (context.resumed) {
+    // The saved total_timesteps is the schedule's span, and not the one that gave this target.
+    if (!context.updates && !context.recipe.is_given("total_timesteps"))
+      target_ = inherited_target_;
     optim::LiveTree tree;
     describe(tree);
     tree.restore(*context.resumed);
-    // The recipe set this run's length, and so may change it.
-    if (context.updates || context.recipe.is_given("total_timesteps"))
-      inherited_target_ = first_target_;
   }
   plan(context);
 }
@@ -58,9 +57,9 @@ void Budget::plan(const Context& context) {
     fail("{}: nothing says how long to train; add the key 'updates' or 'total_timesteps'",
          recipe.file().string());
   } else {
-    target_ = inherited_target_ > 0
-                  ? inherited_target_
-                  : *total + (settings_.total_timesteps_is_absolute ? 0 : first_.timestep);
+    if (target_ == 0) target_ = inherited_target_;
+    if (target_ == 0)
+      target_ = *total + (settings_.total_timesteps_is_absolute ? 0 : first_.timestep);
     const std::uint64_t left = target_ - std::min(target_, first_.timestep);
     updates_ = is_fresh ? left / per_update : kernels::divide_up(left, per_update);
     if (updates_ > 0 && inherited_target_ > 0 && recipe.is_given("total_timesteps") &&
@@ -126,7 +125,6 @@ std::string Budget::format_metadata(std::int64_t optimizer_steps, double rate) c
 
 void Budget::describe(optim::LiveTree& tree) {
   tree.add(optim::path_of("origin/update"), first_.update);
-  tree.add(optim::path_of("origin/target"), first_target_);
   tree.add(optim::path_of("origin/timestep"), first_.timestep);
   tree.add(optim::path_of("origin/schedule_update"), first_schedule_update_);
   tree.add(optim::path_of("origin/target_timestep"), inherited_target_);

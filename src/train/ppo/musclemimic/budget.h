@@ -38,7 +38,6 @@ class Budget {
   Position first_;
   std::uint64_t first_schedule_update_ = 0;
   std::uint64_t inherited_target_ = 0;  ///< in environment steps; 0 if there is none
-  std::uint64_t first_target_ = 0;      ///< that of the checkpoint which this run began from
   std::uint64_t target_ = 0;
   std::uint64_t updates_ = 0;
   std::uint64_t horizon_ = 0;
