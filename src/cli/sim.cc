@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/command.h"
+#include "sim/myo/report.h"
 #include "sim/report.h"
 
 namespace motoric::cli {
@@ -24,12 +25,12 @@ void run_sim(const SimArguments& arguments) {
   request.overrides = arguments.model.settings;
   request.threads = arguments.model.threads;
   request.episodes = {arguments.episodes, arguments.steps, arguments.seed};
-  const sim::Summary summary = sim::simulate(request);
-  if (arguments.model.json) {
-    print_json(sim::report_json(request, summary));
-  } else {
-    fmt::print("{}", sim::report_text(request, summary));
-  }
+  const auto print = [&](const auto& result) {
+    if (arguments.model.json) return print_json(report_json(request, result));
+    fmt::print("{}", report_text(request, result));
+  };
+  if (sim::myo::is_requested(request)) return print(sim::myo::evaluate(request));
+  print(sim::simulate(request));
 }
 
 }  // namespace
@@ -42,20 +43,25 @@ Command sim_command() {
       .summary = "Run a policy in closed loop in MuJoCo",
       .examples =
           "--set overrides the robot file's keys, by dotted path, or else the policy's settings.\n"
-          "--set policy.KEY=VALUE always goes to the policy, even if both have that key.\n\n"
+          "--set policy.KEY=VALUE always goes to the policy, even if both have that key.\n"
+          "For myofullbody it overrides the checkpoint's saved configuration: clips, "
+          "env_params.KEY,\n"
+          "validation.KEY and more; action=zero is a baseline.\n\n"
           "Examples:\n"
           "  motoric sim examples/cartpole/policy --task examples/cartpole/robot.yaml "
           "--video swing.gif\n"
           "  motoric sim runs/go2 --task robot.yaml --set 'command=[1,0,0]' --record out.npz\n"
           "  motoric sim runs/go2 --task robot.yaml --set delay=2 --set push.velocity=1 "
           "--episodes 20\n"
-          "  motoric sim runs/planner --task planner.yaml --set policy.delay=2",
+          "  motoric sim runs/planner --task planner.yaml --set policy.delay=2\n"
+          "  motoric sim runs/walk --task myofullbody --set clips=examples/myofullbody/clips",
       .options = arguments->model.options_with({
-          {"--task", "FILE", "The robot file, if not the one that the checkpoint carries",
+          {"--task", "TASK", "A robot file or myofullbody, if not the checkpoint's own task",
            &request.task},
           {"--entry", "NAME", "The function that acts, if not the usual one", &request.entry},
-          {"--scene", "XML", "A MuJoCo scene, in place of the robot file's", &request.scene},
-          {"--episodes", "N", "Episodes to run", Count{&arguments->episodes, 1, 10'000'000}},
+          {"--scene", "XML", "A MuJoCo scene, in place of the task's own", &request.scene},
+          {"--episodes", "N", "Episodes to run; for myofullbody, on each clip",
+           Count{&arguments->episodes, 1, 10'000'000}},
           {"--steps", "N", "The most steps in an episode, in place of the task's own",
            Count{&arguments->steps, 1, 1'000'000'000}},
           {"--seed", "S", "Seeds the robot file's draws, sampled actions and a planner",

@@ -21,6 +21,7 @@ motoric_layer(
           scene.cc
           senses.cc
           simulate.cc
+          film/anatomy.cc
           film/film.cc
           film/gif.cc
           film/mp4.cc
@@ -32,8 +33,10 @@ motoric_layer(
           myo/clip_file.cc
           myo/clips.cc
           myo/config.cc
+          myo/evaluation.cc
           myo/key_reader.cc
           myo/observation.cc
+          myo/report.cc
           myo/resample.cc
           myo/reward.cc
           myo/sites.cc

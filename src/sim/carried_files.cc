@@ -45,16 +45,22 @@ CarriedFiles pack_robot_file(YamlNode robot_file, const fs::path& scene) {
   return files;
 }
 
-fs::path find_carried_robot_file(const fs::path& checkpoint) {
-  // Opening the policy gives the same notes.
-  const fs::path tree = models::open_checkpoint(checkpoint, [](std::string_view) {}).location();
+std::optional<fs::path> carried_robot_file(const Checkpoint& checkpoint) {
+  const fs::path& tree = checkpoint.location();
   std::error_code ignored;
   const fs::path above = fs::weakly_canonical(tree, ignored).parent_path();
   for (const fs::path& folder : {tree, above}) {
     if (fs::exists(folder / robot_name, ignored)) return folder / robot_name;
   }
-  fail("{}: this checkpoint carries no {}; give a robot file with --task FILE", tree.string(),
-       robot_name);
+  return std::nullopt;
+}
+
+fs::path find_carried_robot_file(const fs::path& checkpoint) {
+  // Opening the policy gives the same notes.
+  const Checkpoint opened = models::open_checkpoint(checkpoint, [](std::string_view) {});
+  if (std::optional<fs::path> carried = carried_robot_file(opened)) return *std::move(carried);
+  fail("{}: this checkpoint carries no {}; give a robot file with --task FILE",
+       opened.location().string(), robot_name);
 }
 
 }  // namespace motoric::sim

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "core/yaml.h"
+
+namespace motoric {
+class Checkpoint;
+}
 
 namespace motoric::sim {
 
@@ -16,8 +21,9 @@ using CarriedFiles = std::vector<std::pair<std::string, std::string>>;
 /// else the scene's absolute path.
 CarriedFiles pack_robot_file(YamlNode robot_file, const std::filesystem::path& scene);
 
-/// The robot file that a checkpoint carries, in its tree's folder or the one above. Throws if it
-/// has none.
+/// The robot file that a checkpoint carries, in its tree's folder or the one above.
+std::optional<std::filesystem::path> carried_robot_file(const Checkpoint& checkpoint);
+/// The same from a path. Throws if it has none.
 std::filesystem::path find_carried_robot_file(const std::filesystem::path& checkpoint);
 
 }  // namespace motoric::sim

@@ -47,8 +47,7 @@ std::string fingerprint(const sim::CarriedFiles& files) {
 bool is_myofullbody(const Context& context) {
   Recipe& recipe = context.recipe;
   if (recipe.is_given("task")) return sim::myo::is_task_name(recipe.keys().find("task")->text());
-  std::error_code absent;
-  return context.start && !fs::exists(step_folder(*context.start) / "robot.yaml", absent) &&
+  return context.start && !sim::carried_robot_file(*context.start) &&
          sim::myo::has_saved_environment(*context.start);
 }
 

@@ -27,17 +27,19 @@ Film::Film(const std::filesystem::path& path, const Task& task)
       steps_per_frame_(std::max(1L, std::lround(frame_seconds / task.control_period()))),
       format_{width, height, static_cast<double>(steps_per_frame_) * task.control_period()},
       encoder_(make_encoder(file_, format_)),
-      stage_(task.scene(), task.camera(), format_),
+      stage_(task.scene(), task.camera(), format_, !task.reference_pose().empty()),
       renderer_(stage_.model()) {}
 
 void Film::before_step(std::size_t episode, const Task& task,
                        std::span<const float> /*observation*/, std::span<const float> /*action*/) {
-  if (episode == 0 && steps_++ % steps_per_frame_ == 0) poses_.push_back(take_pose(task.scene()));
+  if (episode == 0 && steps_++ % steps_per_frame_ == 0)
+    frames_.push_back({take_pose(task.scene()), task.reference_pose()});
 }
 
 void Film::finish() {
-  print_note(fmt::format("drawing the film; frames: {}", format_count(poses_.size())));
-  for (const Pose& pose : poses_) encoder_->add(renderer_.draw(stage_.show(pose)));
+  print_note(fmt::format("drawing the film; frames: {}", format_count(frames_.size())));
+  for (const auto& [pose, reference_qpos] : frames_)
+    encoder_->add(renderer_.draw(stage_.show(pose, reference_qpos)));
   encoder_->finish();
   file_.commit();
 }

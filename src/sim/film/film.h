@@ -18,13 +18,18 @@ class Film final : public Watcher {
   void finish();
 
  private:
+  struct Frame {
+    Pose pose;
+    std::vector<double> reference_qpos;
+  };
+
   OutputFile file_;
   std::size_t steps_per_frame_;
   VideoFormat format_;
   std::unique_ptr<Encoder> encoder_;
   Stage stage_;
   Renderer renderer_;
-  std::vector<Pose> poses_;
+  std::vector<Frame> frames_;
   std::size_t steps_ = 0;
 };
 

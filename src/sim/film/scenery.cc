@@ -76,8 +76,11 @@ void add_rod(mjvScene& picture, const mjModel& model, const mjData& data, int bo
 
 }  // namespace
 
-void add_sky(mjSpec& spec, const mjModel& model) {
-  if (std::count(model.tex_type, model.tex_type + model.ntex, mjTEXTURE_SKYBOX) > 0) return;
+void add_sky(mjSpec& spec) {
+  for (mjsElement* texture = mjs_firstElement(&spec, mjOBJ_TEXTURE); texture != nullptr;
+       texture = mjs_nextElement(&spec, texture)) {
+    if (mjs_asTexture(texture)->type == mjTEXTURE_SKYBOX) return;
+  }
   // The gradient runs from the zenith to the nadir, and so passes the horizon half-way.
   Colour nadir{};
   std::ranges::transform(horizon, zenith, nadir.begin(),

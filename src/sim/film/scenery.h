@@ -4,8 +4,8 @@
 
 namespace motoric::sim {
 
-/// Unless `model`, compiled from `spec`, has a sky box.
-void add_sky(mjSpec& spec, const mjModel& model);
+/// Unless it has a sky box.
+void add_sky(mjSpec& spec);
 /// For each plane that has no material.
 void add_floor_tiles(mjSpec& spec);
 void add_sun(mjSpec& spec);

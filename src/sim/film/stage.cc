@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/film/anatomy.h"
 #include "sim/film/scenery.h"
 
 namespace motoric::sim {
 namespace {
 
 constexpr int collision_group = 3;
-constexpr int pose_parts = mjSTATE_QPOS | mjSTATE_MOCAP_POS | mjSTATE_MOCAP_QUAT;
+constexpr int pose_parts = mjSTATE_QPOS | mjSTATE_ACT | mjSTATE_MOCAP_POS | mjSTATE_MOCAP_QUAT;
 
 /// Whether a moving body has a shape in one of the groups that MuJoCo shows by default.
 bool has_visible_robot(const mjModel& model) {
@@ -47,9 +48,10 @@ void coarsen_planes(mjModel& model) {
   }
 }
 
-mjSpec* dress(const Scene& scene, bool adds_sun, bool adds_limbs) {
+mjSpec* dress(const Scene& scene, bool clears_backdrop, bool adds_sun, bool adds_limbs) {
   std::unique_ptr<mjSpec, Release> spec(mj_copySpec(&scene.spec()));
-  add_sky(*spec, scene.model());
+  if (clears_backdrop) clear_backdrop(*spec);
+  add_sky(*spec);
   add_floor_tiles(*spec);
   if (adds_sun) add_sun(*spec);
   if (adds_limbs) paint_collision_shapes(*spec);
@@ -64,18 +66,23 @@ Pose take_pose(const Scene& scene) {
   return pose;
 }
 
-Stage::Stage(const Scene& scene, std::optional<int> camera, const VideoFormat& format)
-    : adds_sun_(scene.model().nlight == 0),
+Stage::Stage(const Scene& scene, std::optional<int> camera, const VideoFormat& format,
+             bool shows_reference)
+    : shows_reference_(shows_reference),
+      adds_sun_(shows_reference || scene.model().nlight == 0),
       adds_limbs_(!has_visible_robot(scene.model())),
-      scene_(dress(scene, adds_sun_, adds_limbs_), "the scene, dressed for filming"),
+      scene_(dress(scene, shows_reference, adds_sun_, adds_limbs_),
+             "the scene, dressed for filming"),
       smoothing_(1 - std::exp(-format.frame_seconds / 0.5)) {
   mjModel& model = scene_.model();
   model.vis.global.offwidth = format.width;
   model.vis.global.offheight = format.height;
   // Software rendering pays for every triangle and every texel of the shadow map.
+  const bool has_muscles =  // which are a thousand thin capsules
+      std::count(model.actuator_dyntype, model.actuator_dyntype + model.nu, mjDYN_MUSCLE) > 100;
   model.vis.quality.shadowsize = std::min(model.vis.quality.shadowsize, 1024);
-  model.vis.quality.numslices = std::min(model.vis.quality.numslices, 20);
-  model.vis.quality.numstacks = std::min(model.vis.quality.numstacks, 10);
+  model.vis.quality.numslices = std::min(model.vis.quality.numslices, has_muscles ? 6 : 20);
+  model.vis.quality.numstacks = std::min(model.vis.quality.numstacks, has_muscles ? 2 : 10);
   model.vis.quality.numquads = 1;
   coarsen_planes(model);
 
@@ -97,10 +104,20 @@ Stage::Stage(const Scene& scene, std::optional<int> camera, const VideoFormat& f
   mjv_defaultScene(&picture_);
   constexpr int spare_shapes = 1000;
   mjv_makeScene(&model, &picture_,
-                static_cast<int>(2 * (model.ngeom + model.nbody)) + spare_shapes);
+                static_cast<int>(2 * (model.ngeom + model.nbody + model.nwrap)) + spare_shapes);
 }
 
 Stage::~Stage() { mjv_freeScene(&picture_); }
+
+/// Turns with the body's first heading, and puts the reference to its right in the picture.
+void Stage::face_the_pair() {
+  const mjtNum* rotation = scene_.data().xmat + 9 * *followed_body_;
+  const double azimuth = camera_.azimuth * mjPI / 180 + std::atan2(rotation[3], rotation[0]);
+  camera_.azimuth = azimuth * 180 / mjPI;
+  camera_.distance *= 0.9;
+  const double gap = 0.45 * camera_.distance;
+  aside_ = {gap * std::sin(azimuth), -gap * std::cos(azimuth), 0};
+}
 
 /// Stays over the robot, but does not bob with its steps.
 void Stage::follow() {
@@ -108,15 +125,16 @@ void Stage::follow() {
   if (!has_aimed_) {
     camera_.distance = 3.0 * measure_robot(scene_.model(), scene_.data(), *followed_body_);
     camera_.lookat[2] = centre[2];
+    if (shows_reference_) face_the_pair();
     has_aimed_ = true;
   }
-  camera_.lookat[0] = centre[0];
-  camera_.lookat[1] = centre[1];
+  camera_.lookat[0] = centre[0] + aside_[0] / 2;
+  camera_.lookat[1] = centre[1] + aside_[1] / 2;
   camera_.lookat[2] += smoothing_ * (centre[2] - camera_.lookat[2]);
 }
 
-mjvScene& Stage::show(const Pose& pose) {
-  const mjModel& model = scene_.model();
+mjvScene& Stage::show(const Pose& pose, std::span<const mjtNum> reference_qpos) {
+  mjModel& model = scene_.model();
   mjData& data = scene_.data();
   mj_setState(&model, &data, pose.data(), pose_parts);
   mj_fwdKinematics(&model, &data);
@@ -124,12 +142,14 @@ mjvScene& Stage::show(const Pose& pose) {
   // Shadows are cast only near a light's axis, so the sun keeps to what the camera looks at.
   if (adds_sun_)
     mju_addScl3(data.light_xpos, camera_.lookat, data.light_xdir, -2 * model.stat.extent);
+  colour_muscles(model, data);
   mjv_updateScene(&model, &data, &options_, nullptr, &camera_, mjCAT_ALL, &picture_);
   for (mjvGeom& shape : std::span(picture_.geoms, picture_.ngeom)) {
     // Decor casts no shadow, and a floor that did would speckle itself.
     if (shape.type == mjGEOM_PLANE) shape.category = mjCAT_DECOR;
   }
   if (adds_limbs_) add_limbs(picture_, model, data);
+  if (shows_reference_) add_reference(picture_, model, data, options_, reference_qpos, aside_);
   return picture_;
 }
 

@@ -5,7 +5,7 @@
 
 namespace motoric::sim {
 
-/// As much of a scene's state as shows: its joints and its motion-capture bodies.
+/// As much of a scene's state as shows: its joints, activations and motion-capture bodies.
 using Pose = std::vector<mjtNum>;
 Pose take_pose(const Scene& scene);
 
@@ -14,7 +14,9 @@ Pose take_pose(const Scene& scene);
 class Stage {
  public:
   /// Without a `camera` of the scene's, a floating robot is followed and a fixed one is framed.
-  Stage(const Scene& scene, std::optional<int> camera, const VideoFormat& format);
+  /// With `shows_reference`, there is room beside the robot for the pose that it imitates.
+  Stage(const Scene& scene, std::optional<int> camera, const VideoFormat& format,
+        bool shows_reference = false);
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
   ~Stage();
@@ -22,11 +24,13 @@ class Stage {
   const mjModel& model() const { return scene_.model(); }
 
   /// What there is to draw for a pose of the original scene. Give the poses in their order.
-  mjvScene& show(const Pose& pose);
+  mjvScene& show(const Pose& pose, std::span<const mjtNum> reference_qpos = {});
 
  private:
+  void face_the_pair();
   void follow();
 
+  bool shows_reference_;
   bool adds_sun_;
   bool adds_limbs_;
   Scene scene_;
@@ -34,6 +38,7 @@ class Stage {
   double
       smoothing_;  ///< the part of the way to the robot that the camera's height moves each frame
   bool has_aimed_ = false;
+  std::array<mjtNum, 3> aside_{};  ///< from the robot to its reference
   mjvOption options_{};
   mjvCamera camera_{};
   mjvScene picture_{};

@@ -155,8 +155,12 @@ TerminationConfig read_termination(KeyReader& keys, const std::string& type,
 TerminationConfig read_validation(KeyReader& keys) {
   const bool has_type = keys.has("validation.terminal_state_type");
   const bool has_parameters = has_type || keys.has("validation.terminal_state_params");
-  // Read in any case, so that a resumed run notices a rule that is added.
-  if (!has_type) keys.optional_number("validation.terminal_state_type");
+  if (!has_type) keys.keep_absent("validation.terminal_state_type");
+  for (const std::string name :
+       {"enable_site_check", "mean_site_deviation_threshold", "root_deviation_threshold",
+        "root_orientation_threshold", "exclude_sites"}) {
+    if (!has_parameters) keys.keep_absent("validation.terminal_state_params." + name);
+  }
   return read_termination(keys, has_type ? "validation" : "env_params",
                           has_parameters ? "validation" : "env_params");
 }

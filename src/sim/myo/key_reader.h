@@ -36,6 +36,8 @@ class KeyReader {
   /// Empty if the key is absent. It is kept as an absolute path.
   std::filesystem::path path(const std::string& key);
 
+  /// For a key that is absent, so that a resumed run notices if it is added.
+  void keep_absent(const std::string& key) { read(key); }
   /// For a key, and all below it, that has no bearing on the physics or the policy.
   void ignore(const std::string& path);
   /// Once all are read: refuses whatever else the user gave below these paths, and whatever else

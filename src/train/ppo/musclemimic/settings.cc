@@ -126,7 +126,8 @@ void refuse_unsupported(Recipe& recipe) {
 /// gets no key at all.
 void store(Json& experiment, const std::string& key, const Json& value) {
   const std::vector<std::string_view> steps = split(key, '.');
-  const bool removes = value.is_null() && (steps.front() == "env_params" || steps.size() > 2);
+  const bool removes =
+      value.is_null() && (steps.front() == "env_params" || key.starts_with("validation.terminal"));
   Json* group = &experiment;
   for (const std::string_view step : std::span(steps).first(steps.size() - 1)) {
     if (removes && !group->contains(step)) return;
