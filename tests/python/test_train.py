@@ -150,7 +150,7 @@ def test_a_run_is_resumed_only_with_its_own_recipe_and_task(motoric, tmp_path, r
     assert_says(refusal({}, "--from", CARTPOLE / "policy"), "holds a run with --from")
     assert_says(refusal({}, "--set", "noise_level=1"), "another robot file")
     for file, old, new in (
-        (task, "0.35", "0.36"),
+        (task, "weight: -", "weight: -1"),
         (task.with_name("scene.xml"), 'mass="', 'mass="1'),
     ):
         text = file.read_text()
