@@ -3,6 +3,7 @@
 #include "kernels/isa.h"
 
 #include "kernels/memory.h"
+#include "kernels/split.h"
 
 #include <algorithm>
 #include <cmath>
@@ -66,6 +67,7 @@ constexpr Isa isa{
     .dot = dot,
     .blend = blend,
     .adam = adam,
+    .copy_padded = copy_padded,
     .transpose = transpose,
     .maximum_over = maximum_over,
     .maximum_gradient = maximum_gradient,

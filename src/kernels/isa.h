@@ -42,7 +42,7 @@ struct Tile {
   ConstRows addend;  ///< likewise
   Rows out;
   /// Weights that a later tile needs: for each cache line that it reads, it fetches this many bytes
-  /// further.
+  /// further. Where a whole row's steps stay within a line, one fetch serves them all.
   const float* prefetch;
   std::size_t prefetch_step;
 };
@@ -122,6 +122,8 @@ struct Isa {
   void (*blend)(float a, const float* x, float b, const float* y, float* out, std::size_t count);
   void (*adam)(const AdamStep& step, const float* gradient, float* mu, float* nu, float* weights,
                std::size_t count);
+  /// Copies rows, and fills the rest of each one's last vector with zeros.
+  void (*copy_padded)(ConstRows from, std::size_t rows, std::size_t columns, Rows to);
   /// Row i of `from` becomes column i of `to`.
   void (*transpose)(ConstRows from, std::size_t rows, std::size_t columns, Rows to);
   /// The greatest value of each channel in a rectangle of pixels.

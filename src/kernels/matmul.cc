@@ -97,6 +97,14 @@ void multiply_row(const Packing& packing, const Product& product, Range panels) 
   isa.activate_with(product.activation, tile.out, 1, tile.columns);
 }
 
+template <class Float>
+void prefetch_block(RowsOf<Float> block, std::size_t rows, std::size_t columns) {
+  for (std::size_t row = 0; block.data != nullptr && row < rows; ++row) {
+    for (std::size_t i = 0; i < columns; i += cache_line_floats)
+      prefetch(block.data, row * block.stride + i);
+  }
+}
+
 /// Takes a block of rows through one panel, and meanwhile fetches the weights that come next.
 void multiply_block(const Packing& packing, const Product& product, Range rows, std::size_t panel) {
   const Isa& isa = *packing.isa;
@@ -106,6 +114,7 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
   const std::size_t lines = divide_up(width, cache_line_floats);
   const DepthBlocks depths(packing.depth, product.windows);
   const Split tiles = Split::into_runs_of(max_tile_rows, rows.size);
+  const bool is_far = product.rows * packing.columns > block_size;  // the result is not in L2
 
   for (std::size_t d = 0; d < depths.count(); ++d) {
     const Range depth = depths[d];
@@ -124,6 +133,8 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
       tile.start = d == 0 ? ConstRows{product.bias}.from(0, columns.begin)
                           : ConstRows{tile.out.data, tile.out.stride};
       if (last) tile.addend = product.addend.from(row, columns.begin);
+      if (is_far && d == 0) prefetch_block(tile.out, height, columns.size);
+      if (is_far && last) prefetch_block(tile.addend, height, columns.size);
       isa.tiles[height - 1][vectors - 1](tile);
       if (last) isa.activate_with(product.activation, tile.out, height, tile.columns);
       tile.prefetch += depth.size * lines * tile.prefetch_step / sizeof(float);
@@ -152,11 +163,9 @@ void Packing::pack_rows(ConstRows rows, float* packed, Team& team) const noexcep
   team_for(depth * columns, team).for_each(bands.count(), [&](std::size_t band, std::size_t) {
     for (std::size_t panel = 0; panel < panel_count(); ++panel) {
       const Range taken = columns_of(*this, {panel, 1});
-      const std::size_t width = round_up(taken.size, isa->lanes);
-      for (std::size_t k = bands[band].begin; k < bands[band].end(); ++k) {
-        float* const row = packed + panel * panel_stride() + k * width;
-        std::fill(std::copy_n(rows.from(k, taken.begin).data, taken.size, row), row + width, 0.0F);
-      }
+      const Rows to{packed + panel * panel_stride(), round_up(taken.size, isa->lanes)};
+      const auto [first, count] = bands[band];
+      isa->copy_padded(rows.from(first, taken.begin), count, taken.size, to.from(first));
     }
   });
 }

@@ -42,10 +42,15 @@ HWY_INLINE Vector apply(Vector condition, Vector x, Vector y) {
                         hn::IfThenElse(condition == splat(0), y, x));
 }
 
+/// A formula takes its arrays in turns, a stretch at a time. Fetching each one's next stretch keeps
+/// memory busy during the others' turns.
 template <Op op, class... Operands>
 HWY_INLINE void map_over(float* out, std::size_t count, Operands... operands) {
-  for_each_vector(count, [&](std::size_t i, std::size_t n)
-                             HWY_ATTR { store(apply<op>(load(operands + i, n)...), out + i, n); });
+  for_each_vector(count, [&](std::size_t i, std::size_t n) HWY_ATTR {
+    (prefetch(operands, i + count), ...);
+    prefetch(out, i + count);
+    store(apply<op>(load(operands + i, n)...), out + i, n);
+  });
 }
 
 template <Op op>
@@ -59,7 +64,9 @@ template <Op op>
 HWY_FLATTEN void activate(Rows block, std::size_t rows, std::size_t columns) {
   for (std::size_t row = 0; row < rows; ++row) {
     float* const values = block.data + row * block.stride;
-    map_over<op>(values, columns, values);
+    for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
+      store(apply<op>(load(values + i, n)), values + i, n);
+    });
   }
 }
 

@@ -44,6 +44,7 @@ HWY_INLINE void normalise(ConstRows x, std::size_t columns, const float* scale, 
 
   for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
     MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
+      prefetch(out.data, r * out.stride + i);
       Vector centred = load(x.data + r * x.stride + i, n) - means[r];
       if (n < lanes) centred = hn::IfThenElseZero(hn::FirstN(tag, n), centred);
       factors[r] = hn::MulAdd(centred, centred, factors[r]);
@@ -59,6 +60,7 @@ HWY_INLINE void normalise(ConstRows x, std::size_t columns, const float* scale, 
     const Vector scales = load(scale + i, n);
     const Vector biases = load(bias + i, n);
     MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
+      prefetch(x.data, (rows + r) * x.stride + i);
       const Vector normed = (load(x.data + r * x.stride + i, n) - means[r]) * factors[r];
       store(hn::MulAdd(normed, scales, biases), out.data + r * out.stride + i, n);
     }
@@ -90,6 +92,7 @@ HWY_FLATTEN void layer_norm_gradient(ConstRows xs, ConstRows dys, std::size_t ro
     Vector gs = splat(0);
     Vector products = splat(0);
     for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
+      prefetch(x, xs.stride + i);
       Vector centred = load(x + i, n) - mean;
       if (n < lanes) centred = hn::IfThenElseZero(hn::FirstN(tag, n), centred);
       const Vector g = load(dy + i, n) * load(scale + i, n);
@@ -104,6 +107,8 @@ HWY_FLATTEN void layer_norm_gradient(ConstRows xs, ConstRows dys, std::size_t ro
     for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
       const Vector normed = (load(x + i, n) - mean) * r;
       const Vector d = load(dy + i, n);
+      prefetch(dy, dys.stride + i);
+      prefetch(dx, dxs.stride + i);
       store(r * hn::NegMulAdd(normed, mean_gn, hn::MulSub(d, load(scale + i, n), mean_g)), dx + i,
             n);
       store(hn::MulAdd(d, normed, load(dscale + i, n)), dscale + i, n);
@@ -141,4 +146,15 @@ HWY_FLATTEN void maximum_gradient(ConstRows pixels, std::size_t rows, std::size_
       }
     }
   });
+}
+
+/// Meanwhile it fetches as many rows again, which the next call is likely to take.
+HWY_FLATTEN void copy_padded(ConstRows from, std::size_t rows, std::size_t columns, Rows to) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
+      prefetch(from.data, (row + rows) * from.stride + i);
+      prefetch(to.data, (row + rows) * to.stride + i);
+      store(load(from.data + row * from.stride + i, n), to.data + row * to.stride + i);
+    });
+  }
 }

@@ -31,14 +31,15 @@ void multiply(const Tile& tile) {
   const char* ahead = reinterpret_cast<const char*>(tile.prefetch);
   const std::size_t depth = tile.depth;
   const std::size_t prefetch_step = tile.prefetch_step;
+  constexpr std::size_t lines = rows > 1 ? divide_up(vectors * lanes, cache_line_floats) : 0;
+  const bool fetches_each_line = lines * prefetch_step > cache_line_bytes;
   for (std::size_t segment = 0; segment < tile.segments; ++segment) {
     const std::size_t first = segment * tile.segment_stride;
     for (std::size_t k = first; k < first + depth; ++k) {
-      MOTORIC_UNROLLED for (std::size_t line = 0; rows > 1 && line < vectors * lanes;
-                            line += cache_line_floats) {
-        __builtin_prefetch(ahead, 0, 2);
-        ahead += prefetch_step;
+      MOTORIC_UNROLLED for (std::size_t line = 0; line < lines; ++line) {
+        if (line == 0 || fetches_each_line) __builtin_prefetch(ahead + line * prefetch_step, 0, 2);
       }
+      ahead += lines * prefetch_step;
       Vector w[width];
       MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) w[v] =
           load(weights[v / vectors] + v % vectors * lanes);

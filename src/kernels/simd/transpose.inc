@@ -16,8 +16,23 @@ HWY_INLINE void transpose_square([[maybe_unused]] Vector (&square)[lanes]) {
 }
 
 HWY_FLATTEN void transpose(ConstRows from, std::size_t rows, std::size_t columns, Rows to) {
+  // No processor foresees these strides, so the lines of a later square are asked for.
+  constexpr std::size_t squares_ahead = 4;
+  const std::size_t across = std::max<std::size_t>(1, divide_up(columns, lanes));
+  std::size_t later_row = squares_ahead / across * lanes;
+  std::size_t later_column = squares_ahead % across * lanes;
+
   for_each_vector(rows, [&](std::size_t row, std::size_t height) HWY_ATTR {
     for_each_vector(columns, [&](std::size_t column, std::size_t width) HWY_ATTR {
+      for (std::size_t i = 0; i < lanes && later_row < rows; ++i) {
+        prefetch(from.data, (later_row + i) * from.stride + later_column);
+        prefetch(to.data, (later_column + i) * to.stride + later_row);
+      }
+      if ((later_column += lanes) >= columns) {
+        later_column = 0;
+        later_row += lanes;
+      }
+
       Vector square[lanes];
       MOTORIC_UNROLLED for (std::size_t i = 0; i < lanes; ++i) {
         square[i] =
