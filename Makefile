@@ -67,7 +67,7 @@ sanitize: ## Run the C++ tests under the address, undefined-behaviour and thread
 bench: ## Time motoric beside JAX, ONNX Runtime and the machine's limit; see ARGS=--help
 	@tools/setup.sh build test bench
 	@$(call configure,test)
-	@ninja -C build -j$(JOBS) motoric limits checkpoint_io >&2
+	@ninja -C build -j$(JOBS) motoric limits checkpoint_io training_step >&2
 	@PYTHONPATH=tests $(JUDGES) benchmarks/compare.py --cache "$(CACHE)/bench" $(ARGS); \
 	  status=$$?; $(if $(ARGS),,$(BENCH_CHECKPOINTS) &&) exit $$status
 

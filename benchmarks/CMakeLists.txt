@@ -9,3 +9,7 @@ target_compile_options(limits PRIVATE -O2 -march=native -ffp-contract=fast)
 add_executable(checkpoint_io checkpoint_io.cc)
 motoric_configure(checkpoint_io)
 target_link_libraries(checkpoint_io PRIVATE motoric_checkpoint)
+
+add_executable(training_step training_step.cc)
+motoric_configure(training_step)
+target_link_libraries(training_step PRIVATE motoric_train)

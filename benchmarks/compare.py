@@ -10,6 +10,7 @@ import pathlib
 import sys
 import tempfile
 
+import whole_training
 from cold_start import measure_cold_start
 from latency import measure_latency
 from machine import pinned, processor_name, usable_cpus
@@ -17,6 +18,8 @@ from ours import Ours
 from report import report
 from rounds import Budget
 from rows import COLD_ROWS, ROWS
+from step_rows import STEP_ROWS
+from step_time import measure_step
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,9 +40,12 @@ def parse_arguments() -> argparse.Namespace:
     if args.rounds < 1 or not args.seconds > 0:
         parser.error("--rounds and --seconds must be above zero")
     rows = [*ROWS, *(cold.row for cold in COLD_ROWS)]
-    args.rows = [row for row in rows if any(word in row.name for word in args.filter or [""])]
-    if not args.rows:
-        parser.error(f"no row matches; the rows are: {'; '.join(row.name for row in rows)}")
+    names = [*(row.name for row in rows), *(row.name for row in STEP_ROWS), whole_training.NAME]
+    args.names = [name for name in names if any(word in name for word in args.filter or [""])]
+    if not args.names:
+        parser.error(f"no row matches; the rows are: {'; '.join(names)}")
+    args.rows = [row for row in rows if row.name in args.names]
+    args.step_rows = [row for row in STEP_ROWS if row.name in args.names]
     return args
 
 
@@ -57,12 +63,23 @@ def main() -> int:
                     cold_starts.append(measure_cold_start(cold, ours, threads, budget, scratch))
                 else:
                     latencies.append(measure_latency(row, ours, threads, budget))
+    steps, trainings = [], []
+    for row, threads in itertools.product(args.step_rows, args.threads):
+        print(f"timing {row.name} on {threads} thread(s)", file=sys.stderr)
+        with tempfile.TemporaryDirectory() as folder, pinned(threads):
+            steps.append(measure_step(row, threads, budget, args.cache, pathlib.Path(folder)))
+    if whole_training.NAME in args.names:
+        threads = max(args.threads)
+        print(f"timing {whole_training.NAME} on {threads} thread(s)", file=sys.stderr)
+        with pinned(threads):
+            trainings.append(whole_training.measure_whole_training(threads, budget, args.cache))
 
     versions = (f"{name} {importlib.metadata.version(name)}" for name in ("jax", "onnxruntime"))
     print(f"{processor_name()}; {', '.join(versions)}. All outputs agreed.")
     print("Times, speed-ups and shares of the limit are medians over interleaved rounds.\n")
-    print(report(latencies, cold_starts, args.markdown))
-    verdicts = [r.verdict for r in latencies] + [r.verdict for r in cold_starts]
+    print(report(latencies, cold_starts, steps, trainings, args.markdown))
+    verdicts = [r.verdict for r in latencies + steps] + [r.verdict for r in cold_starts]
+    verdicts += [r.verdict for r in trainings]
     return int("MISSED" in verdicts)
 
 

@@ -9,6 +9,7 @@ from ours import Ours, Peaks, limits, output_of
 from peers import Job, Peer, Timing, start_peer
 from rounds import Budget
 from rows import Row
+from step_rows import StepRow
 from work import Work
 
 NEAR_LIMIT = 0.85
@@ -27,7 +28,7 @@ def typical(timings: list[Timing]) -> Timing:
 
 @dataclasses.dataclass(frozen=True)
 class Latency:
-    row: Row
+    row: Row | StepRow
     threads: int
     work: Work
     rounds: list[Round]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import whole_training
 from cold_start import ColdStart, Cost
 from latency import NEAR_LIMIT, Latency
 from peers import PEERS, Timing
@@ -19,6 +20,11 @@ once at the bandwidth measured for their size. Each peer is shown at its fastest
 COLD_START_NOTE = """\
 From a new process to the first action, with the files in the page cache: the median wall time and
 the peak resident memory. JAX restores only the leaves that it needs."""
+STEP_NOTE = """\
+The loss, its gradient and the optimiser on 1,280 samples, in float32: the median step. The limit
+and the verdict are as for any call, and the optimiser's moments count among the weights."""
+TRAINING_NOTE = """\
+Environment steps a second, with simulating and learning but without compiling and evaluating."""
 
 
 def scaled(value: float, unit: str) -> str:
@@ -81,6 +87,30 @@ def cold_start_cells(result: ColdStart) -> Cells:
     }
 
 
+def step_cells(result: Latency) -> Cells:
+    times = {"motoric": result.ours.median, "JAX": result.fastest_way("JAX")[1].median}
+    cells = limit_cells(result) | latency_cells(result)
+    order = ("arithmetic", "FMA peak", "weights", "bandwidth", "limit", "of limit")
+    return {
+        **{name: scaled(seconds, "s") for name, seconds in times.items()},
+        **{name: cells[name] for name in order},
+        **verdict_cells(result, f"{result.row.target:g}×"),
+    }
+
+
+def training_cells(result: whole_training.WholeTraining) -> Cells:
+    return {
+        "run": whole_training.NAME,
+        "threads": str(result.threads),
+        "motoric": f"{result.rates.ours:,.0f}",
+        "Brax with MJX": f"{result.rates.brax:,.0f}",
+        "rounds": str(len(result.rounds)),
+        "speed-up": f"{result.speedup:.2f}×",
+        "target": f"{whole_training.TARGET}×",
+        "verdict": result.verdict,
+    }
+
+
 def table(rows: list[Cells], markdown: bool) -> str:
     widths = {key: max(len(key), *(len(row[key]) for row in rows)) for key in rows[0]}
     head = [{key: key for key in widths}, {key: "-" * width for key, width in widths.items()}]
@@ -90,7 +120,13 @@ def table(rows: list[Cells], markdown: bool) -> str:
     return "\n".join("  ".join(line).rstrip() for line in lines)
 
 
-def report(latencies: list[Latency], cold_starts: list[ColdStart], markdown: bool) -> str:
+def report(
+    latencies: list[Latency],
+    cold_starts: list[ColdStart],
+    steps: list[Latency],
+    trainings: list[whole_training.WholeTraining],
+    markdown: bool,
+) -> str:
     def named(result: Latency | ColdStart, cells: Cells) -> Cells:
         return {"call": result.row.name, "threads": str(result.threads), **cells}
 
@@ -98,6 +134,8 @@ def report(latencies: list[Latency], cold_starts: list[ColdStart], markdown: boo
         LATENCY_NOTE: [named(result, latency_cells(result)) for result in latencies],
         LIMIT_NOTE: [named(result, limit_cells(result)) for result in latencies],
         COLD_START_NOTE: [named(result, cold_start_cells(result)) for result in cold_starts],
+        STEP_NOTE: [named(result, step_cells(result)) for result in steps],
+        TRAINING_NOTE: [training_cells(result) for result in trainings],
     }
     return "\n\n".join(
         f"{note}\n\n{table(rows, markdown)}" for note, rows in sections.items() if rows

@@ -20,6 +20,20 @@ from work import Count, Work, dense_work, foresight_work, plan_work, student_wor
 M = TypeVar("M", bound=Model)
 
 
+def cached_checkpoint(model: Model, cache: pathlib.Path) -> pathlib.Path:
+    """A whole checkpoint, written once for each model and version of the reference code."""
+    digest = hashlib.sha256(repr(model).encode())
+    for source in sorted(pathlib.Path(__file__).parents[1].glob("tests/reference/**/*.py")):
+        digest.update(source.read_bytes())
+    folder = cache / f"{model.family}-{digest.hexdigest()[:12]}"
+    if not folder.exists():
+        draft = folder.with_suffix(".partial")
+        shutil.rmtree(draft, ignore_errors=True)
+        model.save(random_weights(model), draft).rename(folder)
+        shutil.rmtree(draft, ignore_errors=True)
+    return folder
+
+
 @dataclasses.dataclass(frozen=True)
 class Row:
     name: str
@@ -45,17 +59,7 @@ class Row:
         return weights_read(self.model, self.entry, random_weights(self.model), self.inputs())
 
     def checkpoint(self, cache: pathlib.Path) -> pathlib.Path:
-        """A whole checkpoint, written once for each model and version of the reference code."""
-        digest = hashlib.sha256(repr(self.model).encode())
-        for source in sorted(pathlib.Path(__file__).parents[1].glob("tests/reference/**/*.py")):
-            digest.update(source.read_bytes())
-        folder = cache / f"{self.model.family}-{digest.hexdigest()[:12]}"
-        if not folder.exists():
-            draft = folder.with_suffix(".partial")
-            shutil.rmtree(draft, ignore_errors=True)
-            self.model.save(random_weights(self.model), draft).rename(folder)
-            shutil.rmtree(draft, ignore_errors=True)
-        return folder
+        return cached_checkpoint(self.model, cache)
 
 
 class ColdRow(NamedTuple):

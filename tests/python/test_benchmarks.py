@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 from flax.traverse_util import unflatten_dict
 
+from jax_step import draw_minibatch, predict
 from latency import Latency, Round
 from ours import Peaks
 from peers import Job, Timing, onnx_runtime_ways
-from reference.model import entry_function, weight_shapes
+from reference.model import entry_function, random_weights, weight_shapes
 from rounds import Budget
 from rows import ROWS, Row
+from step_rows import STEP_ROWS, newton_schulz_flops
+from step_time import measure_step, require_same_change
+from whole_training import require_same_sizes
 from work import Work
 
 GO2 = ROWS[0]
@@ -93,3 +97,46 @@ def test_onnx_runtime_computes_what_flax_does(row):
     for way in onnx_runtime_ways(job):
         for got, name in zip(way.call(), sorted(expected), strict=True):
             np.testing.assert_allclose(got, expected[name], atol=2e-5)
+
+
+def small_step(row):
+    sizes = {"observation_size": 11, "action_size": 3, "critic_widths": (9, 8)}
+    return dataclasses.replace(
+        shrunk(row), model=shrunk(row).model.clone(**sizes), sequences=6, steps=4
+    )
+
+
+@pytest.mark.parametrize("row", [*map(small_step, STEP_ROWS)], ids=lambda row: row.name)
+def test_the_timed_steps_agree_on_the_loss_and_the_new_weights(row, tmp_path):
+    assert len(measure_step(row, 1, Budget(0, 1), tmp_path / "cache", tmp_path).rounds) == 1
+
+
+def test_the_peers_faster_loop_gives_the_means_of_the_reference():
+    row = small_step(STEP_ROWS[1])
+    weights = random_weights(row.model)
+    batch = draw_minibatch(row, weights)
+    inputs = {name: batch[name] for name in ("obs", "hidden", "reset")}
+    expected = entry_function(row.model, "unroll")(weights, inputs)["action"]
+    np.testing.assert_allclose(
+        predict(row.model, weights, batch)[0], expected.reshape(-1, 3), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("ours", [1, 1.00105, np.nan])
+def test_a_step_that_is_skipped_or_differs_is_refused(ours):
+    with pytest.raises(SystemExit, match="disagree on kernel"):
+        require_same_change(*({"kernel": np.full(4, value)} for value in (1, ours, 1.001)))
+
+
+def test_trainings_of_other_sizes_are_not_compared():
+    with pytest.raises(SystemExit, match="into line"):
+        require_same_sizes({"steps": 8, "kernels": [[50, 4]]}, {"steps": 8, "kernels": [[48, 4]]})
+
+
+def test_the_limit_of_a_step_counts_what_is_left_after_every_saving():
+    """14.67 M weights in three products, less one for the 5.92 M that read the observation."""
+    row = STEP_ROWS[0]
+    flops = 2 * 1280 * (3 * 14.67e6 - 5.92e6)
+    assert row.work(random_weights(row.model)["params"]).flops == pytest.approx(flops, rel=0.01)
+    assert newton_schulz_flops(10, 10) == 5 * 4 * 10**3
+    assert newton_schulz_flops(10, 20) == 26 * 10**3
