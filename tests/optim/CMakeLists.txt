@@ -1,1 +1,1 @@
-motoric_test(optim SOURCES optim_test.cc LINK motoric_optim THREADED)
+motoric_test(optim SOURCES newton_schulz_test.cc optim_test.cc LINK motoric_optim THREADED)
