@@ -156,7 +156,7 @@ std::vector<float> optimise(const OptimizerSettings& settings, std::size_t threa
 TEST(Optimizer, TheStepsAreTheSameOnAnyThreads) {
   OptimizerSettings settings{.schedule = {.peak = 0.01}, .max_gradient_norm = 1};
   EXPECT_EQ(optimise(settings, 1), optimise(settings, 3));
-  settings.muon.emplace().adaptive = true;
+  settings.muon = OptimizerSettings::Muon{.adaptive = true};
   EXPECT_EQ(optimise(settings, 1), optimise(settings, 3));
 }
 
