@@ -68,6 +68,7 @@ bench: ## Time motoric beside JAX, ONNX Runtime and the machine's limit; see ARG
 	@tools/setup.sh build test bench
 	@$(call configure,test)
 	@ninja -C build -j$(JOBS) motoric limits checkpoint_io training_step >&2
+	@$(if $(ARGS),,ninja -C build -j$(JOBS) muscle_environment >&2 && build/benchmarks/muscle_environment examples/myofullbody/recurrent.yaml)
 	@PYTHONPATH=tests $(JUDGES) benchmarks/compare.py --cache "$(CACHE)/bench" $(ARGS); \
 	  status=$$?; $(if $(ARGS),,$(BENCH_CHECKPOINTS) &&) exit $$status
 

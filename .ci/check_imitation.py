@@ -2,20 +2,25 @@
 """Check the muscle environment and its full-size recipes against MuscleMimic's own data.
 
 Its recorded episodes must replay, its resampled clip must match, and one update of each recipe
-must write the tree of a real checkpoint, which Orbax must restore. Run it with tests/ on PYTHONPATH.
+must write the tree of a real checkpoint, which Orbax must restore. Run it with tests/ on
+PYTHONPATH, once the tests are built.
 """
 
 import argparse
 import json
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from check_writer import metadata_in
 
+from reference.judges import ORBAX_RELEASES, ask_orbax, tables_of
 from reference.myofullbody import Episode, replay
 
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples/myofullbody"
 Check = tuple[str, bool]
 
 
@@ -55,24 +60,66 @@ def check_resampling(probe: Path, clips: Path) -> Iterator[Check]:
         yield within(f"resampled {key}", np.abs(got[f"clip_{key}"] - want[key]).max(), tolerance)
 
 
+def write_one_update(motoric: Path, recipe: str, out: Path) -> Path:
+    """Returns the tree's folder."""
+    command: list[str | Path] = [motoric, "train", EXAMPLES / f"{recipe}.yaml", "--out", out]
+    for setting in ("updates=1", "num_envs=8", "num_minibatches=1"):
+        command += ["--set", setting]
+    done = subprocess.run([*command, "--json"], stdout=subprocess.PIPE, check=True)
+    return Path(json.loads(done.stdout)["checkpoint"]) / "train_state"
+
+
+def has_muons_empty_nodes(tree: Path) -> bool:
+    """Each half of the optimiser leaves a gap for the other's weights, and the chains have four."""
+    nodes = {
+        "/".join(step["key"] for step in entry["key_metadata"]): entry["value_metadata"]
+        for entry in metadata_in(tree / "_METADATA").values()
+    }
+    adam, muon = (f"opt_state/inner_state/1/inner_states/{k}/inner_state" for k in ("adam", "muon"))
+    wanted = {"opt_state/inner_state/0", f"{adam}/1", f"{muon}/1", f"{muon}/2"}
+    for weight in (path.removeprefix("params/") for path in nodes if path.startswith("params/")):
+        gaps = (f"{adam}/0/mu", f"{adam}/0/nu") if weight.endswith("kernel") else (f"{muon}/0/mu",)
+        wanted |= {f"{gap}/{weight}" for gap in gaps}
+    empty = {path for path, node in nodes.items() if node["value_type"] == "None"}
+    return empty == wanted and len(empty) == 117 and len(nodes) == 117 + 247
+
+
+def check_recipe(motoric: Path, recipe: str, real: Path) -> Iterator[Check]:
+    with tempfile.TemporaryDirectory() as scratch:
+        tree = write_one_update(motoric, recipe, Path(scratch) / "run")
+        ours = tree / ("_METADATA" if real.suffix == "._METADATA" else "array_metadatas/process_0")
+        yield f"{recipe}.yaml writes {real.name}", metadata_in(ours) == metadata_in(real)
+        if recipe == "recurrent":
+            yield f"{recipe}.yaml writes the empty nodes", has_muons_empty_nodes(tree)
+
+        command = [str(word) for word in (motoric, "inspect", tree, "--sha256", "--json")]
+        tables = tables_of(json.loads(subprocess.check_output(command)))
+        for release, venv in ORBAX_RELEASES.items():
+            [found] = ask_orbax(venv, [("restore", tree)])
+            is_same = found == {"without a target": tables, "with a target": tables}
+            yield f"Orbax {release} restores {recipe}.yaml's tree {found.get('error', '')}", is_same
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("motoric", type=Path)
     parser.add_argument("shared", type=Path)
     arguments = parser.parse_args()
-    probe = arguments.motoric.with_name("myo_probe")
-    cases = arguments.shared / "cases/motion_imitation"
+    motoric = arguments.motoric.absolute()
+    probe = motoric.with_name("myo_probe")
+    cases, metadata = arguments.shared / "cases/motion_imitation", arguments.shared / "metadata"
 
     failures = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        for checks in (
-            check_trace(probe, cases / "obs_2418"),
-            check_trace(probe, cases / "obs_1446"),
-            check_resampling(probe, cases / "clips"),
-        ):
-            for name, passed in checks:
-                print("ok  " if passed else "FAIL", name, flush=True)
-                failures += not passed
+    for checks in (
+        check_trace(probe, cases / "obs_2418"),
+        check_trace(probe, cases / "obs_1446"),
+        check_resampling(probe, cases / "clips"),
+        check_recipe(motoric, "residual", metadata / "residual_ppo._METADATA"),
+        check_recipe(motoric, "recurrent", metadata / "recurrent_ppo.array_metadatas"),
+    ):
+        for name, passed in checks:
+            print("ok  " if passed else "FAIL", name, flush=True)
+            failures += not passed
     return 1 if failures else 0
 
 

@@ -33,9 +33,7 @@ def stand(_seconds: float) -> Angles:
 def squat(seconds: float) -> Angles:
     """Down and up in 3 s, with the arms forward for balance."""
     depth = np.sin(np.pi * seconds / 3) ** 2
-    legs = both(
-        hip_flexion=1.3 * depth, knee_angle=1.25 * depth, ankle_angle=0.06 + 0.4 * depth
-    )
+    legs = both(hip_flexion=1.3 * depth, knee_angle=1.25 * depth, ankle_angle=0.06 + 0.4 * depth)
     return stand(seconds) | legs | both(elv_angle=1.3 * depth, shoulder_elv=0.2 + 1.1 * depth)
 
 

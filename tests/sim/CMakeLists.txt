@@ -5,6 +5,7 @@ motoric_test(
   SOURCES draws_test.cc examples_test.cc film_test.cc ground_test.cc robot_task_test.cc
   LINK motoric_sim GIF::GIF)
 motoric_test(environments SOURCES environments_test.cc LINK motoric_sim THREADED)
+motoric_test(myo SOURCES myo_test.cc LINK motoric_sim THREADED)
 
 # What tests/python/test_myofullbody.py compares with NumPy. It lies beside the command.
 add_executable(myo_probe myo_probe.cc)

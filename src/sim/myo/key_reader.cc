@@ -18,6 +18,11 @@ bool is_switch(const std::string& key) {
   return name.starts_with("enable_") || name.starts_with("use_");
 }
 
+bool changes_physics(const std::string& key) {
+  return is_at_or_below(key, "env_params.model_option_conf") ||
+         is_at_or_below(key, "env_params.control_params");
+}
+
 }  // namespace
 
 KeyReader::KeyReader(const robot::LayeredKeys& keys)
@@ -130,7 +135,7 @@ void KeyReader::refuse_others(const Names& paths) {
       const std::optional<Field> field = keys_.find(key);
       const bool is_off = field ? is_switch(key) && parse_bool(field->text()) == false : true;
       if (!is_saved && field) refuse(key, "there is no such key; " + suggest(key, known_));
-      if (!is_off && (is_switch(key) || keys_.is_given(key)))
+      if (!is_off && (is_switch(key) || changes_physics(key) || keys_.is_given(key)))
         refuse(key, "this option is not supported, and a policy that learned with it cannot run");
       if (!is_off) unused.push_back(key);
       if (is_saved || layer == &keys_.given()) known_.push_back(key);
