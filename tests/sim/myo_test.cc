@@ -53,7 +53,8 @@ TEST(MyoConfig, RefusesByNameWhatIsNotImplemented) {
                                             {"enable_heightmap_observations", "true"},
                                             {"goal_params", R"({"use_root_error": true})"},
                                             {"model_option_conf", R"({"gravity": [0, 0, -1]})"}}) {
-    const std::string saved = R"({"experiment": {"env_params": {")" + key + "\": " + value + "}}}";
+    const std::string saved =
+        Json{{"experiment", {{"env_params", {{key, Json::parse(value)}}}}}}.dump();
     EXPECT_TRUE(fails_with([&] { configure({}, saved); }, {"metadata", key, "not supported"}));
   }
 }

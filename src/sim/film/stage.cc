@@ -130,7 +130,8 @@ void Stage::follow() {
   }
   camera_.lookat[0] = centre[0] + aside_[0] / 2;
   camera_.lookat[1] = centre[1] + aside_[1] / 2;
-  camera_.lookat[2] += smoothing_ * (centre[2] - camera_.lookat[2]);
+  // Following a fall down would cut off the reference's head.
+  if (!shows_reference_) camera_.lookat[2] += smoothing_ * (centre[2] - camera_.lookat[2]);
 }
 
 mjvScene& Stage::show(const Pose& pose, std::span<const mjtNum> reference_qpos) {

@@ -167,7 +167,7 @@ std::vector<std::size_t> read_split_points(const Archive& file, std::size_t fram
 
 double read_frequency(const Archive& file) {
   const std::vector<double> values = file.list("frequency");
-  if (values.size() != 1 || !(values[0] >= 1 && values[0] <= 1e5)) {
+  if (values.size() != 1 || std::isnan(values[0]) || values[0] < 1 || values[0] > 1e5) {
     file.refuse(fmt::format(
         "its frequency is {}; give one number, the frames in a second, from 1 to 100,000",
         values[0]));

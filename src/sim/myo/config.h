@@ -1,11 +1,11 @@
 #pragma once
 
+#include <mujoco/mjmodel.h>
+
 #include <array>
 #include <functional>
 
 #include "sim/myo/key_reader.h"
-
-struct mjOption_;
 
 namespace motoric {
 class Checkpoint;
@@ -31,7 +31,7 @@ struct PhysicsConfig {
   std::size_t substeps;
   bool evaluates_with_training_solver;
   /// The fields of `model_option_conf`. If there are any, they replace either solver's settings.
-  std::vector<std::function<void(mjOption_&)>> options;
+  std::vector<std::function<void(mjOption&)>> options;
 
   double control_period() const { return timestep * static_cast<double>(substeps); }
 };

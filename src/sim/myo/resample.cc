@@ -12,26 +12,26 @@ using Values = std::vector<double>;
 
 constexpr double max_frames = 1e7;
 
-/// The second derivatives M of the not-a-knot cubic spline through y, at knots one apart:
+/// The second derivatives m of the not-a-knot cubic spline through y, at knots one apart:
 ///
-///     M[i−1] + 4 M[i] + M[i+1] = 6 Δ²y[i],    M[0] − 2 M[1] + M[2] = 0, and so at the other end.
+///     m[i−1] + 4 m[i] + m[i+1] = 6 Δ²y[i],    m[0] − 2 m[1] + m[2] = 0, and so at the other end.
 ///
-/// The two give M[1] = Δ²y[1]. Three points make a parabola, and two a line.
+/// The two give m[1] = Δ²y[1]. Three points make a parabola, and two a line.
 Values fit_spline(const Values& y) {
   const std::size_t n = y.size();
   const auto curvature = [&](std::size_t i) { return y[i - 1] - 2 * y[i] + y[i + 1]; };
-  Values M(n, n < 3 ? 0 : curvature(1));
-  if (n < 4) return M;
-  M[n - 2] = curvature(n - 2);
+  Values m(n, n < 3 ? 0 : curvature(1));
+  if (n < 4) return m;
+  m[n - 2] = curvature(n - 2);
   Values carry(n, 0);  // of Thomas's algorithm
   for (std::size_t i = 2; i < n - 2; ++i) {
     carry[i] = 1 / (4 - carry[i - 1]);
-    M[i] = (6 * curvature(i) - M[i - 1]) * carry[i];
+    m[i] = (6 * curvature(i) - m[i - 1]) * carry[i];
   }
-  for (std::size_t i = n - 3; i >= 2; --i) M[i] -= carry[i] * M[i + 1];
-  M[0] = 2 * M[1] - M[2];
-  M[n - 1] = 2 * M[n - 2] - M[n - 3];
-  return M;
+  for (std::size_t i = n - 3; i >= 2; --i) m[i] -= carry[i] * m[i + 1];
+  m[0] = 2 * m[1] - m[2];
+  m[n - 1] = 2 * m[n - 2] - m[n - 3];
+  return m;
 }
 
 /// A point `fraction` of the way from one frame to the next.
@@ -56,12 +56,12 @@ Table interpolate(const Table& table, const std::vector<Position>& positions) {
   Values y(table.rows());
   for (std::size_t column = 0; column < table.width; ++column) {
     for (std::size_t row = 0; row < y.size(); ++row) y[row] = table[row][column];
-    const Values M = fit_spline(y);
+    const Values m = fit_spline(y);
     for (std::size_t row = 0; row < positions.size(); ++row) {
       const auto [i, b] = positions[row];
       const double a = 1 - b;
       result[row][column] = static_cast<float>(
-          a * y[i] + b * y[i + 1] + ((a * a * a - a) * M[i] + (b * b * b - b) * M[i + 1]) / 6);
+          a * y[i] + b * y[i + 1] + ((a * a * a - a) * m[i] + (b * b * b - b) * m[i + 1]) / 6);
     }
   }
   return result;

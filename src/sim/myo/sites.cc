@@ -16,11 +16,11 @@ Sites measure_sites(const Body& body, const mjData& data) {
 }
 
 Features relate(const Site& site, const Site& origin, bool corrects_angular_velocity) {
-  const Rotation Q = origin.R.transposed() * site.R;
+  const Rotation relative = origin.R.transposed() * site.R;
   return {.P = site.p - origin.p,
-          .A = Q.vector(),
+          .A = relative.vector(),
           .W = corrects_angular_velocity ? origin.R.transposed() * (site.w - origin.w)
-                                         : Q.transposed() * site.w - origin.w,
+                                         : relative.transposed() * site.w - origin.w,
           .V = origin.R * (origin.v - site.v)};
 }
 
