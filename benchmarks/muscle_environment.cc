@@ -22,8 +22,8 @@ using namespace motoric;
 using namespace motoric::sim;
 
 constexpr std::size_t many = 2048;
-constexpr std::size_t timed_count = 32;
-constexpr std::size_t rounds = 100;  // so many steps take each environment through a whole fall
+constexpr std::size_t timed_count = 128;
+constexpr std::size_t rounds = 50;  // so many steps take each environment through a whole fall
 
 double seconds_on(clockid_t clock) {
   timespec now{};

@@ -10,6 +10,7 @@ motoric_layer(
           kernel_gradient.cc
           matmul.cc
           memory.cc
+          strassen.cc
           strided.cc
           team.cc
           top_k.cc

@@ -4,6 +4,7 @@
 #include "graph/primitives/elementwise.h"
 #include "kernels/denormals.h"
 #include "kernels/matmul.h"
+#include "kernels/strassen.h"
 #include "kernels/top_k.h"
 #include "kernels/transpose.h"
 #include "support/numbers.h"
@@ -202,6 +203,45 @@ TEST_P(Kernels, TransposingMovesEveryElementAndTouchesNoOther) {
       expected[i % columns * (rows + 1) + i / columns] = from[i];
     transpose(isa, {from.data(), columns}, rows, columns, {found.data(), rows + 1}, team);
     ASSERT_EQ(found, expected) << rows << " × " << columns;
+  }
+}
+
+TEST_P(Kernels, SevenProductsOfHalvesEqualThePlainOneOnAnyTeam) {
+  Team team(3);
+  for (int trial = 0; trial < 12; ++trial) {
+    const std::size_t rows = 2 * draw_size(random, 1, 20);
+    const Packing packing{&isa, 2 * draw_size(random, 1, 20), 2 * draw_size(random, 1, 80)};
+    const std::vector<float> x = normal_values(rows * packing.depth, random);
+    const std::vector<float> matrix = normal_values(packing.depth * packing.columns, random);
+    const std::vector<float> bias = normal_values(packing.columns, random);
+    const std::vector<float> addend = normal_values(rows * packing.columns, random);
+    const bool is_transposed = trial % 2 == 1;
+    const ConstRows source{matrix.data(), is_transposed ? packing.depth : packing.columns};
+    std::vector<float> packed(packing.size());
+    (packing.*(is_transposed ? &Packing::pack_columns : &Packing::pack_rows))(source, packed.data(),
+                                                                              team);
+
+    std::vector<float> out(rows * (packing.columns + 1), untouched);
+    Product product{.rows = rows,
+                    .x = {x.data(), packing.depth},
+                    .weights = packed.data(),
+                    .out = {out.data(), packing.columns + 1}};
+    if (trial % 3 > 0) product.bias = bias.data();
+    if (trial % 3 > 1) product.addend = {addend.data(), packing.columns};
+    if (trial % 4 == 0) product.activation = Op::tanh;
+    matmul(packing, product, team);
+    const std::vector<float> expected = out;
+
+    const Strassen strassen(isa, rows, packing.depth, packing.columns);
+    const auto by_halves = [&](Team& workers) {
+      std::vector<float> workspace(strassen.workspace_size(), NAN);
+      std::ranges::fill(out, untouched);
+      strassen.multiply(product, source, is_transposed, workspace.data(), workers);
+      return out;
+    };
+    const std::vector<float> alone = by_halves(Team::solo());
+    EXPECT_TRUE(are_close(alone, expected, 3e-5));  // its terms are sums of up to four
+    EXPECT_EQ(by_halves(team), alone);
   }
 }
 

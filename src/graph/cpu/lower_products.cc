@@ -4,6 +4,7 @@
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/window.h"
 #include "kernels/kernel_gradient.h"
+#include "kernels/strassen.h"
 #include "kernels/winograd.h"
 
 namespace motoric::graph::cpu {
@@ -74,9 +75,30 @@ std::size_t pack(const Value& matrix, const Panels& panels, Lowering& lowering) 
   return packed;
 }
 
+bool suits_strassen(const Dim& rows, const Value& matrix) {
+  return !matrix.node->is_constant && (rows * matrix.dim(0)).is_fixed() &&
+         kernels::Strassen::is_worthwhile(rows.fixed(), matrix.dim(0).fixed(),
+                                          matrix.dim(1).fixed());
+}
+
+void lower_strassen(const NodePointer& node, const RowsOperand& x, Lowering& lowering) {
+  const Value& matrix = node->inputs[1];
+  const kernels::Strassen strassen(lowering.store().isa(), x.count.fixed(), matrix.dim(0).fixed(),
+                                   matrix.dim(1).fixed());
+  const std::optional<RowsOperand> turned = lowering.columns(matrix);
+  const RowsOperand source = turned ? *turned : lowering.rows(matrix);
+  const std::size_t workspace = lowering.temporary({strassen.workspace_size()});
+  const Operands operands(node, x, workspace, lowering);
+  lowering.emit({"strassen " + node->primitive->name(), [=](const Context& context) {
+                   strassen.multiply(operands.locate(context), context.rows(source),
+                                     turned.has_value(), context.buffer(workspace), context.team);
+                 }});
+}
+
 void lower_plain(const NodePointer& node, const RowsOperand& x,
                  std::optional<kernels::Windows> windows, Lowering& lowering) {
   const Value& matrix = node->inputs[1];
+  if (!windows && suits_strassen(x.count, matrix)) return lower_strassen(node, x, lowering);
   const Panels panels{&lowering.store().isa(), matrix.dim(0), matrix.dim(1).fixed()};
   const Operands operands(node, x, pack(matrix, panels, lowering), lowering);
   lowering.emit({node->primitive->name(), [=](const Context& context) {
