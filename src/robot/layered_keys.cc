@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "core/text.h"
 
@@ -19,6 +21,12 @@ std::string without_groups(std::string key) {
   return key;
 }
 
+/// Whether `node` is a `--set GROUP=null` that takes `key` back to its default. In a file, a group
+/// that is null only has no lines.
+bool resets(const YamlNode& node, const std::string& key) {
+  return node.kind == Kind::null && node.line == 0 && is_at_or_below(key, node.key);
+}
+
 /// Adds the values under `node` to `flat` by their dotted paths, in the place of any that are
 /// there. A key outside a group wins over the same one inside, as it does in MuscleMimic.
 void flatten(const YamlNode& node, const std::string& path, YamlNode& flat) {
@@ -31,9 +39,12 @@ void flatten(const YamlNode& node, const std::string& path, YamlNode& flat) {
     }
     return;
   }
-  const std::string key = without_groups(path);
-  std::erase_if(flat.children, [&](const YamlNode& other) { return other.key == key; });
-  flat.children.emplace_back(node).key = key;
+  YamlNode leaf = node;
+  leaf.key = without_groups(path);
+  std::erase_if(flat.children, [&](const YamlNode& other) {
+    return other.key == leaf.key || resets(leaf, other.key);
+  });
+  flat.children.push_back(std::move(leaf));
 }
 
 void mark_as_override(YamlNode& node) {
@@ -72,7 +83,8 @@ bool LayeredKeys::is_given(const std::string& key) const {
 }
 
 std::optional<Field> LayeredKeys::find(const std::string& key) const {
-  const bool is_users = given_.find(key) != nullptr;
+  const bool is_users = std::ranges::any_of(
+      given(), [&](const YamlNode& node) { return node.key == key || resets(node, key); });
   const YamlNode& layer = is_users ? given_ : saved_;
   if (const YamlNode* node = layer.find(key); node == nullptr || node->kind == Kind::null)
     return std::nullopt;

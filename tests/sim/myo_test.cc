@@ -49,6 +49,7 @@ TEST(MyoConfig, RefusesByNameWhatIsNotImplemented) {
                                             {"terminal_state_type", "\"HeightBased\""},
                                             {"terrain_type", "\"RoughTerrain\""},
                                             {"domain_randomization_type", "\"DefaultRandomizer\""},
+                                            {"actuation_type", "\"Torque\""},
                                             {"use_egocentric_root_observations", "true"},
                                             {"enable_heightmap_observations", "true"},
                                             {"goal_params", R"({"use_root_error": true})"},
@@ -67,6 +68,7 @@ TEST(MyoConfig, AcceptsUnknownSwitchesThatAreOffOrSwitchedOff) {
 TEST(MyoConfig, RefusesMistakesWithTheCure) {
   for (const auto& [key, value, phrase] : std::vector<std::array<std::string, 3>>{
            {"env_params.horizen", "5", "did you mean 'env_params.horizon'"},
+           {"env_params.horizen", "null", "did you mean 'env_params.horizon'"},
            {"env_params.timestep", "0,002", "write 0.002"},
            {"split_goal", "maybe", "neither true nor false"},
            {"env_params.reward_params.sites_for_mimic", "[head_mimic]", "at least two"},
@@ -76,6 +78,19 @@ TEST(MyoConfig, RefusesMistakesWithTheCure) {
     const Overrides given{{key, value}};
     EXPECT_TRUE(fails_with([&] { configure(given); }, {key, phrase}));
   }
+}
+
+TEST(MyoConfig, NullTakesAWholeGroupBackToItsDefaults) {
+  constexpr auto saved = R"({"env_params": {"mjx_backend": "mjx",
+      "model_option_conf": {"iterations": 2, "gravity": [0, 0, -1]},
+      "reward_params": {"rpos_w_sum": 9, "rquat_w_sum": 9}}})";
+  const Config config = configure({{"env_params.model_option_conf", "null"},
+                                   {"env_params.reward_params", "null"},
+                                   {"env_params.reward_params.rquat_w_sum", "2"}},
+                                  saved);
+  EXPECT_TRUE(config.physics.options.empty());
+  EXPECT_EQ(config.reward.rpos.weight, 0.5);
+  EXPECT_EQ(config.reward.rquat.weight, 2);
 }
 
 TEST(MyoConfig, ValidationReplacesTheRuleOfTrainingAsAWhole) {

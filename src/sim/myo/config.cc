@@ -35,7 +35,7 @@ void refuse_other_environments(KeyReader& keys) {
       keys.has(key) && keys.flag(key, false)) {
     keys.refuse(key, "the egocentric observation is not supported, only the legacy one");
   }
-  if (keys.word(env("mjx_backend"), {"warp", "jax", "c"}) != 0) {
+  if (keys.word(env("mjx_backend"), {"warp", "jax", "mjx", "c", "cpp"}) != 0) {
     print_note(
         "warning: with an mjx_backend other than warp, MuscleMimic's body does not collide with "
         "the floor, so a policy that it trained never learned to stand; here the floor is solid");

@@ -18,8 +18,9 @@ bool is_switch(const std::string& key) {
   return name.starts_with("enable_") || name.starts_with("use_");
 }
 
-bool changes_physics(const std::string& key) {
-  return is_at_or_below(key, "env_params.model_option_conf") ||
+bool changes_task(const std::string& key) {
+  return is_switch(key) || key.ends_with("_type") ||
+         is_at_or_below(key, "env_params.model_option_conf") ||
          is_at_or_below(key, "env_params.control_params");
 }
 
@@ -134,10 +135,15 @@ void KeyReader::refuse_others(const Names& paths) {
       const bool is_saved = std::ranges::count(keys_.saved(), key, &YamlNode::key) > 0;
       const std::optional<Field> field = keys_.find(key);
       const bool is_off = field ? is_switch(key) && parse_bool(field->text()) == false : true;
-      if (!is_saved && field) refuse(key, "there is no such key; " + suggest(key, known_));
-      if (!is_off && (is_switch(key) || changes_physics(key) || keys_.is_given(key)))
+      const auto is_below = [&](const std::string& other) { return is_at_or_below(other, key); };
+      const bool resets_nothing = node.line == 0 && std::ranges::none_of(known_, is_below) &&
+                                  std::ranges::none_of(keys_.saved(), is_below, &YamlNode::key);
+      if ((!is_saved && field) || resets_nothing)
+        refuse(key, "there is no such key; " + suggest(key, known_));
+      if (!is_off && (changes_task(key) || keys_.is_given(key)))
         refuse(key, "this option is not supported, and a policy that learned with it cannot run");
       if (!is_off) unused.push_back(key);
+      if (keys_.is_given(key)) keep(key, false);  // so that the next checkpoint has it off
       if (is_saved || layer == &keys_.given()) known_.push_back(key);
     }
   }
