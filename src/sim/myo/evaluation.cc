@@ -74,6 +74,7 @@ struct Setup {
     is_limp = reader.word("action", {"policy", "zero"}) == 1;
     const fs::path scene = keys.is_given("scene") ? reader.path("scene") : "";
     Config config(reader);
+    config.start = {};  // Training's may be in a clip that is not among these.
     for (const YamlNode& node : keys.given()) {
       if (std::ranges::count(reader.known(), node.key) == 0)
         keys.refuse(node.key, "there is no such key; " + suggest(node.key, reader.known()));
