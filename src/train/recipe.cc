@@ -193,7 +193,9 @@ void Recipe::finish() const {
   Names unused;
   for (const YamlNode& node : keys_.given()) {
     if (std::ranges::count(known_, node.key) > 0) continue;
-    if (std::ranges::none_of(passed_over_, std::bind_front(robot::is_at_or_below, node.key))) {
+    const auto group =
+        std::ranges::find_if(passed_over_, std::bind_front(robot::is_at_or_below, node.key));
+    if (group == passed_over_.end()) {
       Names choices = known_;
       if (node.line == 0)
         choices.insert(choices.end(), robot::RobotFile::keys().begin(),
@@ -202,9 +204,7 @@ void Recipe::finish() const {
       choices.erase(std::ranges::unique(choices).begin(), choices.end());
       refuse(node.key, "there is no such key; " + suggest(node.key, choices));
     }
-    if (const std::string group(split(node.key, '.').front());
-        std::ranges::count(unused, group) == 0)
-      unused.push_back(group);
+    if (std::ranges::count(unused, *group) == 0) unused.push_back(*group);
   }
   if (!unused.empty())
     print_note(fmt::format("{}: these have no effect here: {}", keys_.file(), join(unused)));

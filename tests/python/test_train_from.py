@@ -168,3 +168,15 @@ def test_our_brax_run_hands_on_its_critic_and_its_optimiser(motoric, tmp_path):
         *command(recipe | {"restore_value_fn": False}, tmp_path / "third", "--from", first)
     )
     assert_says(notes.stderr, "critic starts afresh", "optimiser starts afresh")
+
+
+def test_a_recipe_may_keep_the_keys_that_only_the_original_uses(motoric, tmp_path):
+    originals = {
+        "task_factory": {"name": "ImitationFactory"},
+        "resume_from": None,
+        "num_updates": 12500,
+        "validation": MLP["validation"] | {"measures": ["EuclideanDistance"]},
+    }
+    notes = motoric(*command(MLP | originals, tmp_path / "run")).stderr
+    for key in ("task_factory", "resume_from", "num_updates", "validation.measures"):
+        assert key in notes

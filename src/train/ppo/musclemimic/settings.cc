@@ -120,6 +120,15 @@ void refuse_unsupported(Recipe& recipe) {
                     "save_checkpoints", "checkpoints_on_validation", "async_checkpointing",
                     "reset_logging_timestep", "auto_resume", "run_id", "checkpoint_root",
                     "checkpoint_dir", "validation.video_length", "validation.video_frequency"});
+  recipe.pass_over({"task_factory", "control_config", "validation.amass_dataset_conf",
+                    "validation.quantities", "validation.measures", "validation.rel_site_names"});
+  // The original derives these, and saves them with the rest.
+  recipe.pass_over({"num_updates", "minibatch_size", "validation_interval", "effective_utd",
+                    "sample_reuse", "unrolls_per_1m", "updates_per_1m", "grad_steps_per_1m"});
+  if (recipe.is_given("resume_from")) recipe.refuse("resume_from", "give this path to --from");
+  for (const char* key : {"resume_from", "actor_obs_group", "critic_obs_group"}) {
+    if (!recipe.is_given(key)) recipe.pass_over({key});
+  }
 }
 
 /// Puts a value at its dotted path. The original's environment takes a null for a value, and so
