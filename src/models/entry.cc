@@ -59,14 +59,17 @@ void Entry::output(std::string output_name, const graph::Value& value, Role role
   function.results.push_back(value);
 }
 
-graph::Values Entry::call(const std::vector<std::string>& names, const std::map<std::string, graph::Value>& arguments) const {
+graph::Values Entry::call(const std::vector<std::string>& names,
+                          const std::map<std::string, graph::Value>& arguments) const {
   graph::Function part{function.parameters};
   for (const std::string& wanted : names) {
     const auto port = std::ranges::find(outputs, wanted, &Port::name);
-    part.results.push_back(port != outputs.end() ? function.results[port - outputs.begin()] : inner.at(wanted));
+    part.results.push_back(port != outputs.end() ? function.results[port - outputs.begin()]
+                                                 : inner.at(wanted));
   }
   graph::Values given;
-  for (const Port& port : inputs) given.push_back(arguments.contains(port.name) ? arguments.at(port.name) : graph::Value());
+  for (const Port& port : inputs)
+    given.push_back(arguments.contains(port.name) ? arguments.at(port.name) : graph::Value());
   return graph::call(part, given);
 }
 

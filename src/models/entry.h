@@ -43,9 +43,10 @@ struct Entry {
   graph::Value optional_input(std::string input_name, graph::Dims shape, float fallback);
   void output(std::string output_name, const graph::Value& value, Role role = Role::data);
 
-  /// The outputs or inner values of these names, as a part of another graph. Only the inputs that they
-  /// depend on need an argument, and those give the named axes their sizes.
-  graph::Values call(const std::vector<std::string>& names, const std::map<std::string, graph::Value>& arguments) const;
+  /// The outputs or inner values of these names, as a part of another graph. Only the inputs that
+  /// they depend on need an argument, and those give the named axes their sizes.
+  graph::Values call(const std::vector<std::string>& names,
+                     const std::map<std::string, graph::Value>& arguments) const;
 };
 
 /// "[batch, 48]"

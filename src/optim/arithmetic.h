@@ -26,17 +26,22 @@ struct Arithmetic {
   }
 
   /// out = a·x + b·y
-  void blend(double a, std::span<const float> x, double b, std::span<const float> y, std::span<float> out) const {
+  void blend(double a, std::span<const float> x, double b, std::span<const float> y,
+             std::span<float> out) const {
     in_pieces(out.size(), [&](std::size_t i, std::size_t count) {
       isa.blend(static_cast<float>(a), &x[i], static_cast<float>(b), &y[i], &out[i], count);
     });
   }
 
-  void scale(double a, std::span<const float> x, std::span<float> out) const { blend(a, x, 0, x, out); }
+  void scale(double a, std::span<const float> x, std::span<float> out) const {
+    blend(a, x, 0, x, out);
+  }
 
   double dot(std::span<const float> x, std::span<const float> y) const {
     std::vector<double> parts(kernels::divide_up(x.size(), piece_size));
-    in_pieces(x.size(), [&](std::size_t i, std::size_t count) { parts[i / piece_size] = isa.dot(&x[i], &y[i], count); });
+    in_pieces(x.size(), [&](std::size_t i, std::size_t count) {
+      parts[i / piece_size] = isa.dot(&x[i], &y[i], count);
+    });
     return std::accumulate(parts.begin(), parts.end(), 0.0);
   }
 };

@@ -9,8 +9,8 @@
 namespace motoric::optim {
 namespace {
 
-/// Gram and Schmidt's, on the rows of a wide matrix. A second pass removes what rounding leaves, and
-/// a block of rows stays in cache while all the earlier ones pass by.
+/// Gram and Schmidt's, on the rows of a wide matrix. A second pass removes what rounding leaves,
+/// and a block of rows stays in cache while all the earlier ones pass by.
 void orthonormalise(kernels::Rows matrix, std::size_t rows) {
   constexpr std::size_t block = 32;
   const kernels::Isa& isa = kernels::supported_isas()[0];
@@ -20,7 +20,8 @@ void orthonormalise(kernels::Rows matrix, std::size_t rows) {
     for (int pass = 0; pass < 2; ++pass) {
       for (std::size_t done = 0; done < end; ++done) {
         float* const unit = matrix.from(done).data;
-        if (done >= first) isa.blend(1 / std::sqrt(isa.dot(unit, unit, columns)), unit, 0, unit, unit, columns);
+        if (done >= first)
+          isa.blend(1 / std::sqrt(isa.dot(unit, unit, columns)), unit, 0, unit, unit, columns);
         for (std::size_t later = std::max(first, done + 1); later < end; ++later) {
           float* const row = matrix.from(later).data;
           isa.blend(1, row, -isa.dot(row, unit, columns), unit, row, columns);
@@ -33,7 +34,9 @@ void orthonormalise(kernels::Rows matrix, std::size_t rows) {
 }  // namespace
 
 Initializer constant(double value) {
-  return [value](std::span<float> values, const Shape&, Random&) { std::ranges::fill(values, static_cast<float>(value)); };
+  return [value](std::span<float> values, const Shape&, Random&) {
+    std::ranges::fill(values, static_cast<float>(value));
+  };
 }
 
 Initializer orthogonal(double gain) {
@@ -46,23 +49,27 @@ Initializer orthogonal(double gain) {
     if (shape[0] == rows) {
       std::ranges::copy(wide, values.begin());
     } else {
-      kernels::transpose(kernels::supported_isas()[0], {wide.data(), columns}, rows, columns, {values.data(), rows}, kernels::Team::solo());
+      kernels::transpose(kernels::supported_isas()[0], {wide.data(), columns}, rows, columns,
+                         {values.data(), rows}, kernels::Team::solo());
     }
   };
 }
 
 Initializer lecun_uniform() {
   return [](std::span<float> values, const Shape& shape, Random& random) {
-    const double bound = std::sqrt(3.0 * static_cast<double>(shape.back()) / static_cast<double>(values.size()));
+    const double bound =
+        std::sqrt(3.0 * static_cast<double>(shape.back()) / static_cast<double>(values.size()));
     for (float& value : values) value = static_cast<float>(random.uniform(-bound, bound));
   };
 }
 
 void Blueprint::add(const std::string& path, Shape shape, Initializer initializer) {
-  parts_.emplace_back(Leaf{path_of(path), LeafKind::jax_array, DType::float32, std::move(shape)}, std::move(initializer));
+  parts_.emplace_back(Leaf{path_of(path), LeafKind::jax_array, DType::float32, std::move(shape)},
+                      std::move(initializer));
 }
 
-void Blueprint::dense(const std::string& path, std::size_t inputs, std::size_t outputs, Initializer kernel) {
+void Blueprint::dense(const std::string& path, std::size_t inputs, std::size_t outputs,
+                      Initializer kernel) {
   add(path + "/kernel", {inputs, outputs}, std::move(kernel));
   add(path + "/bias", {outputs}, constant(0));
 }
@@ -82,7 +89,8 @@ std::vector<Leaf> Blueprint::leaves() const {
   return leaves;
 }
 
-void Blueprint::initialise(const Variables& weights, std::uint64_t seed, kernels::Team& team) const {
+void Blueprint::initialise(const Variables& weights, std::uint64_t seed,
+                           kernels::Team& team) const {
   const kernels::FlushDenormals flush;
   team.for_each(parts_.size(), [&](std::size_t i, std::size_t) {
     const auto& [leaf, initializer] = parts_[i];

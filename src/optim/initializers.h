@@ -9,7 +9,8 @@
 
 namespace motoric::optim {
 
-using Initializer = std::function<void(std::span<float> values, const Shape& shape, Random& random)>;
+using Initializer =
+    std::function<void(std::span<float> values, const Shape& shape, Random& random)>;
 
 Initializer constant(double value);
 /// A matrix with orthonormal rows or columns, whichever are fewer, drawn uniformly, times `gain`.

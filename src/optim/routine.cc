@@ -16,7 +16,8 @@ std::size_t size_of(const Port& port) {
 
 }  // namespace
 
-Routine::Routine(const models::Entry& entry, const std::vector<const Variables*>& changing, kernels::Team& team, const Variables* gradient)
+Routine::Routine(const models::Entry& entry, const std::vector<const Variables*>& changing,
+                 kernels::Team& team, const Variables* gradient)
     : inputs_(entry.inputs), outputs_(entry.outputs) {
   graph::Function function = entry.function;
   std::vector<float*> places(function.parameters.size());
@@ -42,7 +43,8 @@ Routine::Routine(const models::Entry& entry, const std::vector<const Variables*>
       sources.push_back(lifted.at(join_path(gradient->leaves()[i].path)));
       places.push_back((*gradient)[i].data());
     }
-    for (const graph::Value& cotangent : graph::gradients(function.results[0], sources)) function.results.push_back(cotangent);
+    for (const graph::Value& cotangent : graph::gradients(function.results[0], sources))
+      function.results.push_back(cotangent);
   }
   executable_ = std::make_unique<graph::cpu::Executable>(graph::cpu::compile(function));
   executor_ = std::make_unique<graph::cpu::Executor>(*executable_, graph::Sizes{}, team, places);

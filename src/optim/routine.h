@@ -12,7 +12,8 @@ class Routine {
  public:
   /// If `gradient` is given, each run leaves in it the gradient of the first output with respect to
   /// the weights at the same paths. All the arguments but the entry must outlive the routine.
-  Routine(const models::Entry& entry, const std::vector<const Variables*>& changing, kernels::Team& team, const Variables* gradient = nullptr);
+  Routine(const models::Entry& entry, const std::vector<const Variables*>& changing,
+          kernels::Team& team, const Variables* gradient = nullptr);
 
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }

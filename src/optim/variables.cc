@@ -9,7 +9,8 @@ namespace motoric::optim {
 Variables::Variables(const std::vector<Leaf>& leaves) {
   for (const Leaf& leaf : leaves) {
     leaves_.push_back({leaf.path, LeafKind::jax_array, DType::float32, leaf.shape});
-    offsets_.push_back(offsets_.back() + kernels::round_up(element_count(leaf.shape), kernels::cache_line_floats));
+    offsets_.push_back(offsets_.back() +
+                       kernels::round_up(element_count(leaf.shape), kernels::cache_line_floats));
   }
   block_ = kernels::Memory(offsets_.back());
   std::ranges::fill(all(), 0.0F);

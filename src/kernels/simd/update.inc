@@ -2,7 +2,10 @@
 
 HWY_FLATTEN void blend(float a, const float* x, float b, const float* y, float* out,
                        std::size_t count) {
+  constexpr std::size_t ahead = 2048;  // past the page, where the processor's own prefetching stops
   for_each_vector(count, [&](std::size_t i, std::size_t n) HWY_ATTR {
+    prefetch(x, i + ahead);
+    prefetch(y, i + ahead);
     store(hn::MulAdd(splat(a), load(x + i, n), splat(b) * load(y + i, n)), out + i, n);
   });
 }
@@ -15,7 +18,7 @@ HWY_FLATTEN void adam(const AdamStep& given, const float* gradient, float* mus, 
     Vector mu = load(mus + i, n);
     Vector nu = load(nus + i, n);
     mu = hn::MulAdd(splat(step.one_less_beta1), g, splat(1 - step.one_less_beta1) * mu);
- nu = hn::MulAdd(splat(step.one_less_beta2), g * g, splat(1 - step.one_less_beta2) * nu);
+    nu = hn::MulAdd(splat(step.one_less_beta2), g * g, splat(1 - step.one_less_beta2) * nu);
     store(mu, mus + i, n);
     store(nu, nus + i, n);
 
