@@ -3,6 +3,7 @@
 family: recurrent_ppo
 task: myofullbody
 clips: clips
+checkpoint_interval: 20
 
 rnn_hidden_size: 1840
 actor_hidden_layers: [1024]

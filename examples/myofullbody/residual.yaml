@@ -3,6 +3,7 @@
 family: residual_ppo
 task: myofullbody
 clips: clips
+checkpoint_interval: 20
 
 actor_hidden_layers: [1024, 1024, 1024, 1024, 1024]
 critic_hidden_layers: [1024, 1024, 1024, 1024, 1024]

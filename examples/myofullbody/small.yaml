@@ -5,7 +5,8 @@ family: mlp_ppo
 task: myofullbody
 clips: clips/stand.npz
 seed: 0
-total_timesteps: 1_024_000
+updates: 100
+total_timesteps: 1_024_000  # over which the rate would fall to zero
 
 # The physics takes nearly all the time, so each sample is used many times.
 actor_hidden_layers: [256, 256]
@@ -13,7 +14,6 @@ critic_hidden_layers: [256, 256]
 num_envs: 64
 lr: 3e-4
 anneal_lr: true
-min_lr_ratio: 0.2
 ppo_config:
   num_steps: 64
   num_minibatches: 4
@@ -37,7 +37,7 @@ env_params:
   terminal_state_params: {mean_site_deviation_threshold: 0.2, root_deviation_threshold: 0.2}
 
 validation:
-  num: 25
+  num: 10
   num_envs: 1  # With one clip and mean actions, all episodes are alike.
   # The rule of MuscleMimic's published results.
   terminal_state_type: MeanRelativeSiteDeviationWithRootTerminalStateHandler

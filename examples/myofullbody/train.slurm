@@ -12,4 +12,4 @@
 
 srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit \
   motoric train examples/myofullbody/residual.yaml --out runs/residual \
-  --set clips="$1" --set checkpoint_interval=20
+  --set clips="$1"

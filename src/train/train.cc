@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "checkpoint/audit/content_digest.h"
+#include "core/file.h"
 #include "core/text.h"
 #include "kernels/denormals.h"
 #include "models/model.h"
@@ -23,6 +24,7 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::uint64_t max_updates = 1'000'000'000;
+constexpr std::size_t max_recipe_bytes = 4 << 20;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -98,11 +100,13 @@ class Run {
     keep_ = recipe_.count("max_checkpoints_to_keep", 3, 1, max_updates);
     recipe_.allow_change({"updates", "checkpoint_interval", "max_checkpoints_to_keep"});
     find_start(request, earlier_, context_);
+    check_same_start();
 
     const LearnerKind& kind = choose_learner(context_);
     result_.family = context_.family = kind.family;
     learner_ = kind.make(context_);
-    check_same_run();
+    check_same("task or saved configuration",
+               recipe_.resolved().dump(-1, ' ', true, Json::error_handler_t::replace));
     plan_ = learner_->plan();
     result_.updates = plan_.updates;
     if (earlier_) {
@@ -162,14 +166,28 @@ class Run {
     if (!earlier_ && !step.empty()) earlier_ = RunFolder::Earlier::open(step);
   }
 
-  void check_same_run() const {
-    const std::string own =
-        request_.out + recipe_.resolved().dump(-1, ' ', true, Json::error_handler_t::replace);
-    if (cluster_.agree(own) == own) return;
+  /// Throws unless the leader has the same `facts`.
+  void check_same(std::string_view what, const std::string& facts) const {
+    if (cluster_.agree(facts) == facts) return;
     fail(
-        "{}: process {} was given another recipe, task or --out than process 0; the processes of a "
-        "job train one run, so start separate runs as separate jobs",
-        request_.recipe, cluster_.rank());
+        "{}: process {} has another {} than process 0; the processes of a job train one run from "
+        "the same files, so start separate runs as separate jobs",
+        request_.recipe, cluster_.rank(), what);
+  }
+
+  /// Comes before the learner, whose messages depend on these.
+  void check_same_start() const {
+    if (cluster_.size() == 1) return;
+    std::string facts = request_.out + read_text_file(request_.recipe, max_recipe_bytes);
+    for (const auto& [key, value] : request_.overrides) facts += fmt::format("\n{}={}", key, value);
+    check_same("recipe, --set or --out", facts);
+
+    // Counters, statistics and biases tell two checkpoints apart.
+    facts.clear();
+    for (const Leaf& leaf : context_.start ? context_.start->leaves() : std::vector<Leaf>()) {
+      if (leaf.is_array() && leaf.shape.size() < 2) facts += sha256_of_leaf(*context_.start, leaf);
+    }
+    check_same("checkpoint to start from", facts);
   }
 
   void report(Metrics metrics, bool evaluates, const Metrics& timings) {

@@ -201,3 +201,11 @@ def test_ranks_with_different_recipes_are_refused(command, run):
     first, second = (command("adamw", "out", 1, "--set", f"seed={seed}") for seed in (0, 1))
     done = run([*on_one_machine(1), *first, ":", "-n", "1", *second], succeeds=False)
     assert "another recipe" in done.stderr
+
+
+def test_ranks_that_start_from_different_checkpoints_are_refused(command, run, tmp_path):
+    for updates in (1, 2):
+        run(command("adamw", f"after{updates}", updates))
+    first, second = (command("adamw", "out", 1, "--from", tmp_path / f"after{n}") for n in (1, 2))
+    done = run([*on_one_machine(1), *first, ":", "-n", "1", *second], succeeds=False)
+    assert "another checkpoint" in done.stderr
