@@ -118,7 +118,7 @@ def expect_same_runs(motoric, tmp_path):
             return dict(arrays)
 
     def metrics(run):
-        with open(tmp_path / run / "metrics.csv") as file:
+        with (tmp_path / run / "metrics.csv").open() as file:
             return [[float(cell or "nan") for cell in row] for row in list(csv.reader(file))[1:]]
 
     def expect(a, b, tolerance):
@@ -131,7 +131,7 @@ def expect_same_runs(motoric, tmp_path):
     return expect
 
 
-# A weight moves by about 1e-2 in an update, and sums in another order change that in the fourth digit.
+# A weight moves by about 1e-2 in an update. Sums in another order change its fourth digit.
 ROUNDING = 2e-5
 
 
