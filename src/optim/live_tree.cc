@@ -35,8 +35,7 @@ Array convert(Array stored, const Leaf& wanted,
   const double limit = wanted.dtype == DType::boolean
                            ? 2
                            : std::ldexp(1, 8 * static_cast<int>(item_size(wanted.dtype)) - 1);
-  if (wanted.dtype == DType::float64 || !(value >= 0 && value < limit) ||
-      value != std::floor(value)) {
+  if (wanted.dtype == DType::float64 || value < 0 || value >= limit || value != std::floor(value)) {
     refuse(fmt::format("is {}, but should be {}", dtype_name(stored.dtype()),
                        dtype_name(wanted.dtype)));
   }

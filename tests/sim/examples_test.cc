@@ -14,7 +14,7 @@ RobotTask open(std::string_view example, const Overrides& overrides = {}) {
 
 /// Swings the quadruped's legs by the clock, blind to all else.
 struct Trotter final : Agent {
-  Trotter(double stride_, double lift_) : stride(stride_), lift(lift_) {}
+  Trotter(double its_stride, double its_lift) : stride(its_stride), lift(its_lift) {}
 
   std::size_t observation_size() const override { return 50; }
   std::size_t action_size() const override { return 12; }
