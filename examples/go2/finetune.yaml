@@ -1,6 +1,6 @@
 # Adapt a trained Go2 policy to the load and the weak leg of loaded.yaml. docs/go2.md says where to
 # get the policy and the scene, and docs/train.md explains the keys.
-#   motoric train examples/go2/finetune.yaml --from POLICY --set scene=SCENE.xml --out runs/loaded
+#   motoric train examples/go2/finetune.yaml --from POLICY --scene SCENE.xml --out runs/loaded
 family: brax_ppo
 task: loaded.yaml
 seed: 0

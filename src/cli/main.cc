@@ -106,7 +106,8 @@ int dispatch(int argc, char** argv) {
   const std::vector<Command> commands{inspect_command(), run_command(),     bench_command(),
                                       sim_command(),     train_command(),   verify_command(),
                                       diff_command(),    convert_command(), seal_command()};
-  CLI::App app("Runs robot policies trained in JAX, straight from their checkpoints.", "motoric");
+  CLI::App app("Runs and trains robot policies from JAX, straight from their checkpoints.",
+               "motoric");
   app.set_version_flag("--version", "motoric " MOTORIC_VERSION);
   app.footer("`motoric COMMAND --help` says more. Exit status: 0 done, 1 failed, 2 wrong usage.");
   app.require_subcommand(1);

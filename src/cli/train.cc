@@ -11,6 +11,7 @@ namespace {
 
 struct TrainArguments {
   train::Request request;
+  std::string scene;
   std::uint64_t threads = 0;
   bool json = false;
 };
@@ -32,6 +33,9 @@ void print_result(const train::Request& request, const train::Result& result) {
 }
 
 void run_train(TrainArguments& arguments) {
+  if (!arguments.scene.empty())
+    arguments.request.overrides["scene"] =
+        Json(arguments.scene).dump(-1, ' ', false, Json::error_handler_t::replace);
   arguments.request.threads = arguments.threads;
   const std::optional<train::Result> outcome = train::train(arguments.request);
   if (!outcome) return;
@@ -76,6 +80,7 @@ Command train_command() {
                &request.from},
               {"--set", "KEY=VALUE", "Overrides a key of the recipe or of its robot file",
                &request.overrides},
+              {"--scene", "XML", "A MuJoCo scene, in place of the task's", &arguments->scene},
               expect_option(request.expect),
               {"--threads", "N",
                "Threads to use, in place of one for each core; the result is the same",

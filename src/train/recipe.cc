@@ -202,7 +202,9 @@ void Recipe::finish() const {
                        robot::RobotFile::keys().end());
       std::ranges::sort(choices);
       choices.erase(std::ranges::unique(choices).begin(), choices.end());
-      refuse(node.key, "there is no such key; " + suggest(node.key, choices));
+      refuse(node.key,
+             fmt::format("a recipe for {} has no such key; {}",
+                         resolved().value("family", "this family"), suggest(node.key, choices)));
     }
     if (std::ranges::count(unused, *group) == 0) unused.push_back(*group);
   }

@@ -64,7 +64,7 @@ TaskSource open_myofullbody(const Context& context) {
   for (const auto& [name, value] : recipe.task_overrides()) {
     if (lower_case(name) != "scene")
       fail("--set {}: this is a robot file's key, and the task myofullbody has no such file", name);
-    scene = value;
+    scene = parse_yaml(value, "--set " + name).text;
   }
   if (context.start) recipe.fall_back_on(myo::saved_config_path(*context.start));
 

@@ -158,6 +158,10 @@ def test_a_run_is_resumed_only_with_its_own_recipe_and_task(motoric, tmp_path, r
         assert_says(refusal(), "another robot file or scene")
         file.write_text(text)
 
+    other = tmp_path / "scene: #2.xml"
+    other.write_text(task.with_name("scene.xml").read_text().replace('mass="', 'mass="1'))
+    assert_says(refusal({}, "--scene", other), "another robot file or scene")
+
     task.write_bytes(
         b"# A comment, and Windows' line ends\r\n" + task.read_bytes().replace(b"\n", b"\r\n")
     )
