@@ -59,14 +59,10 @@ void show_progress(const std::vector<OutputTree*>& trees, const std::string& lab
   fail("{}: already exists; choose another name, or replace it with --force", target.string());
 }
 
-bool is_tree_or_step(const fs::path& folder) {
-  return orbax::is_tree_directory(folder) || entry_exists(folder / orbax::step_metadata_name);
-}
-
 /// Something under `root / place` that is neither saved anew nor a part of the checkpoint there.
 std::optional<fs::path> find_bystander(const fs::path& root, const fs::path& place,
                                        const std::set<fs::path>& saved) {
-  const bool is_checkpoint = is_tree_or_step(root / place);
+  const bool is_checkpoint = orbax::is_tree_or_step(root / place);
   for (const fs::directory_entry& entry : fs::directory_iterator(root / place)) {
     fs::path name = place / entry.path().filename();
     if (is_checkpoint && !orbax::is_foreign_folder(entry)) continue;
@@ -177,17 +173,10 @@ void write_contents(const fs::path& root, const Contents& contents,
 }
 
 void remove_old_steps(const fs::path& run, const orbax::StepName& saved, std::size_t keep) {
-  std::multimap<std::uint64_t, std::string, std::greater<>> steps;
-  for (const std::string& name : orbax::list_folder(run)) {
-    const std::optional<orbax::StepName> step = orbax::parse_step_name(name);
-    if (step && step->prefix == saved.prefix && !orbax::is_unfinished(name) &&
-        is_tree_or_step(run / name)) {
-      steps.emplace(step->number, name);
-    }
-  }
-  std::size_t rank = 0;
-  for (const auto& [number, name] : steps) {
-    if (++rank > keep && number != saved.number) discard(run / name);
+  std::vector<orbax::Step> steps = orbax::list_steps(run);
+  std::erase_if(steps, [&](const orbax::Step& step) { return step.name.prefix != saved.prefix; });
+  for (std::size_t i = 0; i + keep < steps.size(); ++i) {
+    if (steps[i].name.number != saved.number) discard(steps[i].folder);
   }
 }
 
@@ -225,7 +214,7 @@ void save_step(const fs::path& run, const std::string& step, Contents contents,
   if (!name || step.find('/') != std::string::npos) {
     fail("{}: '{}' is not the name of a step; give one such as 500", run.string(), step);
   }
-  if (is_tree_or_step(run)) {
+  if (orbax::is_tree_or_step(run)) {
     fail("{}: is a checkpoint, not a folder of steps; give the folder above it", run.string());
   }
   for (const std::string& other : orbax::list_folder(run)) {

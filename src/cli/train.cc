@@ -68,8 +68,8 @@ Command train_command() {
           "Examples:\n"
           "  motoric train examples/cartpole/train.yaml --out runs/cartpole\n"
           "  motoric train examples/cartpole/train.yaml --out runs/gru --set family=recurrent_ppo\n"
-          "  motoric train examples/go2/finetune.yaml --from go2/flat --out runs/loaded --set "
-          "scene=go2/scene.xml",
+          "  motoric train examples/go2/finetune.yaml --from go2/flat --out runs/loaded "
+          "--scene go2/scene.xml",
       .options =
           {
               {"RECIPE", "", "A YAML file that says what to train, on which task, and how",

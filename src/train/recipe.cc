@@ -15,7 +15,6 @@ namespace fs = std::filesystem;
 using robot::Field;
 using Kind = YamlNode::Kind;
 
-constexpr std::size_t max_file_bytes = 4 << 20;
 constexpr std::size_t max_layers = 256;
 constexpr std::size_t max_width = 1 << 16;
 
@@ -30,7 +29,7 @@ struct Recipe::Values {
 Recipe::Recipe(fs::path file, const Overrides& overrides)
     : file_(std::move(file)), keys_(file_.string()), values_(std::make_unique<Values>()) {
   if (!file_.empty()) {
-    const YamlNode root = parse_yaml(read_text_file(file_, max_file_bytes), keys_.file());
+    const YamlNode root = parse_yaml(read_text_file(file_, max_recipe_bytes), keys_.file());
     if (root.kind != Kind::map || root.find("observation") != nullptr) {
       fail(
           "{}: this is no recipe, which holds YAML keys such as `family`, and names a robot file "

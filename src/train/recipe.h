@@ -11,6 +11,11 @@
 
 namespace motoric::train {
 
+constexpr std::size_t max_recipe_bytes = 4 << 20;
+/// Bounds for a number that must only be finite, or above zero.
+constexpr double huge = 1e30;
+constexpr double tiny = 1e-30;
+
 /// What to train and how. A key's value comes from `--set`, else the recipe's file, else the saved
 /// configuration of the checkpoint that training starts from, else its default.
 class Recipe {

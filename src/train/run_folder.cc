@@ -14,24 +14,10 @@ using optim::path_of;
 
 constexpr std::uint64_t resume_version = 1;
 
-bool is_tree_or_step(const fs::path& path) {
-  std::error_code absent;
-  return orbax::is_tree_directory(path) || fs::exists(path / orbax::step_metadata_name, absent);
-}
-
 /// Empty if there is none.
 fs::path newest_step(const fs::path& run) {
-  fs::path newest;
-  std::uint64_t greatest = 0;
-  for (const std::string& name : orbax::list_folder(run)) {
-    const std::optional<orbax::StepName> step = orbax::parse_step_name(name);
-    if (!step || orbax::is_unfinished(name) || !is_tree_or_step(run / name) ||
-        step->number < greatest)
-      continue;
-    greatest = step->number;
-    newest = run / name;
-  }
-  return newest;
+  const std::vector<orbax::Step> steps = orbax::list_steps(run);
+  return steps.empty() ? fs::path() : steps.back().folder;
 }
 
 std::uint64_t read_count(const Checkpoint& resume, std::string_view name) {
@@ -79,7 +65,7 @@ RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
                        step.filename().string(), resume_item));
   };
   if (path_.empty()) fail("--out is empty; give it the folder for the run");
-  if (is_tree_or_step(path_)) refuse("is a checkpoint, and not a folder for a run");
+  if (orbax::is_tree_or_step(path_)) refuse("is a checkpoint, and not a folder for a run");
   check_owner(newest_step(path_));  // before the lock leaves its file in another's folder
 
   std::error_code absent;
@@ -87,7 +73,7 @@ RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
        part.has_relative_path(); part = part.parent_path()) {
     if (!fs::exists(part, absent)) {
       made_.push_back(part);
-    } else if (is_tree_or_step(part)) {
+    } else if (orbax::is_tree_or_step(part)) {
       fail("{}: lies inside the checkpoint {}; give --out a folder of its own", path_.string(),
            part.string());
     }

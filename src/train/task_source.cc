@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "sim/myo/task.h"
 #include "sim/robot_task.h"
-#include "train/run_folder.h"
 
 namespace motoric::train {
 namespace {
@@ -14,9 +13,8 @@ namespace fs = std::filesystem;
 /// The recipe's `task`, or else the robot file that the first checkpoint carries.
 fs::path find_robot_file(const Context& context) {
   if (fs::path named = context.recipe.path("task"); !named.empty()) return named;
-  if (std::error_code absent; context.start) {
-    if (fs::path carried = step_folder(*context.start) / "robot.yaml"; fs::exists(carried, absent))
-      return carried;
+  if (context.start) {
+    if (std::optional<fs::path> carried = sim::carried_robot_file(*context.start)) return *carried;
   }
   fail("{}: the key 'task' is missing; give it the name of a robot file, or myofullbody",
        context.recipe.file().string());

@@ -118,4 +118,22 @@ void fail_without_description(const fs::path& folder) {
       folder.string());
 }
 
+bool is_tree_or_step(const std::filesystem::path& folder) {
+  std::error_code absent;
+  return is_tree_directory(folder) || std::filesystem::exists(std::filesystem::symlink_status(
+                                          folder / step_metadata_name, absent));
+}
+
+std::vector<Step> list_steps(const std::filesystem::path& run) {
+  std::vector<Step> steps;
+  for (const std::string& name : list_folder(run)) {
+    const std::optional<StepName> step = parse_step_name(name);
+    if (step && !is_unfinished(name) && is_tree_or_step(run / name))
+      steps.push_back({*step, run / name});
+  }
+  std::ranges::sort(steps, {},
+                    [](const Step& step) { return std::tie(step.name.number, step.folder); });
+  return steps;
+}
+
 }  // namespace motoric::orbax

@@ -50,6 +50,15 @@ bool describes_tree(const std::filesystem::path& folder);
 /// that another is never taken in its place.
 bool is_tree_directory(const std::filesystem::path& folder);
 
+bool is_tree_or_step(const std::filesystem::path& folder);
+
+struct Step {
+  StepName name;
+  std::filesystem::path folder;
+};
+/// The finished steps of a run, the oldest first.
+std::vector<Step> list_steps(const std::filesystem::path& run);
+
 /// Whether the folder is the trainer's own item, and not a checkpoint that happens to have its
 /// name.
 bool is_resume_item(const std::filesystem::path& folder);

@@ -7,9 +7,6 @@
 namespace motoric::train::ppo::brax {
 namespace {
 
-constexpr double huge = 1e30;
-constexpr double tiny = 1e-30;
-
 Architecture read_architecture(Recipe& recipe) {
   Architecture net{
       recipe.sizes("policy_hidden_layer_sizes", Recipe::Sizes(4, 32)),

@@ -4,17 +4,14 @@
 
 #include <algorithm>
 
-#include "checkpoint/orbax/folder.h"
 #include "core/text.h"
 #include "nn/layers.h"
+#include "sim/myo/config.h"
 
 namespace motoric::train::ppo::musclemimic {
 namespace {
 
 using optim::Schedule;
-
-constexpr double huge = 1e30;
-constexpr double tiny = 1e-30;
 
 Architecture read_architecture(Recipe& recipe, const std::string& family) {
   Architecture net{recipe.sizes("actor_hidden_layers", std::nullopt)};
@@ -166,8 +163,7 @@ Recipe::Names Settings::model_keys(bool is_recurrent) {
 Settings::Settings(const Context& context, const Spaces& spaces)
     : is_recurrent(context.family == "recurrent_ppo") {
   Recipe& recipe = context.recipe;
-  if (context.start)
-    recipe.fall_back_on(orbax::folder_above(context.start->location()) / "config/metadata");
+  if (context.start) recipe.fall_back_on(sim::myo::saved_config_path(*context.start));
   model = read_model(context, spaces, is_recurrent);
   if (!context.start ||
       std::ranges::any_of(Architecture::keys(), std::bind_front(&Recipe::is_given, &recipe))) {
