@@ -4,6 +4,7 @@ family: brax_ppo
 task: robot.yaml
 seed: 0
 num_timesteps: 9_000_000
+max_checkpoints_to_keep: 10  # the world model learns from the early ones too
 
 network_factory:
   policy_hidden_layer_sizes: [128, 128, 64]

@@ -121,6 +121,8 @@ Value max_pool(const Value& x, std::vector<Slide> slides);
 struct AttentionMask {
   bool is_causal = false;  ///< query i sees only keys 0 to i
   Value keys;              ///< [..., keys], zero for those that are hidden; may be absent
+  /// [queries, keys]: factors on the softmax's weights, for all heads alike; may be absent
+  Value dropout;
 };
 /// softmax(q·kᵀ)·v for each head, unscaled. All are [..., tokens, heads, size]. Keys and values
 /// with no leading axes serve all the queries.

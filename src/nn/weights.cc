@@ -50,8 +50,8 @@ Array load(const Checkpoint& checkpoint, const Leaf& leaf, Domain domain) {
 
 }  // namespace
 
-Weights::Weights(Checkpoint checkpoint)
-    : checkpoint_(std::move(checkpoint)), root_(std::make_unique<Branch>()) {
+Weights::Weights(Checkpoint checkpoint, Training* training)
+    : checkpoint_(std::move(checkpoint)), root_(std::make_unique<Branch>()), training_(training) {
   for (const Leaf& leaf : checkpoint_.leaves()) {
     if (leaf.is_empty()) continue;
     Branch* branch = root_.get();

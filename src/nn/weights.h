@@ -12,12 +12,14 @@
 namespace motoric::nn {
 
 class Scope;
+struct Training;
 
 /// A checkpoint's tree as a model reads it. It notes which leaves the model has explained, so that
 /// none is left out in silence. No array is read until a graph that needs it is compiled.
 class Weights {
  public:
-  explicit Weights(Checkpoint checkpoint);
+  /// With `training`, which must outlive this, layers act as they do while they learn.
+  explicit Weights(Checkpoint checkpoint, Training* training = nullptr);
   Weights(const Weights&) = delete;
   Weights& operator=(const Weights&) = delete;
   ~Weights();
@@ -33,6 +35,7 @@ class Weights {
 
   Checkpoint checkpoint_;
   std::unique_ptr<Branch> root_;
+  Training* training_;
 };
 
 /// What a weight's values must be, besides finite.
@@ -65,6 +68,9 @@ class Scope {
   graph::Value read_any(std::size_t rank) const { return read(shape(rank)); }
   /// Declares that inference does not need what is here or below, if there is anything.
   void skip() const;
+
+  /// Null for inference.
+  Training* training() const { return weights_->training_; }
 
   /// Throws "checkpoint: path problem".
   [[noreturn]] void refuse(std::string_view problem) const;

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "motoric/error.h"
+#include "robot/camera.h"
+#include "robot/observation_part.h"
 #include "robot/scorer.h"
 #include "robot/state_exchange.h"
 
@@ -35,6 +37,12 @@ class Task {
   virtual std::size_t width() const = 0;
   /// Of its first part, which a policy sees. The rest is for a critic.
   virtual std::size_t policy_size() const { return width(); }
+  /// What that first part is made of, in order.
+  virtual std::vector<robot::ObservationPart> observation_parts() const {
+    return {{.name = "observation", .shape = {policy_size()}}};
+  }
+  /// Their images are no part of `observation`, and cost nothing until they are asked for.
+  virtual std::span<const robot::Camera> cameras() const { return {}; }
   /// Throws, saying why, unless an agent with these sizes fits.
   virtual void check_agent(std::size_t observation_size, std::size_t action_size) const = 0;
 
@@ -42,6 +50,9 @@ class Task {
   virtual void reset(std::uint64_t seed) = 0;
   /// What is seen after the latest `reset` or `step`.
   virtual std::span<const float> observation() const = 0;
+  /// What one of `cameras` sees then. The image and its noise depend on the task's state alone, and
+  /// looking changes none of that.
+  virtual void look(std::size_t /*camera*/, std::span<float> /*image*/) {}
   /// Runs one control period. Throws Divergence, or Error if the physics fails otherwise.
   virtual robot::Score step(std::span<const float> action) = 0;
 

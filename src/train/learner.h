@@ -16,6 +16,10 @@ namespace motoric::train {
 struct Context {
   Recipe& recipe;
   std::string family;
+  /// The run's folder.
+  std::filesystem::path out;
+  /// `--from` as this run was first given it, or empty.
+  std::filesystem::path from;
   std::uint64_t seed;
   /// The recipe's `updates`, which replaces the learner's own measure of a run's length.
   std::optional<std::uint64_t> updates;
@@ -63,6 +67,9 @@ struct LearnerKind {
   std::string_view family;
   /// Reads its keys and calls the recipe's `finish`, before any work.
   std::unique_ptr<Learner> (*make)(const Context& context);
+  bool runs_on_clusters = false;
+  /// Whether `--from` may name a policy of another family, for it to learn from.
+  bool takes_an_expert = false;
 };
 
 std::span<const LearnerKind> learner_kinds();

@@ -9,10 +9,10 @@ namespace motoric::train {
 
 std::span<const LearnerKind> learner_kinds() {
   static constexpr std::array table{
-      LearnerKind{"brax_ppo", ppo::make_learner<ppo::brax::Algorithm>},
-      LearnerKind{"mlp_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>},
-      LearnerKind{"residual_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>},
-      LearnerKind{"recurrent_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>},
+      LearnerKind{"brax_ppo", ppo::make_learner<ppo::brax::Algorithm>, true},
+      LearnerKind{"mlp_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>, true},
+      LearnerKind{"residual_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>, true},
+      LearnerKind{"recurrent_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>, true},
   };
   return table;
 }

@@ -24,7 +24,6 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::uint64_t max_updates = 1'000'000'000;
-constexpr std::size_t max_recipe_bytes = 4 << 20;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -33,23 +32,22 @@ double seconds_since(Clock::time_point start) {
 /// Where a run begins or goes on from.
 void find_start(const Request& request, const std::optional<RunFolder::Earlier>& earlier,
                 Context& context) {
-  if (!request.from.empty())
-    context.recipe.record("--from", fs::weakly_canonical(request.from).string());
+  context.out = request.out;
+  if (!request.from.empty()) context.from = fs::weakly_canonical(request.from);
   if (earlier) {
     Json then = parse_json(earlier->recipe, earlier->resume.location().string());
     const Json from = then.emplace("--from", "").first.value();
-    if (request.from.empty()) context.recipe.record("--from", from);
+    if (request.from.empty() && from.is_string()) context.from = from.get<std::string>();
     context.recipe.hold_to(then, request.out);
     context.start = models::open_checkpoint(earlier->step, print_note);
     context.resumed = earlier->resume;
   } else if (!request.from.empty()) {
     context.start = models::open_checkpoint(request.from, print_note);
     if (!request.expect.empty()) expect_content(*context.start, request.expect);
-  } else {
-    if (!request.expect.empty())
-      fail("--expect checks the checkpoint that --from names; give that too, or neither");
-    context.recipe.record("--from", "");
+  } else if (!request.expect.empty()) {
+    fail("--expect checks the checkpoint that --from names; give that too, or neither");
   }
+  context.recipe.record("--from", context.from.string());
 }
 
 const LearnerKind& choose_learner(const Context& context) {
@@ -67,11 +65,14 @@ const LearnerKind& choose_learner(const Context& context) {
     found = model->family;
   }
   const std::string family = context.recipe.word("family", found, families);
-  if (found && family != *found) {
+  const LearnerKind& kind = learner_kinds()[std::ranges::find(families, family) - families.begin()];
+  if (found && family != *found && !kind.takes_an_expert) {
     context.recipe.refuse("family", fmt::format("{} is of the family {}; give a recipe for that",
                                                 context.start->location().string(), *found));
   }
-  return learner_kinds()[std::ranges::find(families, family) - families.begin()];
+  if (context.cluster.size() > 1 && !kind.runs_on_clusters)
+    context.recipe.refuse("family", "this one trains in a single process; start it without mpirun");
+  return kind;
 }
 
 /// Whether `update` ends one of `parts` equal parts of the run.
