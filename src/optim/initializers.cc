@@ -63,6 +63,26 @@ Initializer lecun_uniform() {
   };
 }
 
+Initializer lecun_normal(std::size_t fan_in) {
+  constexpr double deviation_once_cut = 0.87962566103423978;
+  const auto scale =
+      static_cast<float>(1 / (deviation_once_cut * std::sqrt(static_cast<double>(fan_in))));
+  return [scale](std::span<float> values, const Shape&, Random& random) {
+    random.fill_normal(values);
+    for (float& value : values) {
+      while (std::abs(value) >= 2) random.fill_normal({&value, 1});
+      value *= scale;
+    }
+  };
+}
+
+Initializer normal(double deviation) {
+  return [deviation](std::span<float> values, const Shape&, Random& random) {
+    random.fill_normal(values);
+    for (float& value : values) value *= static_cast<float>(deviation);
+  };
+}
+
 void Blueprint::add(const std::string& path, Shape shape, Initializer initializer) {
   parts_.emplace_back(Leaf{path_of(path), LeafKind::jax_array, DType::float32, std::move(shape)},
                       std::move(initializer));

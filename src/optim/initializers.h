@@ -17,6 +17,9 @@ Initializer constant(double value);
 Initializer orthogonal(double gain);
 /// Uniform, with a variance of one over the number of inputs.
 Initializer lecun_uniform();
+/// Normal, cut off at two deviations, and then scaled to a variance of 1 / fan_in: Flax's default.
+Initializer lecun_normal(std::size_t fan_in);
+Initializer normal(double deviation);
 
 /// The weights of a network that is to be trained from nothing, under Flax's names.
 class Blueprint {
