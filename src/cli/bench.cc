@@ -4,6 +4,7 @@
 #include "control/benchmark.h"
 #include "control/compiled_policy.h"
 #include "core/text.h"
+#include "kernels/isa.h"
 
 namespace motoric::cli {
 namespace {

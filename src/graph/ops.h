@@ -6,8 +6,8 @@
 #include <functional>
 
 #include "graph/graph.h"
-#include "kernels/image.h"
 #include "kernels/op.h"
+#include "kernels/slide.h"
 
 namespace motoric::graph {
 

@@ -19,6 +19,7 @@ QueryBlock find_block(const AttentionProblem& problem, std::size_t group, std::s
           .key_size = problem.key_size,
           .value_size = problem.value_size,
           .mask = problem.mask.from(group).data,
+          .dropout = problem.dropout.from(0, queries.begin),
           .causal_position = position,
           .scratch = scratch};
 }

@@ -28,7 +28,8 @@ struct AttentionProblem {
   Heads q;
   Heads k;
   Heads v;
-  ConstRows mask;  ///< [groups, keys]; may be absent
+  ConstRows mask;     ///< [groups, keys]; may be absent
+  ConstRows dropout;  ///< [keys, queries], factors on the softmax; may be absent
   std::optional<std::size_t> causal_position;
   float* out;  ///< dense [groups, queries, heads, value_size]
 };

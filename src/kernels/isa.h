@@ -7,22 +7,9 @@
 #include <string_view>
 
 #include "kernels/op.h"
+#include "kernels/rows.h"
 
 namespace motoric::kernels {
-
-/// Rows of floats, `stride` apart. A stride of 0 repeats one row.
-template <class Float>
-struct RowsOf {
-  Float* data = nullptr;
-  std::size_t stride = 0;
-
-  /// The same rows from this row and column on. Absent rows stay absent.
-  RowsOf from(std::size_t row, std::size_t column = 0) const {
-    return {data == nullptr ? nullptr : data + row * stride + column, stride};
-  }
-};
-using Rows = RowsOf<float>;
-using ConstRows = RowsOf<const float>;
 
 constexpr std::size_t max_tile_rows = 6;
 constexpr std::size_t max_tile_vectors = 4;
@@ -58,6 +45,7 @@ struct QueryBlock {
   std::size_t key_size;
   std::size_t value_size;
   const float* mask;  ///< for each key, zero to hide it; may be absent
+  ConstRows dropout;  ///< [keys, queries], factors on the softmax; may be absent
   /// Query i sees no key after the one at this position plus i.
   std::optional<std::size_t> causal_position;
   float* scratch;  ///< (keys + the larger size) × the queries in whole vectors

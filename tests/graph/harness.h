@@ -5,6 +5,7 @@
 #include "graph/cpu/executor.h"
 #include "graph/evaluate.h"
 #include "graph/ops.h"
+#include "kernels/isa.h"
 #include "support/numbers.h"
 
 namespace motoric::graph {

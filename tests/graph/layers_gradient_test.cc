@@ -116,7 +116,10 @@ TEST_F(LayersGradient, OfAttentionOfAnySizeAndMask) {
     // The first group hides every key, and the second hides the first and each third after it.
     const Value order = iota(tokens);
     const Value mask = expand_dims(iota(batch), -1) * greater(abs(sin(order * 1.0471976)), 0.1);
-    const AttentionMask masks{trial % 2 == 0, trial % 3 == 0 ? mask : Value()};
+    const Value dropout =
+        1.25 * greater(sin(expand_dims(iota(q.dim(1)), -1) * 3 + order * 2), -0.6);
+    const AttentionMask masks{trial % 2 == 0, trial % 3 == 0 ? mask : Value(),
+                              trial % 4 < 2 ? dropout : Value()};
     expect_right_gradient({{q, k, v}, {attention(q * 0.4, k, v, masks)}}, {2, keys}, random);
   }
 }

@@ -93,10 +93,28 @@ TEST_F(Layers, AttentionOfAnySizeAndMaskEqualsItsReference) {
     const Value k = parameter({batch, tokens, heads, key_size});
     const Value v = parameter({batch, tokens, heads, has_long_values ? 131 : size(13)});
     const Value mask = parameter({batch, tokens});
-    const AttentionMask masks{trial % 2 == 0, trial % 3 == 0 ? relu(mask) : Value()};
-    expect_equal_to_reference({{q, k, v, mask}, {attention(q, k, v, masks)}}, {2, 13 + size(9)},
-                              {1, size(3)}, random);
+    const Value dropout = parameter({q.dim(1), tokens});
+    const AttentionMask masks{trial % 2 == 0, trial % 3 == 0 ? relu(mask) : Value(),
+                              trial % 4 > 1 ? relu(dropout) : Value()};
+    expect_equal_to_reference({{q, k, v, mask, dropout}, {attention(q, k, v, masks)}},
+                              {2, 13 + size(9)}, {1, size(3)}, random);
   }
+}
+
+TEST_F(Layers, DropoutScalesTheWeightsOfEachQueryWithoutNormalisingThemAgain) {
+  // Equal logits give each of the two keys a half. The keys serve both groups.
+  const Value dropout = constant({3, 2}, {2, 0, 0, 2, 2, 2});
+  const Value y = attention(zeros({2, 3, 1, 1}), zeros({2, 1, 1}), constant({2, 1, 1}, {1, 10}),
+                            {.dropout = dropout});
+  EXPECT_TRUE(test::are_close(evaluate({{}, {y}}, {}, {})[0]->floats(),
+                              std::vector<float>{1, 10, 11, 1, 10, 11}, 0));
+}
+
+TEST_F(Layers, DropoutFollowsTheQueriesInUse) {
+  const Value x = parameter({batch, 9, 2, 4});
+  const Value dropout = parameter({9, 9});
+  const Value y = attention(x, x, x, {.is_causal = true, .dropout = relu(dropout)});
+  expect_equal_to_reference({{x, dropout}, {slice(y, 1, 4, 7)}}, {2}, {1}, random);
 }
 
 TEST_F(Layers, SelectionsEqualTheirReferences) {

@@ -27,7 +27,8 @@ class Operands {
         key_size_(inputs[1].dim(3).fixed()),
         value_size_(inputs[2].dim(3).fixed()),
         causal_position_(attention.causal_position) {
-    if (inputs.size() > 3) mask_ = lowering.rows(inputs[3]);
+    if (attention.has_mask) mask_ = lowering.rows(inputs[Attention::mask_input]);
+    if (attention.has_dropout) dropout_ = lowering.rows(inputs[attention.dropout_input()]);
   }
 
   std::size_t keys(const Sizes& sizes) const { return k_.layout.shape[1](sizes); }
@@ -45,6 +46,7 @@ class Operands {
             .k = locate(k_, context),
             .v = locate(v_, context),
             .mask = mask_ ? context.rows(*mask_) : kernels::ConstRows{},
+            .dropout = dropout_ ? context.rows(*dropout_) : kernels::ConstRows{},
             .causal_position = causal_position_,
             .out = out};
   }
@@ -56,6 +58,7 @@ class Operands {
   std::size_t key_size_;
   std::size_t value_size_;
   std::optional<RowsOperand> mask_;
+  std::optional<RowsOperand> dropout_;
   std::optional<std::size_t> causal_position_;
 };
 

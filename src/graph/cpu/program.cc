@@ -21,6 +21,10 @@ Executable compile(const Function& function, const kernels::Isa& isa) {
   return {std::move(program), store.load(), function.parameters.size(), &isa};
 }
 
+Executable compile(const Function& function) {
+  return compile(function, kernels::supported_isas()[0]);
+}
+
 std::vector<std::string> Program::step_names() const {
   std::vector<std::string> names(steps.size());
   std::ranges::transform(steps, names.begin(), &Step::name);

@@ -10,9 +10,13 @@
 
 #include "graph/graph.h"
 #include "graph/layout.h"
-#include "kernels/isa.h"
 #include "kernels/memory.h"
+#include "kernels/rows.h"
 #include "kernels/team.h"
+
+namespace motoric::kernels {
+struct Isa;
+}
 
 namespace motoric::graph::cpu {
 
@@ -104,7 +108,8 @@ struct Executable {
 };
 
 /// Optimises a function, turns it into steps, and loads its weights one at a time.
-Executable compile(const Function& function,
-                   const kernels::Isa& isa = kernels::supported_isas()[0]);
+Executable compile(const Function& function, const kernels::Isa& isa);
+/// For the fastest instruction set that this processor has.
+Executable compile(const Function& function);
 
 }  // namespace motoric::graph::cpu

@@ -55,6 +55,7 @@ std::optional<Narrowing> narrow(const Node& node, const Part& part) {
   if (const auto* attention = node.as<Attention>(); attention != nullptr && part.axis == 1) {
     Attention later = *attention;
     if (later.causal_position) *later.causal_position += part.begin;
+    if (later.has_dropout) result.needs[later.dropout_input()] = part;
     result.primitive = std::make_shared<Attention>(later);
     return result;
   }

@@ -85,6 +85,17 @@ HWY_INLINE void exponentiate(float* logits, std::size_t keys, Vector (&shares)[v
   MOTORIC_UNROLLED for (Vector& share : shares) share = splat(1) / share;
 }
 
+/// Multiplies `weights` [keys, width] by dropout's factors.
+HWY_NOINLINE void drop_out(const QueryBlock& block, float* weights, std::size_t width) {
+  for (std::size_t key = 0; key < block.keys; ++key) {
+    const float* const factors = block.dropout.from(key).data;
+    float* const row = weights + key * width;
+    for_each_vector(block.queries, [&](std::size_t i, std::size_t n) HWY_ATTR {
+      store(load(row + i) * load(factors + i, n), row + i);
+    });
+  }
+}
+
 template <std::size_t vectors>
 HWY_FLATTEN void attend(const QueryBlock& block) {
   constexpr std::size_t width = vectors * lanes;
@@ -98,6 +109,7 @@ HWY_FLATTEN void attend(const QueryBlock& block) {
   hide_keys<vectors>(block, weights, hidden_logit);
   Vector shares[vectors];
   exponentiate(weights, block.keys, shares);
+  if (block.dropout.data != nullptr) drop_out(block, weights, width);
 
   // Long values are taken a few at a time, so that each is read from front to back.
   const std::size_t run = block.value_size > 128 ? 12 : block.keys;

@@ -1,5 +1,6 @@
-// The gradient of attention. A block's weights p = softmax(q·kᵀ) are computed anew, and then
-//   dp = dout·vᵀ,   ds = p ⊙ (dp − Σ p ⊙ dp),   dq = ds·k,   dk = dsᵀ·q,   dv = pᵀ·dout
+// The gradient of attention. A block's weights p = softmax(q·kᵀ) are computed anew, and then,
+// with dropout's factors f:
+//   dp = f ⊙ dout·vᵀ,   ds = p ⊙ (dp − Σ p ⊙ dp),   dq = ds·k,   dk = dsᵀ·q,   dv = (f ⊙ p)ᵀ·dout
 
 /// out [rows, columns] += a [rows, depth] · b, by the tiles of the matrix product.
 HWY_NOINLINE void add_product(ConstRows a, ConstRows b, std::size_t rows, std::size_t depth,
@@ -70,7 +71,9 @@ void attend_gradient(const QueryBlockGradient& job) {
   weigh_rows<vectors>({block.v.data, block.v.stride, 1, spare, block.value_size, false}, block.keys,
                       slopes);
   hide_keys<vectors>(block, weights, hidden_logit);
+  if (block.dropout.data != nullptr) drop_out(block, slopes, width);
   pull_softmax<vectors>(weights, slopes, block.keys);
+  if (block.dropout.data != nullptr) drop_out(block, weights, width);
   // Only a mask can leave a query with no key, and so give weight to logits that are constants.
   if (block.mask != nullptr) hide_keys<vectors>(block, slopes, 0);
 
