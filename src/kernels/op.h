@@ -31,7 +31,8 @@ enum class Op {
   divide,
   maximum,
   minimum,
-  greater,  ///< 1 or 0
+  greater,        ///< 1 or 0
+  gelu_gradient,  ///< the second, times the slope of gelu at the first
   // Of three: the second where the first is not zero, else the third.
   select,
 };

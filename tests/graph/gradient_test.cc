@@ -35,6 +35,7 @@ class Gradient : public RandomGraphs {
 TEST_F(Gradient, OfEachElementwiseOperation) {
   for (std::size_t index = 0; index < kernels::op_count; ++index) {
     const auto op = static_cast<Op>(index);
+    if (op == Op::gelu_gradient) continue;  // which gelu's turn checks
     SCOPED_TRACE(op_name(op));
     Values parameters{parameter({batch, 1, 5}), parameter({2, 5}), parameter({})};
     parameters.resize(arity(op));

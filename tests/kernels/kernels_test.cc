@@ -88,6 +88,17 @@ TEST_P(Kernels, UnaryOperationsKeepTheirRelativeAccuracyFromTinyToHuge) {
   }
 }
 
+TEST_P(Kernels, TheSlopeOfGeluIsRightFromTinyToHuge) {
+  std::vector<float> x;
+  for (int step = -500; step < 1200; ++step) {
+    const auto size = static_cast<float>(std::pow(1.07, step));
+    x.insert(x.end(), {size, -size});
+  }
+  const std::vector<float> found = map(Op::gelu_gradient, x, std::vector<float>(x.size(), 1), x);
+  for (std::size_t i = 0; i < x.size(); ++i)
+    ASSERT_NEAR(found[i], op_reference(Op::gelu_gradient, x[i], 1), 5e-7) << x[i];
+}
+
 TEST_P(Kernels, NoOperationSwallowsNan) {
   const std::vector<float> nan(19, NAN);
   const std::vector<float> one(19, 1);

@@ -28,6 +28,10 @@ constexpr double selu_alpha = 1.6732632423543772;
 double gelu(double x) {
   return 0.5 * x * (1 + std::tanh(gelu_root * (x + gelu_cubic * x * x * x)));
 }
+double gelu_slope(double x) {
+  const double s = logistic(2 * gelu_root * (x + gelu_cubic * x * x * x));  // gelu(x) = x·s
+  return s * (1 - s) == 0 ? s : s + x * s * (1 - s) * 2 * gelu_root * (1 + 3 * gelu_cubic * x * x);
+}
 double selu(double x) { return selu_scale * (x > 0 ? x : selu_alpha * std::expm1(x)); }
 
 #define MOTORIC_OP(name, formula)                                                              \
@@ -61,6 +65,7 @@ constexpr std::array<Definition, kernels::op_count> definitions{
     MOTORIC_OP(maximum, x > y || std::isnan(x) ? x : y),
     MOTORIC_OP(minimum, x < y || std::isnan(x) ? x : y),
     MOTORIC_OP(greater, std::isunordered(x, y) ? x + y : static_cast<double>(x > y)),
+    MOTORIC_OP(gelu_gradient, (gelu_slope(x) * y)),
     MOTORIC_OP(select, std::isnan(x) ? x : (x != 0 ? y : z)),
 };
 
@@ -86,10 +91,7 @@ Value pull_unary(Op op, const Value& x, const Value& y, const Value& d) {
     case Op::leaky_relu: return where(greater(0, y), 0.01 * d, d);
     case Op::elu: return d * (minimum(y, 0) + 1);
     case Op::selu: return d * where(greater(y, 0), scalar(selu_scale), y + selu_scale * selu_alpha);
-    case Op::gelu: {
-      const Value s = sigmoid(2 * gelu_root * x * (1 + gelu_cubic * x * x));  // y = x·s
-      return d * (s + y * (1 - s) * (2 * gelu_root) * (1 + 3 * gelu_cubic * x * x));
-    }
+    case Op::gelu: return elementwise(Op::gelu_gradient, {x, d});
     case Op::silu: return d * (y + sigmoid(x) * (1 - y));
     case Op::softplus: return d * sigmoid(x);
     case Op::mish: {
@@ -114,6 +116,7 @@ Values pull(Op op, const Values& x, const Value& y, const Value& d) {
     case Op::maximum: return to_greater(x[0], x[1]);
     case Op::minimum: return to_greater(x[1], x[0]);
     case Op::greater: return {};
+    case Op::gelu_gradient: fail("{} has no gradient of its own", op_name(op));
     case Op::select: return {{}, where(x[0], d, scalar(0)), where(x[0], scalar(0), d)};
     default: return {pull_unary(op, x[0], y, d)};
   }

@@ -29,6 +29,7 @@ HWY_INLINE Vector apply(Vector x, Vector y) {
   if constexpr (op == Op::divide) return x / y;
   if constexpr (op == Op::maximum) return hn::IfThenElse(hn::Or(x > y, hn::IsNaN(x)), x, y);
   if constexpr (op == Op::minimum) return hn::IfThenElse(hn::Or(x < y, hn::IsNaN(x)), x, y);
+  if constexpr (op == Op::gelu_gradient) return gelu_slope(x) * y;
   if constexpr (op == Op::greater) {
     return hn::IfThenElse(hn::Or(hn::IsNaN(x), hn::IsNaN(y)), x + y,
                           hn::IfThenElseZero(x > y, splat(1)));

@@ -115,3 +115,13 @@ HWY_INLINE Vector gelu(Vector x) {
   const Vector exponent = x * polynomial(x * x, factor, factor * 0.044715F);
   return x / (splat(1) + exp2(at_most(exponent, 128)));
 }
+
+/// s + x·s·(1 − s)·2u′, with s = σ(2u). Beyond ±10 that is 1 or 0, to within 10⁻³⁰.
+HWY_INLINE Vector gelu_slope(Vector x) {
+  constexpr float factor = 1.59576912F;
+  x = at_most(at_least(x, -10), 10);
+  const Vector square = x * x;
+  const Vector e = exp2(x * polynomial(square, -factor * log2_e, -factor * log2_e * 0.044715F));
+  const Vector s = splat(1) / (splat(1) + e);
+  return hn::MulAdd(x * polynomial(square, factor, 3 * factor * 0.044715F), e * s * s, s);
+}
