@@ -74,19 +74,38 @@ Environments::Environments(const MakeTask& make, std::size_t count, std::uint64_
     clock.steps_left = 1 + Random(~clock.seeds.seed()).bits() % episode_steps();
 }
 
-std::span<const Outcome> Environments::step(std::span<const float> actions) {
+std::span<const Outcome> Environments::step(std::span<const float> actions,
+                                            const std::function<bool(std::size_t)>& moves) {
   if (actions.size() != count() * action_size()) {
     fail("{} environments need {} numbers each for their actions, but were given {} in all",
          count(), action_size(), actions.size());
   }
   for_each([&](Task& task, std::size_t index) {
-    StateExchange load = StateExchange::loading(row(states_, index, state_bytes_));
-    task.exchange_state(load);
+    outcomes_[index] = {};
+    if (moves && !moves(index)) return;
+    take_out(task, index);
     outcomes_[index] = advance(task, index, row(actions, index, action_size()));
     if (outcomes_[index].done) restart(task, index);
     put_away(task, index);
   });
   return outcomes_;
+}
+
+void Environments::look(std::size_t camera, std::span<float> images) {
+  const std::size_t size = tasks_.front()->cameras()[camera].size();
+  if (images.size() != count() * size) {
+    fail("the images of {} environments have {} numbers each, but there is room for {} in all",
+         count(), size, images.size());
+  }
+  for_each([&](Task& task, std::size_t index) {
+    take_out(task, index);
+    task.look(camera, row(images, index, size));
+  });
+}
+
+void Environments::take_out(Task& task, std::size_t index) {
+  StateExchange load = StateExchange::loading(row(states_, index, state_bytes_));
+  task.exchange_state(load);
 }
 
 void Environments::restart(Task& task, std::size_t index) {

@@ -50,7 +50,13 @@ class Environments {
   std::span<const float> observations() const { return observations_; }
   /// Takes [count, action_size]. An environment that is done restarts at once, and shows the first
   /// observation of its new episode.
-  std::span<const Outcome> step(std::span<const float> actions);
+  /// If `moves` is given, those for which it is false stay as they are, with an empty outcome.
+  std::span<const Outcome> step(std::span<const float> actions,
+                                const std::function<bool(std::size_t index)>& moves = {});
+  /// Until the time limit.
+  std::uint64_t steps_left(std::size_t index) const { return clocks_[index].steps_left; }
+  /// Fills [count, the image's size] with what one of the task's cameras sees.
+  void look(std::size_t camera, std::span<float> images);
 
   /// A uint8 array with a row for each environment, which holds, little-endian:
   ///
@@ -72,6 +78,7 @@ class Environments {
 
   template <class Work>
   void for_each(const Work& work);
+  void take_out(Task& task, std::size_t index);
   void restart(Task& task, std::size_t index);
   Outcome advance(Task& task, std::size_t index, std::span<const float> action);
   void put_away(Task& task, std::size_t index);

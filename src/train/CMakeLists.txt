@@ -2,12 +2,21 @@ add_subdirectory(report)
 
 motoric_layer(
   train
-  SOURCES learners.cc
+  SOURCES descent.cc
+          episodes.cc
+          learners.cc
           recipe.cc
           run_folder.cc
           task_source.cc
           train.cc
           cluster/join.cc
+          distill/driver.cc
+          distill/learner.cc
+          distill/networks.cc
+          distill/ring_buffer.cc
+          distill/student.cc
+          distill/student_step.cc
+          distill/teacher.cc
           ppo/deal.cc
           ppo/footprint.cc
           ppo/learner.cc

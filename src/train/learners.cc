@@ -1,5 +1,6 @@
 #include <array>
 
+#include "train/distill/learner.h"
 #include "train/learner.h"
 #include "train/ppo/brax/algorithm.h"
 #include "train/ppo/learner.h"
@@ -13,6 +14,7 @@ std::span<const LearnerKind> learner_kinds() {
       LearnerKind{"mlp_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>, true},
       LearnerKind{"residual_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>, true},
       LearnerKind{"recurrent_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>, true},
+      LearnerKind{"distill", distill::make_learner},
   };
   return table;
 }

@@ -1,14 +1,15 @@
 """The teacher and the flow-matching student of elprofesoriqo/Reversible-Flow-Adaptation."""
 
 import pathlib
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 
-from reference.model import Input, Model, Outputs, Tree, save_step, saved_tree
+from reference.model import Arrays, Input, Model, Outputs, Tree, save_step, saved_tree
 
 
 class Sizes(NamedTuple):
@@ -212,3 +213,53 @@ class Distill(Model):
                 for name, row in rows.items()
             } | {"ptr": np.int32(0), "size": np.int32(0)}
         return save_step(run, 595, tree)
+
+
+def student_loss(
+    model: Distill,
+    weights: Tree,
+    batch: Arrays,
+    aux_loss_weight: float = 0.1,
+    act_loss_weight: float = 0,
+    act_rows: int = 1,
+) -> tuple[jax.Array, Outputs]:
+    """The total and its parts. The last term is motoric's, and the defaults are the original's.
+
+    `batch` has proprio, privileged, depth, actions (the target), noise and time [batch, 1].
+    """
+
+    def denoise(x: Any, t: Any) -> Any:
+        return model.apply(weights, batch["proprio"], batch["depth"], x, t, method="denoise")
+
+    x0, x1, t = batch["noise"], batch["actions"], batch["time"]
+    found = denoise(t[..., None] * x1 + (1 - t[..., None]) * x0, t)
+    parts = {
+        "flow": jnp.mean((found["velocity"] - (x1 - x0)) ** 2),
+        "auxiliary": jnp.mean((found["auxiliary"] - batch["privileged"]) ** 2),
+        "physics": jnp.mean((found["physics"] - batch["privileged"]) ** 2),
+    }
+    total = parts["flow"] + aux_loss_weight * (parts["auxiliary"] + parts["physics"])
+    if act_loss_weight:
+        one_step = denoise(jnp.zeros_like(x0), jnp.zeros_like(t))["velocity"]
+        parts["act"] = jnp.mean((one_step - x1)[:, :act_rows] ** 2)
+        total += act_loss_weight * parts["act"]
+    return total, parts
+
+
+def student_optimizer() -> optax.GradientTransformation:
+    return optax.adamw(3e-4, weight_decay=1e-4)
+
+
+def teacher_loss(model: Distill, weights: Tree, batch: Arrays) -> tuple[jax.Array, Outputs]:
+    """`batch` has a row a sample of proprio, privileged, action, log_prob, advantage and target."""
+    found: Any = model.apply(weights, batch["proprio"], batch["privileged"], method="teacher")
+    densities = jax.scipy.stats.norm.logpdf(
+        batch["action"], found["mean"], jnp.exp(found["log_std"])
+    )
+    ratio, advantage = jnp.exp(densities.sum(-1) - batch["log_prob"]), batch["advantage"]
+    parts = {
+        "policy": jnp.mean(jnp.maximum(-advantage * ratio, -advantage * ratio.clip(0.8, 1.2))),
+        "value": jnp.mean((found["value"] - batch["target"]) ** 2),
+        "entropy": jnp.sum(found["log_std"][0] + 0.5 + 0.5 * np.log(2 * np.pi)),
+    }
+    return parts["policy"] + 0.5 * parts["value"] - 0.01 * parts["entropy"], parts

@@ -17,7 +17,12 @@ Arrays = dict[str, npt.NDArray[Any]]
 @dataclasses.dataclass(frozen=True)
 class Replayed:
     results: Arrays
-    step: pathlib.Path
+    out: pathlib.Path
+
+    @property
+    def step(self) -> pathlib.Path:
+        (step,) = (path for path in self.out.iterdir() if path.is_dir())
+        return step
 
 
 def load(file: pathlib.Path) -> Arrays:
@@ -43,8 +48,7 @@ def replay(
     words = [f"{key}={json.dumps(value)}" for key, value in keys.items()]
     program = motoric.with_name("train_replay")
     subprocess.run([program, checkpoint, out / "in.npz", out, *words], check=True, timeout=600)
-    (step,) = (path for path in out.iterdir() if path.is_dir())
-    return Replayed(load(out / "results.npz"), step)
+    return Replayed(load(out / "results.npz"), out)
 
 
 def leaves_of(motoric: pathlib.Path, tree: pathlib.Path) -> Arrays:

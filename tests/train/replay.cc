@@ -1,6 +1,6 @@
 // train_replay CHECKPOINT IN.npz OUT [KEY=VALUE]...
 //
-// Trains from a checkpoint on recorded data, with no task, so that the Python tests can compare PPO
+// Trains from a checkpoint on recorded data, with no task, so that the Python tests can compare it
 // with other implementations. The keys are a recipe's. OUT gets `results.npz` and the new step.
 //
 // Minibatches: IN holds each input of the loss, with an axis of steps in front. The results are
@@ -10,12 +10,17 @@
 // An update: IN holds `obs` [T + 1, N, …], `reward`, `done` and `fallen` [T, N], a `permutation`
 // for each epoch, and all the `noise` in the order of its use. The results are the metrics and
 // some of the rollout's columns.
+//
+// The family distill: with `depth` in IN, minibatches of the student. Else IN holds the columns of
+// one rollout, from which the teacher learns `updates` times. No step is saved.
 
 #include <algorithm>
 #include <cstdio>
 #include <utility>
 
 #include "checkpoint/npz.h"
+#include "train/distill/student_step.h"
+#include "train/distill/teacher.h"
 #include "train/ppo/brax/algorithm.h"
 #include "train/ppo/musclemimic/algorithm.h"
 
@@ -55,25 +60,25 @@ void keep(Arrays& results, const std::string& prefix, const optim::Variables& va
   }
 }
 
-Arrays replay_minibatches(Ppo& ppo, const NpzReader& file) {
-  optim::Routine& loss = ppo.loss();
+Arrays replay_minibatches(Descent& descent, const NpzReader& file) {
+  optim::Routine& loss = descent.loss();
   std::map<std::string, Tape> tapes;
   for (const Port& input : loss.inputs()) tapes.try_emplace(input.name, file, input.name);
 
   Arrays results;
-  for (std::size_t step = 0; !tapes.at("obs").is_spent(); ++step) {
+  for (std::size_t step = 0; !tapes.begin()->second.is_spent(); ++step) {
     for (auto& [name, tape] : tapes) tape.fill(loss.input(name));
     loss.run();
     const std::string prefix = fmt::format("{}/", step);
     for (const Port& output : loss.outputs())
       results[prefix + output.name] = scalar(loss.output(output.name)[0]);
-    keep(results, prefix + "gradient/", ppo.gradient());
+    keep(results, prefix + "gradient/", descent.gradient());
 
-    const optim::Optimizer::Step taken = ppo.descend();
+    const optim::Optimizer::Step taken = descent.descend();
     results[prefix + "optimizer/gradient_norm"] = scalar(taken.gradient_norm);
     results[prefix + "optimizer/rate"] = scalar(taken.rate);
     results[prefix + "optimizer/skipped_steps"] = scalar(taken.was_taken ? 0 : 1);
-    keep(results, prefix + "weight/", ppo.weights());
+    keep(results, prefix + "weight/", descent.weights());
   }
   return results;
 }
@@ -125,6 +130,46 @@ Arrays replay_update(Ppo& ppo, const NpzReader& file, std::size_t width) {
   return results;
 }
 
+Arrays replay_student(const Context& context, const NpzReader& file) {
+  const Shape depth = file.read("depth").shape();
+  distill::StudentStep::Settings settings{depth[1], file.read("actions").shape()[2], depth[2],
+                                          depth[3]};
+  settings.read(context.recipe, 1);
+  context.recipe.finish();
+  const optim::Variables weights = distill::load_network(*context.start, "student");
+  distill::StudentStep step(weights, settings, context.team);
+  return replay_minibatches(step, file);
+}
+
+Arrays replay_teacher(const Context& context, const models::Entry& entry, const NpzReader& file) {
+  distill::Teacher teacher(context,
+                           {entry.inputs[0].shape.back().size, file.read("obs").shape().back(),
+                            entry.outputs[0].shape.back().size});
+  const std::size_t envs = teacher.plan().envs;
+  Rollout rollout(teacher.make_actor(envs), teacher.plan().steps);
+  for (const char* name : {"obs", "action", "log_prob", "reward", "done"})
+    Tape(file, name).fill(rollout.column(name));
+  Tape(file, "value").fill(rollout.column("value", 0, rollout.steps() + 1));
+
+  Arrays results;
+  Random random(0);
+  for (std::size_t update = 0; update < teacher.plan().updates; ++update) {
+    const std::string prefix = fmt::format("{}/", update);
+    for (const auto& [name, value] : teacher.learn(rollout, Draws::from(random)))
+      results[prefix + name] = scalar(value);
+    keep(results, prefix + "gradient/", teacher.descent().gradient());
+    keep(results, prefix + "weight/", teacher.descent().weights());
+  }
+  for (const char* name : {"advantage", "target"})
+    results[name] = Array::from_floats({rollout.steps(), envs}, rollout.column(name));
+  return results;
+}
+
+void write_results(const std::filesystem::path& out, const Arrays& results) {
+  OutputFile output(out / "results.npz");
+  write_npz(output, results);
+}
+
 void replay(std::span<char*> words) {
   if (words.size() < 3) fail("usage: CHECKPOINT IN.npz OUT [KEY=VALUE]...");
   Overrides overrides;
@@ -141,6 +186,12 @@ void replay(std::span<char*> words) {
                         .team = team};
 
   const NpzReader file(words[1]);
+  const std::filesystem::path out = words[2];
+  if (context.family == "distill") {
+    return write_results(out, std::ranges::count(file.names(), "depth") > 0
+                                  ? replay_student(context, file)
+                                  : replay_teacher(context, model.entry("teacher"), file));
+  }
   const models::Entry& act = model.entry("act");
   const Spaces spaces{act.inputs[0].shape.back().size, file.read("obs").shape().back(),
                       act.outputs[0].shape.back().size, [](std::size_t, std::size_t) {}};
@@ -152,13 +203,11 @@ void replay(std::span<char*> words) {
   }
   const Arrays results = std::ranges::count(file.names(), "permutation") > 0
                              ? replay_update(*ppo, file, spaces.width)
-                             : replay_minibatches(*ppo, file);
+                             : replay_minibatches(ppo->descent(), file);
 
-  const std::filesystem::path out = words[2];
   Snapshot snapshot = ppo->snapshot();
   save_step(out, snapshot.step, std::move(snapshot.contents));
-  OutputFile output(out / "results.npz");
-  write_npz(output, results);
+  write_results(out, results);
 }
 
 }  // namespace

@@ -15,13 +15,63 @@ namespace {
 using namespace graph;
 using namespace nn;
 
+/// h = relu(Dense₁(relu(Dense₀([proprio, privileged])))),   mean = Dense₂(h),   value = Dense₃(h)
+struct Teacher {
+  Scope params;
+  std::optional<std::size_t> action_size;
+
+  Value hidden(const Value& proprio, const Value& privileged) const {
+    const Value first = relu(dense(params / "Dense_0", concatenate({proprio, privileged}, -1)));
+    return relu(dense(params / "Dense_1", first));
+  }
+
+  Value mean(const Value& h) const { return dense(params / "Dense_2", h, action_size); }
+
+  void describe(Entry& entry, std::size_t proprio_size, std::size_t privileged_size) const {
+    const Dim batch = entry.axis("batch");
+    const Value proprio = entry.input("proprio", {batch, proprio_size});
+    const Value h = hidden(proprio, entry.input("privileged", {batch, privileged_size}));
+    const Value action = mean(h);
+    entry.output("mean", action);
+    entry.output("log_std",
+                 broadcast_to((params / "log_std").read({width(action)}), action.shape()));
+    entry.output("value", squeeze(dense(params / "Dense_3", h, 1), -1));
+  }
+};
+
+constexpr const char* teacher_summary = "the privileged policy and its critic";
+
+bool has_student(const Scope& root) {
+  const Scope student = root / "student" / "params";
+  return student.has("UNet1D_0") || student.has("VisionEncoder_0");
+}
+
+/// What the first stage of training saves. The buffer's shapes tell the two inputs apart.
+bool is_lone_teacher(const Scope& root) {
+  return !root.has("student") && (root / "teacher" / "params").has("log_std") &&
+         (root / "buffer").has("privileged_obs");
+}
+
+void describe_lone_teacher(const Scope& root, Model& model) {
+  const Scope buffer = root / "buffer";
+  buffer.skip();
+  Teacher{root / "teacher" / "params"}.describe(model.add_entry("teacher", teacher_summary),
+                                                (buffer / "proprio_obs").shape(2)[1],
+                                                (buffer / "privileged_obs").shape(2)[1]);
+  for (const char* name : {"act", "denoise", "relay"}) {
+    model.add_entry(name, "the student's").refusal =
+        "the checkpoint holds a teacher and no student; use the entry teacher, or train a student "
+        "--from it";
+  }
+}
+
 class Distill {
  public:
   Distill(const Source& source, Model& model)
       : source_(source),
         model_(model),
-        teacher_(source.root / "teacher" / "params"),
         student_(source.root / "student" / "params"),
+        teacher_{source.root / "teacher" / "params", student_.action_size()},
         steps_(source.settings.count({"steps", std::nullopt, "1"}, 1, 1000)),
         chunk_(find_chunk_size()),
         image_(find_image_size()) {
@@ -35,7 +85,7 @@ class Distill {
         "denoise", "the flow's velocity, and the estimates of the privileged state"));
     describe_relay(
         model_.add_entry("relay", "the teacher's action on the student's estimate of the physics"));
-    describe_teacher(model_.add_entry("teacher", "the privileged policy and its critic"));
+    describe_teacher(model_.add_entry("teacher", teacher_summary));
   }
 
  private:
@@ -161,46 +211,29 @@ class Distill {
     entry.output("auxiliary", student_.auxiliary(f));
   }
 
-  /// h = relu(Dense₁(relu(Dense₀([proprio, privileged]))))
-  Value teacher_hidden(const Value& proprio, const Value& privileged) const {
-    const Value first = relu(dense(teacher_ / "Dense_0", concatenate({proprio, privileged}, -1)));
-    return relu(dense(teacher_ / "Dense_1", first));
-  }
-
-  Value teacher_mean(const Value& hidden) const {
-    return dense(teacher_ / "Dense_2", hidden, student_.action_size());
-  }
-
   bool has_teacher(Entry& entry) const {
-    if (!teacher_.exists())
+    if (!teacher_.params.exists())
       entry.refusal = "the checkpoint holds no teacher; use one that the trainer saved";
-    return teacher_.exists();
+    return teacher_.params.exists();
   }
 
   void describe_relay(Entry& entry) const {
     if (!has_teacher(entry)) return;
     const auto [proprio, c] = observe(entry);
     const Value physics = student_.physics(c);
-    entry.output("mean", teacher_mean(teacher_hidden(proprio, physics)));
+    entry.output("mean", teacher_.mean(teacher_.hidden(proprio, physics)));
     entry.output("physics", physics);
   }
 
   void describe_teacher(Entry& entry) const {
-    if (!has_teacher(entry)) return;
-    const Dim batch = entry.axis("batch");
-    const Value proprio = entry.input("proprio", {batch, student_.proprio_size()});
-    const Value hidden =
-        teacher_hidden(proprio, entry.input("privileged", {batch, student_.privileged_size()}));
-    const Value mean = teacher_mean(hidden);
-    entry.output("mean", mean);
-    entry.output("log_std", broadcast_to((teacher_ / "log_std").read({width(mean)}), mean.shape()));
-    entry.output("value", squeeze(dense(teacher_ / "Dense_3", hidden, 1), -1));
+    if (has_teacher(entry))
+      teacher_.describe(entry, student_.proprio_size(), student_.privileged_size());
   }
 
   const Source& source_;
   Model& model_;
-  Scope teacher_;
   Student student_;
+  Teacher teacher_;
   std::size_t steps_;
   std::size_t chunk_;
   Shape image_;
@@ -212,11 +245,11 @@ const Family distill{
     "distill",
     "a privileged teacher, and a flow student that sees a depth image",
     "Checked against the original code. The entry relay, and steps above 1, are additions to it.",
-    [](const Scope& root) {
-      const Scope student = root / "student" / "params";
-      return student.has("UNet1D_0") || student.has("VisionEncoder_0");
+    [](const Scope& root) { return has_student(root) || is_lone_teacher(root); },
+    [](const Source& source, Model& model) {
+      if (is_lone_teacher(source.root)) return describe_lone_teacher(source.root, model);
+      Distill(source, model).describe();
     },
-    [](const Source& source, Model& model) { Distill(source, model).describe(); },
 };
 
 }  // namespace motoric::models::distill

@@ -42,6 +42,13 @@ std::size_t Student::channels() const { return (encoder_ / "Conv_0" / "kernel").
 std::size_t Student::patch_size() const { return (encoder_ / "Conv_0" / "kernel").shape(4)[0]; }
 std::size_t Student::patch_count() const { return (encoder_ / "pos_embedding").shape(3)[1] - 1; }
 
+std::size_t Student::reach() const {
+  std::size_t rows = 0;
+  for (const char* layer : {"Conv_0", "Conv_1", "Conv_2"})
+    rows += (flow_ / layer / "kernel").shape(3)[0] / 2;
+  return rows;
+}
+
 std::size_t Student::proprio_size() const {
   const Scope kernel = flow_ / "Dense_1" / "kernel";
   const std::size_t features = outputs_of(encoder_ / "Dense_0");

@@ -18,6 +18,8 @@ class Student {
   std::size_t channels() const;
   std::size_t patch_size() const;
   std::size_t patch_count() const;
+  /// How many later rows of x a row of the velocity depends on.
+  std::size_t reach() const;
 
   /// The class token c [batch, width] of an image [batch, rows, columns, channels].
   Value encode(const Value& depth) const;

@@ -10,7 +10,7 @@
 namespace motoric::train::ppo {
 
 void check_footprint(const Context& context, const std::vector<Leaf>& weights, std::size_t width,
-                     Samples rollout, Samples minibatch) {
+                     Samples rollout, Samples minibatch, std::string_view rollouts_name) {
   std::size_t parameters = 0;
   std::size_t outputs = 0;
   for (const Leaf& leaf : weights) {
@@ -31,7 +31,7 @@ void check_footprint(const Context& context, const std::vector<Leaf>& weights, s
   };
   const std::array parts{
       Part{bytes(3, parameters), "the weights", "give fewer or narrower layers"},
-      Part{bytes(rollout.count / cluster.size(), width), "a rollout", rollout.cure},
+      Part{bytes(rollout.count / cluster.size(), width), rollouts_name, rollout.cure},
       Part{bytes(minibatch.count / cluster.size(), outputs), "a minibatch", minibatch.cure}};
   const double needed = parts[0].bytes + parts[1].bytes + parts[2].bytes;
   const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));

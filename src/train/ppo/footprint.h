@@ -14,6 +14,7 @@ struct Samples {
 /// counts only what is surely needed: three copies of the weights, a rollout with `width` values
 /// for each sample, and each layer's output for a minibatch.
 void check_footprint(const Context& context, const std::vector<Leaf>& weights, std::size_t width,
-                     Samples rollout, Samples minibatch);
+                     Samples rollout, Samples minibatch,
+                     std::string_view rollouts_name = "a rollout");
 
 }  // namespace motoric::train::ppo

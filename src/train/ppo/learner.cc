@@ -1,49 +1,12 @@
 #include "train/ppo/learner.h"
 
 #include <algorithm>
-#include <array>
 
+#include "train/episodes.h"
 #include "train/task_source.h"
 
 namespace motoric::train::ppo {
 namespace {
-
-/// Sums over episodes that have ended.
-class Episodes {
- public:
-  void add(const sim::Outcome& last, double total_reward, double steps) {
-    ++count_;
-    return_ += total_reward;
-    steps_ += steps;
-    falls_ += last.fallen ? 1 : 0;
-    if (last.succeeded) successes_ = successes_.value_or(0) + (*last.succeeded ? 1 : 0);
-  }
-
-  static std::vector<std::string> columns(const std::string& group) {
-    return {group + "/return", group + "/episode_length", group + "/fall_rate",
-            group + "/success_rate"};
-  }
-
-  /// Over all the processes.
-  Metrics means(const std::string& group, optim::Cluster& cluster) const {
-    std::array sums{
-        count_, return_, steps_, falls_, successes_.value_or(0), successes_ ? 1.0 : 0.0};
-    cluster.sum(std::span<double>(sums));
-    if (sums[0] == 0) return {};
-    Metrics metrics;
-    for (const std::string& name : columns(group))
-      metrics.push_back({name, sums[metrics.size() + 1] / sums[0]});
-    if (sums.back() == 0) metrics.pop_back();  // the task defines no success
-    return metrics;
-  }
-
- private:
-  double count_ = 0;
-  double return_ = 0;
-  double steps_ = 0;
-  double falls_ = 0;
-  std::optional<double> successes_;
-};
 
 class PpoLearner final : public Learner {
  public:
@@ -56,8 +19,8 @@ class PpoLearner final : public Learner {
     actor_.emplace(ppo_->make_actor(plan.envs));
     rollout_.emplace(*actor_, plan.steps);
     const optim::Share share = context.cluster.share_of(plan.envs);
-    environments_.emplace(source_.make, share.size, Random(context.seed).bits(), true, context.team,
-                          share.first);
+    environments_.emplace(source_.make, share.size, Random(context.seed).bits(), plan.staggers,
+                          context.team, share.first);
     returns_.resize(share.size);
     lengths_.resize(share.size);
     if (context.resumed) restore(*context.resumed);
@@ -115,8 +78,7 @@ class PpoLearner final : public Learner {
   Metrics evaluate() override {
     const Ppo::Plan& plan = ppo_->plan();
     const optim::Share share = context_.cluster.share_of(plan.evaluation_envs);
-    Episodes ended;
-    if (share.size == 0) return ended.means("eval", context_.cluster);
+    if (share.size == 0) return Episodes().means("eval", context_.cluster);
 
     Random random(~context_.seed);
     sim::Environments environments(source_.make_for_evaluation, share.size, random.bits(), false,
@@ -124,22 +86,13 @@ class PpoLearner final : public Learner {
     Actor actor = ppo_->make_actor(plan.evaluation_envs);
     const Draws draws = Draws::from(random);
 
-    std::vector<std::optional<double>> returns(share.size,
-                                               0.0);  // nothing once it has ended
-    for (std::uint64_t steps = 1, left = returns.size(); left > 0; ++steps) {
+    const auto step = [&] {
       const auto outcomes = environments.step(
           actor.act(environments.observations(), plan.evaluates_the_mean ? nullptr : &draws));
       actor.advance(outcomes);
-      for (std::size_t n = 0; n < returns.size(); ++n) {
-        if (!returns[n]) continue;
-        *returns[n] += outcomes[n].reward;
-        if (!outcomes[n].done && steps != plan.evaluation_steps) continue;
-        ended.add(outcomes[n], *returns[n], static_cast<double>(steps));
-        returns[n].reset();
-        --left;
-      }
-    }
-    return ended.means("eval", context_.cluster);
+      return outcomes;
+    };
+    return Episodes::play(share.size, step, plan.evaluation_steps).means("eval", context_.cluster);
   }
 
   Snapshot snapshot() override {

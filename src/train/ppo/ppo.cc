@@ -7,15 +7,6 @@
 namespace motoric::train::ppo {
 namespace {
 
-constexpr std::size_t max_skipped_in_a_row = 100;
-
-[[noreturn]] void fail_as_diverged(const Context& context, std::size_t skipped) {
-  fail(
-      "{}: training has diverged: {} gradients in a row were not finite; lower the learning "
-      "rate, and check the scales of the rewards and observations",
-      context.recipe.file().string(), skipped);
-}
-
 std::map<std::string, Shape> shapes_of(const std::vector<Leaf>& leaves) {
   std::map<std::string, Shape> shapes;
   for (const Leaf& leaf : leaves) shapes[join_path(leaf.path)] = leaf.shape;
@@ -23,14 +14,6 @@ std::map<std::string, Shape> shapes_of(const std::vector<Leaf>& leaves) {
 }
 
 }  // namespace
-
-std::vector<std::string> Ppo::columns() const {
-  std::vector<std::string> names;
-  for (const Port& output : loss_->outputs()) names.push_back(output.name);
-  names.insert(names.end(),
-               {"optimizer/gradient_norm", "optimizer/rate", "optimizer/skipped_steps"});
-  return names;
-}
 
 Actor Ppo::make_actor(std::size_t envs) const {
   const optim::Share share = context_.cluster.share_of(envs);
@@ -61,36 +44,8 @@ void Ppo::prepare(models::Entry loss, const Minibatch& minibatch,
   for (Value& result : loss.function.results) result = minibatch.overall(result);
   // Processors with other vectors draw the first weights with other roundings.
   context_.cluster.broadcast(std::as_writable_bytes(weights_.all()), 0);
-  gradient_ = optim::Variables(weights_.leaves());
-  loss_.emplace(loss, std::vector<const optim::Variables*>{&weights_, &statistics_}, context_.team,
-                &gradient_);
-  optimizer_.emplace(settings, weights_, context_.team, context_.cluster);
-}
-
-optim::Optimizer::Step Ppo::descend(double gradient_scale) {
-  context_.cluster.sum(gradient_.all());
-  const optim::Optimizer::Step step = optimizer_->step(gradient_, gradient_scale);
-  if (!step.was_taken) {
-    ++steps_skipped_;
-    if (optimizer_->skipped_steps() < max_skipped_in_a_row) return step;
-    fail_as_diverged(context_, optimizer_->skipped_steps());
-  }
-  ++steps_taken_;
-  for (const Port& output : loss_->outputs()) totals_[output.name] += loss_->output(output.name)[0];
-  totals_["optimizer/gradient_norm"] += step.gradient_norm;
-  totals_["optimizer/rate"] += step.rate;
-  return step;
-}
-
-Metrics Ppo::take_metrics() {
-  // An update's first gradient is of the very policy that acted, so no later one would fare better.
-  if (steps_taken_ == 0) fail_as_diverged(context_, optimizer_->skipped_steps());
-  Metrics metrics{{"optimizer/skipped_steps", static_cast<double>(steps_skipped_)}};
-  for (const auto& [name, total] : totals_)
-    metrics.push_back({name, total / static_cast<double>(steps_taken_)});
-  totals_.clear();
-  steps_taken_ = steps_skipped_ = 0;
-  return metrics;
+  descent_.emplace(loss, weights_, settings, context_.team, context_.recipe.file(), statistics_,
+                   context_.cluster);
 }
 
 models::Model describe_start(const Context& context, const Recipe::Names& settings) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/model.h"
-#include "optim/optimizer.h"
+#include "train/descent.h"
 #include "train/learner.h"
 #include "train/ppo/objective.h"
 #include "train/ppo/rollout.h"
@@ -33,13 +33,14 @@ class Ppo {
     std::size_t evaluation_envs;
     std::optional<std::uint64_t> evaluation_steps;
     bool evaluates_the_mean;
+    bool staggers = true;  ///< the environments' first episodes
   };
 
   virtual ~Ppo() = default;
 
   const Plan& plan() const { return plan_; }
   /// The metrics that `learn` gives.
-  std::vector<std::string> columns() const;
+  std::vector<std::string> columns() const { return descent_->columns(); }
 
   /// For this process's share of so many environments.
   Actor make_actor(std::size_t envs) const;
@@ -49,10 +50,10 @@ class Ppo {
   virtual void describe_environments(optim::LiveTree& /*tree*/) {}
 
   // One step on a minibatch: fill the loss's inputs, run it, and descend.
-  optim::Routine& loss() { return *loss_; }
+  Descent& descent() { return *descent_; }
+  optim::Routine& loss() { return descent_->loss(); }
   const optim::Variables& weights() const { return weights_; }
-  const optim::Variables& gradient() const { return gradient_; }
-  optim::Optimizer::Step descend(double gradient_scale = 1);
+  optim::Optimizer::Step descend(double scale = 1) { return descent_->descend(scale); }
 
  protected:
   explicit Ppo(const Context& context) : context_(context) {}
@@ -67,22 +68,16 @@ class Ppo {
   /// The outputs of `loss` are means over that share. The first is minimised, and all are reported.
   void prepare(models::Entry loss, const Minibatch& minibatch,
                const optim::OptimizerSettings& settings);
-  /// The means over the steps since the last call.
-  Metrics take_metrics();
+  optim::Optimizer& optimizer() { return descent_->optimizer(); }
 
   const Context& context_;
   Plan plan_{};
   optim::Variables weights_;
   optim::Variables statistics_;
   std::optional<models::Model> model_;
-  std::optional<optim::Optimizer> optimizer_;
 
  private:
-  optim::Variables gradient_;
-  std::optional<optim::Routine> loss_;
-  std::map<std::string, double> totals_;
-  std::size_t steps_taken_ = 0;
-  std::size_t steps_skipped_ = 0;
+  std::optional<Descent> descent_;
 };
 
 /// Describes the checkpoint that training starts from as `run` would, with the same checks and

@@ -79,4 +79,8 @@ class Rollout {
   std::map<std::string, Column> columns_;
 };
 
+/// Fills the columns `advantage` and `target`. The end of an episode is terminal, whatever its
+/// cause.
+void estimate_advantages(Rollout& rollout, double gamma, double lambda);
+
 }  // namespace motoric::train::ppo

@@ -150,7 +150,7 @@ void Algorithm::make_networks() {
 /// Brax saves none, but a run of ours has it in its `resume` item.
 void Algorithm::load_optimizer() {
   const std::optional<Checkpoint> resume = open_resume_item(step_folder(*context_.start));
-  if (resume && !has_new_critic_ && optimizer_->restore(*resume, name_network)) return;
+  if (resume && !has_new_critic_ && optimizer().restore(*resume, name_network)) return;
   print_note(fmt::format("{}: holds no optimiser state{}, so the optimiser starts afresh",
                          context_.start->location().string(), resume ? " for these networks" : ""));
 }
@@ -168,7 +168,7 @@ Metrics Algorithm::learn(Rollout& rollout, const Draws& draws) {
       fill_minibatch(rollout, std::span(order).subspan(first, settings_.batch_size), draws);
       loss().run();
       if (settings_.desired_kl) {
-        double& rate = optimizer_->schedule().peak;
+        double& rate = optimizer().schedule().peak;
         rate = adapt_rate(rate, loss().output("policy/kl")[0], *settings_.desired_kl,
                           settings_.least_rate, settings_.most_rate);
       }
@@ -177,7 +177,7 @@ Metrics Algorithm::learn(Rollout& rollout, const Draws& draws) {
   }
   if (settings_.desired_kl) merge_observations(rollout);
   env_steps_ += plan_.steps * plan_.envs;
-  return take_metrics();
+  return descent().take_metrics();
 }
 
 void Algorithm::merge_observations(const Rollout& rollout) {
@@ -217,7 +217,7 @@ void Algorithm::fill_minibatch(const Rollout& rollout, std::span<const std::size
 optim::LiveTree Algorithm::resume_state() {
   optim::LiveTree tree;
   tree.add(path_of("env_steps"), env_steps_);
-  tree.add(path_of("rate"), optimizer_->schedule().peak);
+  tree.add(path_of("rate"), optimizer().schedule().peak);
   normaliser_->describe_exactly(tree);
   return tree;
 }
@@ -228,7 +228,7 @@ Snapshot Algorithm::snapshot() {
   normaliser_->describe_rest(tree);
   weights_.describe(tree);
   optim::LiveTree resume = resume_state();
-  optimizer_->describe(resume, name_network);
+  optimizer().describe(resume, name_network);
   return {fmt::format("{:012}", env_steps_),
           {.items = {{"", tree.output()}},
            .files = {{"ppo_network_config.json",

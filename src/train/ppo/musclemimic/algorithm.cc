@@ -58,8 +58,8 @@ Algorithm::Algorithm(const Context& context, const Spaces& spaces)
   prepare(describe_loss(*model_, settings_, minibatch), minibatch, settings_.optimizer);
   if (context.start) load_optimizer();
 
-  budget_.emplace(context, settings_, optimizer_->schedule_position());
-  optimizer_->schedule().updates = budget_->horizon();
+  budget_.emplace(context, settings_, optimizer().schedule_position());
+  optimizer().schedule().updates = budget_->horizon();
   plan_.updates = budget_->updates();
   if (settings_.desired_kl) rate_ = budget_->saved_rate().value_or(rate_);
   if (context.resumed) resume_state().restore(*context.resumed);
@@ -114,14 +114,14 @@ void Algorithm::load_networks(const Spaces& spaces) {
 
 void Algorithm::load_optimizer() {
   const Checkpoint& start = *context_.start;
-  if (!optimizer_->restore(start, below_params)) {
+  if (!optimizer().restore(start, below_params)) {
     const bool has_another = optim::Optimizer::recognise(start).has_value();
     print_note(
         fmt::format("{}: holds {}, so the optimiser starts afresh", start.location().string(),
                     has_another ? "the state of another optimizer_type" : "no optimiser state"));
   }
   if (settings_.reset_lr_schedule_on_resume && !context_.resumed) {
-    optimizer_->restart_schedule();
+    optimizer().restart_schedule();
     step_ = 0;
   }
 }
@@ -150,7 +150,7 @@ Metrics Algorithm::learn(Rollout& rollout, const Draws& draws) {
   merge_observations(rollout);
   budget_->count_update();
 
-  Metrics metrics = take_metrics();
+  Metrics metrics = descent().take_metrics();
   if (const auto kl = std::ranges::find(metrics, "policy/kl", &Metric::name);
       settings_.desired_kl && kl != metrics.end()) {
     rate_ = adapt_rate(rate_, kl->value, *settings_.desired_kl, 1e-5, 1e-2);
@@ -208,7 +208,7 @@ void Algorithm::merge_observations(const Rollout& rollout) {
 
 optim::LiveTree Algorithm::train_state() {
   optim::LiveTree tree;
-  optimizer_->describe(tree, below_params);
+  optimizer().describe(tree, below_params);
   weights_.describe(tree);
   statistics_.describe(tree);
   tree.add(path_of("step"), step_, LeafKind::scalar);

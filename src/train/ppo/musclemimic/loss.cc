@@ -83,20 +83,4 @@ Entry describe_loss(const models::Model& model, const Settings& settings,
   return entry;
 }
 
-// δₜ = rₜ + γ·(1 − doneₜ)·Vₜ₊₁ − Vₜ,   Aₜ = δₜ + γ·λ·(1 − doneₜ)·Aₜ₊₁,   targetₜ = Aₜ + Vₜ
-void estimate_advantages(Rollout& rollout, double gamma, double lambda) {
-  const std::span<const float> reward = rollout.column("reward");
-  const std::span<const float> done = rollout.column("done");
-  const std::span<const float> value = rollout.column("value", 0, rollout.steps() + 1);
-  const std::span<float> advantage = rollout.add_column("advantage");
-  const std::span<float> target = rollout.add_column("target");
-  for (std::size_t now = advantage.size(); now-- > 0;) {
-    const std::size_t next = now + rollout.envs();
-    const double future = value[next] + (next < advantage.size() ? lambda * advantage[next] : 0);
-    advantage[now] =
-        static_cast<float>(reward[now] + gamma * (1 - done[now]) * future - value[now]);
-    target[now] = advantage[now] + value[now];
-  }
-}
-
 }  // namespace motoric::train::ppo::musclemimic

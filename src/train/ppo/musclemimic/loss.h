@@ -11,8 +11,4 @@ models::Entry describe_actor(const models::Model& model, std::size_t envs);
 models::Entry describe_loss(const models::Model& model, const Settings& settings,
                             const Minibatch& minibatch);
 
-/// Fills the columns `advantage` and `target`. The end of an episode is terminal, whatever its
-/// cause.
-void estimate_advantages(Rollout& rollout, double gamma, double lambda);
-
 }  // namespace motoric::train::ppo::musclemimic

@@ -1,0 +1,26 @@
+# The student, which sees the sled through the depth camera.
+#   motoric train examples/sled/student.yaml --from runs/teacher --out runs/student
+family: distill
+stage: student
+task: sled
+num_epochs: 100
+
+# An epoch adds 16 x 8 rows to the buffer, and then takes 50 steps.
+num_envs: 16
+num_steps: 8
+min_buffer_size: 2048
+action_limit: 1
+action_noise: 0.03
+gradient_steps: 50
+batch_size: 16
+
+learning_rate: 1e-3
+anneal_lr: true
+warmup_steps: 100
+max_grad_norm: 1
+
+aux_loss_weight: 3
+act_loss_weight: 30
+act_rows: 1
+
+num_evals: 2

@@ -1,0 +1,25 @@
+# The teacher, which is told the sled's mass and friction.
+#   motoric train examples/sled/teacher.yaml --out runs/teacher
+family: distill
+stage: teacher
+task: sled
+num_epochs: 300
+
+# An epoch is one whole episode in each environment.
+num_envs: 128
+num_steps: 16
+stagger_episodes: false
+update_epochs: 4
+num_minibatches: 4
+normalize_advantages: true
+entropy_weight: 0
+
+teacher_learning_rate: 4e-4
+anneal_lr: true
+max_grad_norm: 1
+
+# A learned deviation barely falls, and a shove must be precise.
+init_std: 0.15
+final_std: 0.025
+mean_init_scale: 0.01
+value_init_scale: 0.1

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "optim/optimizer.h"
+#include "optim/routine.h"
+#include "report/metrics.h"
+
+namespace motoric::train {
+
+/// A loss with its gradient and its optimiser. A step is: fill the loss's inputs, run it, and
+/// `descend`.
+class Descent {
+ public:
+  /// The first output of `loss` is minimised over `weights`, and all are reported. It may read
+  /// `statistics`, which change by other means. `recipe` is named if training diverges.
+  Descent(const models::Entry& loss, const optim::Variables& weights,
+          const optim::OptimizerSettings& settings, kernels::Team& team,
+          std::filesystem::path recipe = {}, const optim::Variables& statistics = {},
+          optim::Cluster& cluster = optim::Cluster::alone());
+  Descent(const Descent&) = delete;
+  Descent& operator=(const Descent&) = delete;
+  ~Descent() = default;
+
+  optim::Routine& loss() { return loss_; }
+  optim::Optimizer& optimizer() { return optimizer_; }
+  const optim::Variables& weights() const { return weights_; }
+  const optim::Variables& gradient() const { return gradient_; }
+
+  /// Throws if too many gradients in a row were not finite.
+  optim::Optimizer::Step descend(double gradient_scale = 1);
+
+  std::vector<std::string> columns() const;
+  /// The means over the steps since the last call. Throws if all of them were skipped.
+  Metrics take_metrics();
+
+ private:
+  [[noreturn]] void fail_as_diverged() const;
+
+  std::filesystem::path recipe_;
+  optim::Cluster& cluster_;
+  const optim::Variables& weights_;
+  optim::Variables gradient_;
+  optim::Routine loss_;
+  optim::Optimizer optimizer_;
+  std::map<std::string, double> totals_;
+  std::size_t steps_taken_ = 0;
+  std::size_t steps_skipped_ = 0;
+};
+
+}  // namespace motoric::train

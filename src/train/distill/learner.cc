@@ -1,0 +1,15 @@
+#include "train/distill/learner.h"
+
+#include "train/distill/student.h"
+#include "train/distill/teacher.h"
+#include "train/ppo/learner.h"
+
+namespace motoric::train::distill {
+
+std::unique_ptr<Learner> make_learner(const Context& context) {
+  const std::string stage = context.recipe.word("stage", std::nullopt, {"teacher", "student"});
+  if (stage == "teacher") return ppo::make_learner<Teacher>(context);
+  return make_student_learner(context);
+}
+
+}  // namespace motoric::train::distill
