@@ -6,29 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/array.h"
+#include "data/system.h"
 
 namespace motoric::data {
-
-/// What a row of an episode holds.
-struct Columns {
-  /// One of the `types` of SimDist's `system`.
-  struct Signal {
-    std::string name;
-    Shape shape;       ///< one axis, or a height map's length and width
-    double noise = 0;  ///< the deviation with which it is augmented
-  };
-
-  std::vector<Signal> proprio;
-  std::vector<Signal> extero;  ///< empty if there are cameras, or for a blind robot
-  Shape images;                ///< [cameras, rows, columns, 3], or empty
-  std::size_t actions = 0;
-  std::size_t commands = 0;
-
-  std::size_t proprio_size() const;
-  /// Of the map, or of the images.
-  std::size_t extero_size() const;
-};
 
 struct Statistics {
   std::vector<float> mean;

@@ -7,6 +7,7 @@ motoric_layer(
           commands.cc
           drives.cc
           environments.cc
+          episode_log.cc
           episodes.cc
           feet.cc
           ground.cc
@@ -43,5 +44,5 @@ motoric_layer(
           myo/task.cc
           myo/termination.cc
           myo/tracking.cc
-  PUBLIC motoric_control motoric_robot mujoco::mujoco
+  PUBLIC motoric_control motoric_data motoric_robot mujoco::mujoco
   PRIVATE motoric_checkpoint GIF::GIF ${CMAKE_DL_LIBS})

@@ -34,6 +34,11 @@ motoric_layer(
           ppo/musclemimic/loss.cc
           ppo/musclemimic/networks.cc
           ppo/musclemimic/settings.cc
+          world_model/augment.cc
+          world_model/collect.cc
+          world_model/collect_task.cc
+          world_model/expert.cc
+          world_model/trunk.cc
   PUBLIC motoric_optim motoric_report motoric_sim
   PRIVATE ${CMAKE_DL_LIBS})
 

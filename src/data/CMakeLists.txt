@@ -1,0 +1,19 @@
+# Debian's shared HDF5 brings curl and thirty more libraries, which every command would load.
+option(HDF5_USE_STATIC_LIBRARIES "Link HDF5's static library, where there is one" ON)
+find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libturbojpeg REQUIRED IMPORTED_TARGET libturbojpeg)
+
+motoric_layer(
+  data
+  SOURCES data_set.cc
+          episode_reader.cc
+          episode_writer.cc
+          hdf5.cc
+          jpeg.cc
+          process.cc
+          system.cc
+  PUBLIC motoric_core
+  PRIVATE motoric_checkpoint ${HDF5_C_LIBRARIES} PkgConfig::libturbojpeg)
+target_include_directories(motoric_data SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
+target_link_options(motoric_data INTERFACE LINKER:--as-needed)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "data/data_set.h"
+
+/// From raw episodes to SimDist's processed folder.
+namespace motoric::data {
+
+constexpr const char* system_file = "system.yaml";
+constexpr const char* scalers_file = "scaler_params.json";
+constexpr const char* starts_file = "start_idxs.hdf5";
+constexpr const char* images_file = "images.hdf5";
+/// Ours: {version, source, history, horizon, has_labels, note}.
+constexpr const char* origin_file = "motoric.json";
+constexpr int origin_version = 1;
+constexpr std::size_t max_system_bytes = 1 << 20;
+
+/// No window has any of this many rows at either end of an episode.
+constexpr std::size_t margin = 5;
+
+/// The processed folder that `source` names, or else that of its raw files, which is made unless it
+/// is there already.
+std::filesystem::path find_or_process(const DataSet::Source& source);
+
+}  // namespace motoric::data

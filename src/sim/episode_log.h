@@ -1,0 +1,40 @@
+#pragma once
+
+#include "data/episode_writer.h"
+#include "sim/task.h"
+
+namespace motoric::sim {
+
+/// What a world model sees of a task: the parts of its observation by kind, and its colour cameras.
+/// Throws if it has both those and a height map.
+data::Columns columns_of(const Task& task);
+
+/// Writes a task's steps as SimDist's episodes.
+class EpisodeLog {
+ public:
+  struct Labels {
+    float value;  ///< of the state after the step
+    bool is_expert;
+  };
+
+  /// `system` has the `columns_of` the task, which must outlive this.
+  EpisodeLog(const std::filesystem::path& path, Task& task, const data::System& system, bool pads);
+
+  /// Comes while the task is still in the state from which the action is taken.
+  void before_step(std::span<const float> action);
+  /// Labels are for all the steps of a file, or for none.
+  void after_step(float reward, std::optional<Labels> labels = {});
+  /// If it `fell`, the last step that was logged is one from the fallen state.
+  void end_episode(bool fell) { writer_.end_episode(fell); }
+  void commit() { writer_.commit(); }
+
+ private:
+  void take_images();
+
+  Task& task_;
+  std::vector<robot::ObservationPart> parts_;
+  data::EpisodeWriter writer_;
+  data::Rows row_{1};
+};
+
+}  // namespace motoric::sim
