@@ -44,6 +44,7 @@ Command sim_command() {
       .examples =
           "--set overrides the robot file's keys, by dotted path, or else the policy's settings.\n"
           "--set policy.KEY=VALUE always goes to the policy, even if both have that key.\n"
+          "For sled it sets friction_scale, wrong_image, depth_size and colour_size.\n"
           "For myofullbody it overrides the checkpoint's saved configuration: clips, "
           "env_params.KEY,\n"
           "validation.KEY and more; action=zero is a baseline.\n\n"
@@ -54,9 +55,10 @@ Command sim_command() {
           "  motoric sim runs/go2 --task robot.yaml --set delay=2 --set push.velocity=1 "
           "--episodes 20\n"
           "  motoric sim runs/planner --task planner.yaml --set policy.delay=2\n"
+          "  motoric sim runs/student --task sled --entry relay --set friction_scale=0.7\n"
           "  motoric sim runs/walk --task myofullbody --set clips=examples/myofullbody/clips",
       .options = arguments->model.options_with({
-          {"--task", "TASK", "A robot file or myofullbody, if not the checkpoint's own task",
+          {"--task", "TASK", "A robot file, sled or myofullbody, if not the checkpoint's own task",
            &request.task},
           {"--entry", "NAME", "The function that acts, if not the usual one", &request.entry},
           {"--scene", "XML", "A MuJoCo scene, in place of the task's own", &request.scene},

@@ -60,11 +60,13 @@ Source read_height_map(const TermContext& context) {
     context.ground_points.push_back(x_first ? GroundPoint{xs[i % xs.size()], ys[i / xs.size()]}
                                             : GroundPoint{xs[i / ys.size()], ys[i % ys.size()]});
   }
-  return {size, [first](const Readings& readings, const Memory&, std::span<double> out) {
+  return {size,
+          [first](const Readings& readings, const Memory&, std::span<double> out) {
             for (std::size_t i = 0; i < out.size(); ++i) {
               out[i] = readings.base.position[2] - readings.ground_height[first + i];
             }
-          }};
+          },
+          ObservationPart::Kind::height_map, x_first ? xs.size() : ys.size()};
 }
 
 YawFrame::YawFrame(const BaseState& base) noexcept

@@ -238,6 +238,19 @@ std::size_t Robot::frame_size() const { return total_size(observation); }
 
 std::size_t Robot::width() const { return observation_size() + total_size(critic_observation); }
 
+std::vector<ObservationPart> Robot::observation_parts() const {
+  if (observation_history.length > 1)
+    return {{.name = "observation_history", .shape = {observation_size()}}};
+  std::vector<ObservationPart> parts;
+  parts.reserve(observation.size());
+  for (const ObservationTerm& term : observation) {
+    parts.push_back(term.history.length == 1
+                        ? term.signal.part()
+                        : ObservationPart{.name = term.signal.name(), .shape = {term.size()}});
+  }
+  return parts;
+}
+
 Values Robot::resting_targets() const {
   return action.sets_positions() ? joints.default_pose : Values(joints.size());
 }

@@ -109,6 +109,8 @@ struct Robot {
   std::size_t observation_size() const { return frame_size() * observation_history.length; }
   /// Of the observation, followed by the critic's extra terms.
   std::size_t width() const;
+  /// A part for each term. What a history has stacked is one run of plain numbers.
+  std::vector<ObservationPart> observation_parts() const;
   /// For each joint, the target that asks for nothing: the default pose, or no effort.
   Values resting_targets() const;
 

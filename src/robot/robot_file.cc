@@ -27,12 +27,14 @@ void check_version(const Field& version) {
   }
 }
 
-std::string without_policy_prefix(const std::string& name) {
-  constexpr std::string_view prefix = "policy.";
-  return lower_case(name).starts_with(prefix) ? name.substr(prefix.size()) : name;
-}
-
 }  // namespace
+
+void add_policy_setting(Overrides& settings, const std::string& name, const std::string& value) {
+  constexpr std::string_view prefix = "policy.";
+  const std::string key = lower_case(name).starts_with(prefix) ? name.substr(prefix.size()) : name;
+  if (!settings.emplace(key, value).second)
+    fail("--set {}: the policy's setting '{}' is given twice; keep one", name, key);
+}
 
 const Names& RobotFile::keys() {
   static const Names names{// What the policy sees and does, anywhere.
@@ -53,9 +55,8 @@ RobotFile::RobotFile(const std::filesystem::path& path, const Overrides& overrid
   for (const auto& [name, value] : overrides) {
     if (std::ranges::find(keys(), lower_case(split(name, '.').front())) != keys().end()) {
       override_value(root_, name, value);
-    } else if (const std::string key = without_policy_prefix(name);
-               !policy_settings_.emplace(key, value).second) {
-      fail("--set {}: the policy's setting '{}' is given twice; keep one", name, key);
+    } else {
+      add_policy_setting(policy_settings_, name, value);
     }
   }
   const std::optional<Field> version = root().find("version");

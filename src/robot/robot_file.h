@@ -32,4 +32,7 @@ class RobotFile {
   Overrides policy_settings_;
 };
 
+/// Adds an override that no task takes to a policy's `settings`, without any `policy.` before it.
+void add_policy_setting(Overrides& settings, const std::string& name, const std::string& value);
+
 }  // namespace motoric::robot

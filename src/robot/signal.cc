@@ -96,6 +96,14 @@ Signal::Signal(const TermContext& context, Names other_keys) {
   clip_ = read_bounds(term, "clip", size);
 }
 
+ObservationPart Signal::part() const {
+  if (source_.kind != ObservationPart::Kind::height_map) return {name_, source_.kind, {size()}};
+  // A selection of points is no grid, but one line.
+  const bool is_grid = size() == source_.size && std::ranges::is_sorted(chosen_);
+  const std::size_t length = is_grid ? source_.row_length : size();
+  return {name_, source_.kind, {length, size() / length}};
+}
+
 std::span<const double> Signal::read(const Readings& readings, const Memory& memory,
                                      Random* noise) noexcept {
   source_.read(readings, memory, raw_);

@@ -32,6 +32,7 @@ class Signal {
 
   const std::string& name() const { return name_; }
   std::size_t size() const { return scale_.size(); }
+  ObservationPart part() const;
 
   /// The result is valid until the next call. With no `noise` source, none is added.
   std::span<const double> read(const Readings& readings, const Memory& memory,

@@ -148,7 +148,9 @@ Source command(const TermContext& context) {
   if (context.robot.command.empty()) {
     context.term.refuse("this term needs the key 'command'; add one such as `command: [0, 0, 0]`");
   }
-  return remembered(&Memory::command, context.robot.command.size());
+  Source source = remembered(&Memory::command, context.robot.command.size());
+  source.kind = ObservationPart::Kind::command;
+  return source;
 }
 
 Source velocity_error(const TermContext& context) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "robot/field.h"
+#include "robot/observation_part.h"
 #include "robot/readings.h"
 
 namespace motoric::robot {
@@ -14,6 +15,8 @@ struct Robot;
 struct Source {
   std::size_t size = 0;
   std::function<void(const Readings&, const Memory&, std::span<double>)> read;
+  ObservationPart::Kind kind = ObservationPart::Kind::proprioception;
+  std::size_t row_length = 0;  ///< of a height map: how many points lie along the fastest axis
 };
 
 /// A term of the file, with what it may refer to. Of `robot`, only the terms are still unread.

@@ -16,6 +16,7 @@ motoric_layer(
           policy_agent.cc
           pushes.cc
           random_start.cc
+          ray_caster.cc
           record.cc
           report.cc
           robot_task.cc
@@ -44,5 +45,8 @@ motoric_layer(
           myo/task.cc
           myo/termination.cc
           myo/tracking.cc
+          sled/scene.cc
+          sled/settings.cc
+          sled/task.cc
   PUBLIC motoric_control motoric_data motoric_robot mujoco::mujoco
   PRIVATE motoric_checkpoint GIF::GIF ${CMAKE_DL_LIBS})

@@ -45,14 +45,18 @@ CarriedFiles pack_robot_file(YamlNode robot_file, const fs::path& scene) {
   return files;
 }
 
-std::optional<fs::path> carried_robot_file(const Checkpoint& checkpoint) {
+std::optional<fs::path> carried_file(const Checkpoint& checkpoint, std::string_view name) {
   const fs::path& tree = checkpoint.location();
   std::error_code ignored;
   const fs::path above = fs::weakly_canonical(tree, ignored).parent_path();
   for (const fs::path& folder : {tree, above}) {
-    if (fs::exists(folder / robot_name, ignored)) return folder / robot_name;
+    if (fs::exists(folder / name, ignored)) return folder / name;
   }
   return std::nullopt;
+}
+
+std::optional<fs::path> carried_robot_file(const Checkpoint& checkpoint) {
+  return carried_file(checkpoint, robot_name);
 }
 
 fs::path find_carried_robot_file(const fs::path& checkpoint) {

@@ -21,7 +21,9 @@ using CarriedFiles = std::vector<std::pair<std::string, std::string>>;
 /// else the scene's absolute path.
 CarriedFiles pack_robot_file(YamlNode robot_file, const std::filesystem::path& scene);
 
-/// The robot file that a checkpoint carries, in its tree's folder or the one above.
+/// A file that a checkpoint carries, in its tree's folder or the one above.
+std::optional<std::filesystem::path> carried_file(const Checkpoint& checkpoint,
+                                                  std::string_view name);
 std::optional<std::filesystem::path> carried_robot_file(const Checkpoint& checkpoint);
 /// The same from a path. Throws if it has none.
 std::filesystem::path find_carried_robot_file(const std::filesystem::path& checkpoint);

@@ -1,5 +1,6 @@
 #include "sim/episodes.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -43,6 +44,9 @@ class Run {
  private:
   robot::Score play_step(std::size_t episode) {
     const std::span<const float> observation = task_.observation().first(agent_.observation_size());
+    const bool thinks = !agent_.has_action_ready();
+    const Clock::time_point looked = Clock::now();
+    agent_.perceive();
     const Clock::time_point start = Clock::now();
     agent_.act(observation, action_);
     const Clock::duration thinking = Clock::now() - start;
@@ -50,11 +54,12 @@ class Run {
 
     const Clock::time_point resumed = Clock::now();
     const robot::Score score = task_.step(action_);
-    const std::chrono::duration<double> busy = thinking + (Clock::now() - resumed);
+    const std::chrono::duration<double> busy =
+        (start - looked) + thinking + (Clock::now() - resumed);
     for (Watcher* watcher : watchers_) watcher->after_step(score);
 
     ++summary_.steps;
-    summary_.latency.add(thinking);
+    if (thinks) summary_.latency.add(thinking);
     summary_.wall_seconds += busy.count();
     if (const auto velocity = task_.base_velocity()) add_velocity(*velocity);
     if (const auto error = task_.velocity_error()) add_error(*error);
@@ -89,6 +94,12 @@ class Run {
 
 double Summary::mean_return() const {
   return std::accumulate(returns.begin(), returns.end(), 0.0) / static_cast<double>(returns.size());
+}
+
+double Summary::median_miss() const {
+  std::vector<double> sorted = misses;
+  std::ranges::sort(sorted);
+  return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
 }
 
 Summary run_episodes(Task& task, Agent& agent, const EpisodeOptions& options,

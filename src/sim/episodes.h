@@ -36,6 +36,7 @@ struct Summary {
   std::size_t steps = 0;
   std::size_t falls = 0;
   std::optional<std::size_t> successes;  ///< if the task defines success
+  std::vector<double> misses;  ///< of each episode, in metres, if the task has a mark to hit
   /// The mean over all steps, if the robot has a base.
   std::optional<PlanarVelocity> base_velocity;
   std::optional<TrackingError> tracking_error;  ///< if it has a command too
@@ -44,6 +45,7 @@ struct Summary {
   double wall_seconds = 0;  ///< of the agent and the task, without the watchers
 
   double mean_return() const;
+  double median_miss() const;
 };
 
 /// Runs the closed loop. A fall ends an episode. Errors name the episode and the step.

@@ -2,23 +2,56 @@
 
 #include "motoric/runner.h"
 #include "sim/agent.h"
+#include "sim/task.h"
 
 namespace motoric::sim {
 
-/// Steps a policy once for each action.
+/// Policy::open, with the sizes of its images taken from a task's cameras.
+Policy open_for_task(const std::filesystem::path& path, const PolicyOptions& options,
+                     const Task& task);
+
+/// Acts by a policy. Its first input is the observation, and a task can give it these too:
+///
+///     privileged   the critic's part of the observation
+///     depth        the depth camera; of several, the one of that name
+///     images       the colour cameras, in order
 class PolicyAgent final : public Agent {
  public:
-  /// Throws Error if the entry needs any input besides the observation.
-  PolicyAgent(const Policy& policy, const RunnerOptions& options);
+  /// `task` must outlive this; without one there is only the observation. Of an entry that gives a
+  /// chunk of actions, `execute` rows are used before it runs again. Throws Error if the entry
+  /// needs an input that the task cannot give.
+  PolicyAgent(const Policy& policy, const RunnerOptions& options, Task* task = nullptr,
+              std::size_t execute = 1);
 
-  std::size_t observation_size() const override { return policy_.observation_size(); }
-  std::size_t action_size() const override { return policy_.action_size(); }
-  void reset() override { runner_.reset(); }
+  std::size_t observation_size() const override { return observation_.size() + privileged_.size(); }
+  std::size_t action_size() const override { return action_size_; }
+  void reset() override;
+  bool has_action_ready() const override { return next_row_ < execute_; }
+  void perceive() override;
   void act(std::span<const float> observation, std::span<float> action) override;
 
  private:
+  void connect(const Port& input);
+  void connect_privileged();
+  void connect_depth(const Port& input);
+  void connect_images(const Port& input);
+  void check_fit(const Port& input, const robot::Camera& camera) const;
+
   Policy policy_;
   Runner runner_;
+  Task* task_;
+  std::size_t execute_;
+  std::size_t next_row_;
+  std::size_t action_size_;
+  // The runner's buffers. Those that the entry lacks are empty.
+  std::span<float> observation_;
+  std::span<float> privileged_;
+  std::span<float> depth_;
+  std::span<std::uint8_t> images_;
+  std::span<const float> actions_;
+  std::size_t depth_camera_ = 0;
+  std::vector<std::size_t> colour_cameras_;
+  std::vector<float> picture_;
 };
 
 }  // namespace motoric::sim

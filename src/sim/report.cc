@@ -38,6 +38,7 @@ std::string report_text(const Request& request, const Summary& summary) {
   add("return", describe_returns(summary));
   add("falls", format_count(summary.falls));
   if (summary.successes) add("success", fmt::format("{} of {}", *summary.successes, episodes));
+  if (!summary.misses.empty()) add("miss", fmt::format("{:.3f} m median", summary.median_miss()));
   if (summary.base_velocity) {
     const auto [forward, leftward, yaw] = *summary.base_velocity;
     add("speed", fmt::format("{:.2f} m/s forward, {:.2f} m/s leftward, {:.2f} rad/s in yaw",
@@ -68,6 +69,7 @@ nlohmann::ordered_json report_json(const Request& request, const Summary& summar
     report["success_rate"] =
         static_cast<double>(*summary.successes) / static_cast<double>(episodes);
   }
+  if (!summary.misses.empty()) report["median_miss"] = summary.median_miss();
   report["episodes"] = episodes;
   report["steps"] = summary.steps;
   report["returns"] = summary.returns;

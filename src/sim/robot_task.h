@@ -22,6 +22,9 @@ class RobotTask final : public Task {
   std::size_t action_size() const override { return loop_.robot().action.size(); }
   std::size_t width() const override { return observation().size(); }
   std::size_t policy_size() const override { return loop_.robot().observation_size(); }
+  std::vector<robot::ObservationPart> observation_parts() const override {
+    return loop_.robot().observation_parts();
+  }
   void check_agent(std::size_t observation_size, std::size_t action_size) const override {
     loop_.robot().check_policy(observation_size, action_size);
   }

@@ -4,25 +4,43 @@
 
 #include "control/compiled_policy.h"
 #include "core/text.h"
+#include "models/model.h"
 #include "sim/film/film.h"
 #include "sim/policy_agent.h"
 #include "sim/record.h"
 #include "sim/robot_task.h"
+#include "sim/sled/task.h"
 
 namespace motoric::sim {
 namespace {
 
-Policy open_policy(const Request& request, const Overrides& settings) {
+/// What a task leaves of `--set`, and what to say of a key that nothing knows.
+struct Leftovers {
+  Overrides settings;
+  std::vector<std::string> task_keys;
+  std::string_view task_name;
+};
+
+/// Takes out the one setting that is the agent's own.
+std::size_t take_execute(Overrides& settings) {
+  const std::size_t rows = Settings(settings).count({"execute", std::nullopt, "1"}, 1, 4096);
+  settings.erase("execute");
+  return rows;
+}
+
+Policy open_policy(const Request& request, const Task& task, const Leftovers& left) {
   try {
-    return Policy::open(request.checkpoint,
-                        {.entry = request.entry, .settings = settings, .expect = request.expect});
+    return open_for_task(
+        request.checkpoint,
+        {.entry = request.entry, .settings = left.settings, .expect = request.expect}, task);
   } catch (const UnknownSetting& unknown) {
     if (!request.overrides.contains(unknown.name)) throw;  // It was written policy.KEY.
-    std::vector<std::string> known = robot::RobotFile::keys();
+    std::vector<std::string> known = left.task_keys;
+    known.emplace_back("execute");
     known.insert(known.end(), unknown.known.begin(), unknown.known.end());
     const std::string_view first_key = split(unknown.name, '.').front();
-    fail("--set {}: '{}' is no key of a robot file and no setting of this policy; {}", unknown.name,
-         first_key, suggest(first_key, known));
+    fail("--set {}: '{}' is no key of {} and no setting of this policy; {}", unknown.name,
+         first_key, left.task_name, suggest(first_key, known));
   }
 }
 
@@ -34,10 +52,10 @@ std::filesystem::path find_robot_file(const Request& request) {
 }
 
 /// Says where a key went that the robot file and the policy both have.
-void note_shared_keys(const Overrides& overrides, const Policy& policy) {
+void note_shared_keys(const Overrides& overrides, const Leftovers& left, const Policy& policy) {
   for (const auto& [name, value] : overrides) {
     const std::string key = lower_case(name);
-    if (std::ranges::count(robot::RobotFile::keys(), key) > 0 &&
+    if (std::ranges::count(left.task_keys, key) > 0 &&
         std::ranges::count(CompiledPolicy::of(policy).settings, key) > 0) {
       print_note(
           fmt::format("--set {0} went to the robot file; for the policy's own '{1}', write --set "
@@ -47,27 +65,93 @@ void note_shared_keys(const Overrides& overrides, const Policy& policy) {
   }
 }
 
-}  // namespace
+/// Notes how far each episode's sled ends from the mark, and films the first one's coasting.
+class SledWatcher final : public Watcher {
+ public:
+  SledWatcher(const sled::SledTask& task, std::optional<Film>& film) : task_(task), film_(film) {}
 
-Summary simulate(const Request& request) {
-  const robot::RobotFile file(find_robot_file(request), request.overrides);
-  RobotTask task(file, request.scene);
+  void before_step(std::size_t /*episode*/, const Task& /*task*/,
+                   std::span<const float> /*observation*/,
+                   std::span<const float> /*action*/) override {}
 
+  void after_step(const robot::Score& score) override {
+    if (!score.finished) return;
+    if (film_ && misses.empty()) {
+      for (const std::vector<double>& qpos : task_.coasting()) film_->add_frame(task_, qpos);
+    }
+    misses.push_back(task_.miss());
+  }
+
+  std::vector<double> misses;
+
+ private:
+  const sled::SledTask& task_;
+  std::optional<Film>& film_;
+};
+
+Summary run(const Request& request, Task& task, Leftovers left) {
   std::vector<Watcher*> watchers;
   std::optional<Record> record;
   std::optional<Film> film;
   if (!request.record.empty()) watchers.push_back(&record.emplace(request.record));
   if (!request.video.empty()) watchers.push_back(&film.emplace(request.video, task));
+  std::optional<SledWatcher> sled;
+  if (const auto* sled_task = dynamic_cast<const sled::SledTask*>(&task))
+    watchers.push_back(&sled.emplace(*sled_task, film));
 
-  const Policy policy = open_policy(request, file.policy_settings());
-  note_shared_keys(request.overrides, policy);
+  const std::size_t execute = take_execute(left.settings);
+  const Policy policy = open_policy(request, task, left);
+  note_shared_keys(request.overrides, left, policy);
   PolicyAgent agent(
-      policy,
-      {.threads = request.threads, .sample = request.sample, .seed = request.episodes.seed});
+      policy, {.threads = request.threads, .sample = request.sample, .seed = request.episodes.seed},
+      &task, execute);
   Summary summary = run_episodes(task, agent, request.episodes, watchers);
   if (record) record->finish();
   if (film) film->finish();
+  if (sled) summary.misses = std::move(sled->misses);
   return summary;
+}
+
+/// Those before `--set`, if the request names the sled, or names no task and the checkpoint was
+/// trained on it.
+std::optional<sled::Settings> find_sled(const Request& request) {
+  if (!request.task.empty() && !sled::is_task_name(request.task)) return std::nullopt;
+  // Opening the policy gives the same notes.
+  const std::optional<sled::Settings> carried = sled::Settings::carried_by(
+      models::open_checkpoint(request.checkpoint, [](std::string_view) {}));
+  if (!request.task.empty()) return carried.value_or(sled::Settings()).in_plain_world();
+  if (carried) {
+    print_note(fmt::format("the task is the sled, which was trained on with friction_scale {}{}",
+                           carried->friction_scale,
+                           carried->wrong_image ? " and wrong_image" : ""));
+  }
+  return carried;
+}
+
+Summary simulate_sled(const Request& request, const sled::Settings& settings) {
+  if (!request.scene.empty())
+    fail("--scene {}: the sled task has a scene of its own; leave this flag out", request.scene);
+  Leftovers left{.task_keys = sled::Settings::keys(), .task_name = "the sled task"};
+  robot::LayeredKeys given("the sled task");
+  for (const auto& [name, value] : request.overrides) {
+    if (std::ranges::count(left.task_keys, lower_case(name)) > 0) {
+      given.set(name, value);
+    } else {
+      robot::add_policy_setting(left.settings, name, value);
+    }
+  }
+  sled::SledTask task(settings.changed_by(given));
+  return run(request, task, std::move(left));
+}
+
+}  // namespace
+
+Summary simulate(const Request& request) {
+  if (const std::optional<sled::Settings> settings = find_sled(request))
+    return simulate_sled(request, *settings);
+  const robot::RobotFile file(find_robot_file(request), request.overrides);
+  RobotTask task(file, request.scene);
+  return run(request, task, {file.policy_settings(), robot::RobotFile::keys(), "a robot file"});
 }
 
 }  // namespace motoric::sim

@@ -1,9 +1,12 @@
 #include "train/task_source.h"
 
+#include <nlohmann/json.hpp>
+
 #include "checkpoint/integrity/hash.h"
 #include "core/text.h"
 #include "sim/myo/task.h"
 #include "sim/robot_task.h"
+#include "sim/sled/task.h"
 
 namespace motoric::train {
 namespace {
@@ -16,7 +19,7 @@ fs::path find_robot_file(const Context& context) {
   if (context.start) {
     if (std::optional<fs::path> carried = sim::carried_robot_file(*context.start)) return *carried;
   }
-  fail("{}: the key 'task' is missing; give it the name of a robot file, or myofullbody",
+  fail("{}: the key 'task' is missing; give it the name of a robot file, sled or myofullbody",
        context.recipe.file().string());
 }
 
@@ -77,9 +80,34 @@ TaskSource open_myofullbody(const Context& context) {
           [world] { return std::make_unique<myo::MimicTask>(world, myo::Purpose::evaluation); }};
 }
 
+/// Those before the recipe's, if it names the sled, or names no task and starts from a checkpoint
+/// that was trained on it.
+std::optional<sim::sled::Settings> find_sled(const Context& context) {
+  using sim::sled::Settings;
+  const bool is_named = context.recipe.is_given("task");
+  if (is_named && !sim::sled::is_task_name(context.recipe.keys().find("task")->text()))
+    return std::nullopt;
+  const auto carried = context.start ? Settings::carried_by(*context.start) : std::nullopt;
+  return is_named ? carried.value_or(Settings()).in_plain_world() : carried;
+}
+
+TaskSource open_sled(Recipe& recipe, const sim::sled::Settings& defaults) {
+  namespace sled = sim::sled;
+  recipe.path("task");
+  for (const auto& [name, value] : recipe.task_overrides())
+    fail("--set {}: this is a robot file's key, and the sled task has no such file", name);
+  const sled::Settings settings = defaults.changed_by(recipe.keys());
+  recipe.adopt(settings.to_json(), sled::Settings::keys());
+  recipe.record("task", "sled");
+  return {[settings] { return std::make_unique<sled::SledTask>(settings, sled::Ending::predict); },
+          [settings] { return std::make_unique<sled::SledTask>(settings, sled::Ending::coast); },
+          settings.carried_files()};
+}
+
 }  // namespace
 
 TaskSource open_task(const Context& context) {
+  if (const auto settings = find_sled(context)) return open_sled(context.recipe, *settings);
   if (is_myofullbody(context)) return open_myofullbody(context);
   const auto file = std::make_shared<const robot::RobotFile>(find_robot_file(context),
                                                              task_overrides(context.recipe));

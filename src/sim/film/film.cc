@@ -32,8 +32,14 @@ Film::Film(const std::filesystem::path& path, const Task& task)
 
 void Film::before_step(std::size_t episode, const Task& task,
                        std::span<const float> /*observation*/, std::span<const float> /*action*/) {
+  if (episode == 0 && steps_ == 0) stage_.take_sizes(task.scene().model());
   if (episode == 0 && steps_++ % steps_per_frame_ == 0)
     frames_.push_back({take_pose(task.scene()), task.reference_pose()});
+}
+
+void Film::add_frame(const Task& task, std::span<const double> qpos) {
+  frames_.push_back({take_pose(task.scene())});
+  std::ranges::copy(qpos, frames_.back().pose.begin());
 }
 
 void Film::finish() {

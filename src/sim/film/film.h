@@ -15,6 +15,8 @@ class Film final : public Watcher {
 
   void before_step(std::size_t episode, const Task& task, std::span<const float> observation,
                    std::span<const float> action) override;
+  /// Adds a frame that the joints alone describe, such as one from within a step.
+  void add_frame(const Task& task, std::span<const double> qpos);
   void finish();
 
  private:

@@ -109,6 +109,15 @@ Stage::Stage(const Scene& scene, std::optional<int> camera, const VideoFormat& f
 
 Stage::~Stage() { mjv_freeScene(&picture_); }
 
+void Stage::take_sizes(const mjModel& original) {
+  mjModel& model = scene_.model();
+  for (int geom = 0; geom < std::min(model.ngeom, original.ngeom); ++geom) {
+    if (model.body_weldid[model.geom_bodyid[geom]] == 0) continue;
+    mju_copy3(model.geom_size + 3 * geom, original.geom_size + 3 * geom);
+    mju_copy3(model.geom_pos + 3 * geom, original.geom_pos + 3 * geom);
+  }
+}
+
 /// Turns with the body's first heading, and puts the reference to its right in the picture.
 void Stage::face_the_pair() {
   const mjtNum* rotation = scene_.data().xmat + 9 * *followed_body_;

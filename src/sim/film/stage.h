@@ -23,6 +23,8 @@ class Stage {
 
   const mjModel& model() const { return scene_.model(); }
 
+  /// Gives the moving geoms the sizes and places that a task has drawn for an episode.
+  void take_sizes(const mjModel& original);
   /// What there is to draw for a pose of the original scene. Give the poses in their order.
   mjvScene& show(const Pose& pose, std::span<const mjtNum> reference_qpos = {});
 

@@ -1,0 +1,64 @@
+#include "sim/sled/settings.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/file.h"
+#include "core/text.h"
+#include "robot/camera_term.h"
+
+namespace motoric::sim::sled {
+namespace {
+
+constexpr const char* file_name = "sled.yaml";
+
+}  // namespace
+
+bool is_task_name(std::string_view name) { return lower_case(trim(name)) == "sled"; }
+
+const robot::Names& Settings::keys() {
+  static const robot::Names names{"friction_scale", "depth_size", "colour_size", "wrong_image"};
+  return names;
+}
+
+std::optional<Settings> Settings::carried_by(const Checkpoint& checkpoint) {
+  const std::optional<std::filesystem::path> path = carried_file(checkpoint, file_name);
+  if (!path) return std::nullopt;
+  robot::LayeredKeys given(path->string());
+  const YamlNode root = parse_yaml(read_text_file(*path, 1 << 20), given.file());
+  robot::Field(root, given.file()).allow_keys(keys());
+  given.give(root);
+  return Settings().changed_by(given);
+}
+
+Settings Settings::changed_by(const robot::LayeredKeys& given) const {
+  Settings changed = *this;
+  if (const auto scale = given.find("friction_scale")) {
+    changed.friction_scale = scale->number();
+    if (changed.friction_scale < 0.01 || changed.friction_scale > 100)
+      scale->refuse(
+          fmt::format("{} is out of range; give a number from 0.01 to 100", scale->text()));
+  }
+  if (const auto size = given.find("depth_size"))
+    changed.depth_size = robot::read_image_size(*size);
+  if (const auto size = given.find("colour_size"))
+    changed.colour_size = robot::read_image_size(*size);
+  if (const auto wrong = given.find("wrong_image")) {
+    const std::optional<bool> is_wrong = parse_bool(wrong->text());
+    if (!is_wrong) wrong->refuse(fmt::format("'{}' is neither true nor false", wrong->text()));
+    changed.wrong_image = *is_wrong;
+  }
+  return changed;
+}
+
+Json Settings::to_json() const {
+  return {{"friction_scale", friction_scale},
+          {"depth_size", depth_size},
+          {"colour_size", colour_size},
+          {"wrong_image", wrong_image}};
+}
+
+CarriedFiles Settings::carried_files() const {
+  return {{file_name, format_yaml(parse_yaml(to_json().dump(), file_name))}};
+}
+
+}  // namespace motoric::sim::sled

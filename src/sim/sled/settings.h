@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+
+#include "core/settings.h"
+#include "robot/layered_keys.h"
+#include "sim/carried_files.h"
+
+namespace motoric::sim::sled {
+
+bool is_task_name(std::string_view name);
+
+/// What `--set` and a recipe may change of the sled task.
+struct Settings {
+  using Size = std::array<std::size_t, 2>;  ///< rows and columns
+
+  /// The true friction over that which the sled's width suggests.
+  double friction_scale = 1;
+  Size depth_size{64, 64};
+  Size colour_size{32, 32};
+  /// The cameras show the sled and the load of another episode.
+  bool wrong_image = false;
+
+  static const robot::Names& keys();
+  /// Those that a checkpoint was trained with, if it was trained on the sled.
+  static std::optional<Settings> carried_by(const Checkpoint& checkpoint);
+
+  /// The defaults, but for the images' sizes, which belong to the policy.
+  Settings in_plain_world() const { return {.depth_size = depth_size, .colour_size = colour_size}; }
+  /// With those of `keys` that are given in their place.
+  Settings changed_by(const robot::LayeredKeys& given) const;
+  Json to_json() const;
+  CarriedFiles carried_files() const;
+};
+
+}  // namespace motoric::sim::sled
