@@ -7,11 +7,12 @@ motoric_layer(
           formula.cc
           image.cc
           isa.cc
-          kernel_gradient.cc
           matmul.cc
           memory.cc
+          outer_products.cc
           strassen.cc
           strided.cc
+          taps.cc
           team.cc
           top_k.cc
           transpose.cc

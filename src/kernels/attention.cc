@@ -24,13 +24,43 @@ QueryBlock find_block(const AttentionProblem& problem, std::size_t group, std::s
           .scratch = scratch};
 }
 
+// Heads go abreast only while the keys of each are at most this many floats, so that all stay in
+// L2.
+constexpr std::size_t most_abreast = 2560;
+
+/// Whether a head in each lane is faster than a query in each. Turning the keys and values costs as
+/// much as a few more queries; but a gradient or a causal mask takes a third less.
+bool goes_abreast(const Isa& isa, const AttentionProblem& problem, bool is_gradient) {
+  const auto [smaller, larger] = std::minmax(problem.key_size, problem.value_size);
+  if (problem.mask.data != nullptr || 2 * smaller < isa.lanes ||
+      problem.keys * larger > most_abreast)
+    return false;
+  const std::size_t heads = problem.groups * problem.heads;
+  const std::size_t thirds = is_gradient || problem.causal_position ? 2 : 3;
+  return thirds * round_up(heads, isa.lanes) * (problem.queries + 3) <
+         3 * heads * round_up(problem.queries, isa.lanes);
+}
+
+/// For `copies` of the keys and values, and of a block's arrays.
+std::size_t abreast_scratch(const Isa& isa, std::size_t keys, std::size_t head_size,
+                            std::size_t copies) {
+  keys = std::min(keys, most_abreast / head_size);
+  return copies * (2 * keys * head_size * isa.lanes + (keys + head_size) * isa.panel_width());
+}
+
 }  // namespace
 
 std::size_t attention_scratch(const Isa& isa, std::size_t keys, std::size_t head_size) {
-  return (keys + head_size) * isa.panel_width();
+  return std::max((keys + head_size) * isa.panel_width(), abreast_scratch(isa, keys, head_size, 1));
 }
 
 void attention(const Isa& isa, const AttentionProblem& problem, Rows scratch, Team& team) noexcept {
+  if (goes_abreast(isa, problem, false)) {
+    return team.for_each(divide_up(problem.groups * problem.heads, isa.lanes),
+                         [&](std::size_t task, std::size_t thread) {
+                           isa.attend_abreast(problem, task * isa.lanes, scratch.from(thread).data);
+                         });
+  }
   const std::size_t vectors = divide_up(problem.queries, isa.lanes);
   const std::size_t rounds = divide_up(team.size(), problem.groups * problem.heads);
   const Split blocks(vectors,
@@ -52,11 +82,19 @@ void attention(const Isa& isa, const AttentionProblem& problem, Rows scratch, Te
 }
 
 std::size_t attention_gradient_scratch(const Isa& isa, std::size_t keys, std::size_t head_size) {
-  return (2 * keys + std::max(head_size, isa.panel_width())) * isa.panel_width();
+  return std::max((2 * keys + std::max(head_size, isa.panel_width())) * isa.panel_width(),
+                  abreast_scratch(isa, keys, head_size, 2));
 }
 
 void attention_gradient(const Isa& isa, const AttentionProblem& problem,
                         const AttentionCotangents& cotangents, Rows scratch, Team& team) noexcept {
+  if (goes_abreast(isa, problem, true)) {
+    return team.for_each(divide_up(problem.groups * problem.heads, isa.lanes),
+                         [&](std::size_t task, std::size_t thread) {
+                           isa.attend_abreast_gradient(problem, cotangents, task * isa.lanes,
+                                                       scratch.from(thread).data);
+                         });
+  }
   team.for_each(problem.groups * problem.heads, [&](std::size_t task, std::size_t thread) {
     const std::size_t head = task % problem.heads;
     const std::size_t group = task / problem.heads;

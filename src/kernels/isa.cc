@@ -2,7 +2,9 @@
 
 #include "kernels/isa.h"
 
+#include "kernels/attention.h"
 #include "kernels/memory.h"
+#include "kernels/outer_products.h"
 #include "kernels/split.h"
 
 #include <algorithm>
@@ -44,6 +46,9 @@ namespace {
 
 #include "kernels/simd/attention.inc"
 #include "kernels/simd/attention_gradient.inc"
+#include "kernels/simd/outer_tile.inc"
+
+#include "kernels/simd/attention_abreast.inc"
 
 constexpr std::string_view target_name = HWY_TARGET == HWY_AVX3   ? "avx512"
                                          : HWY_TARGET == HWY_AVX2 ? "avx2"
@@ -58,6 +63,7 @@ constexpr Isa isa{
     .row_panels = row_panels,
     .tiles = tile_table(std::make_index_sequence<max_tile_rows>()),
     .row_tiles = row_tile_table(std::make_index_sequence<row_panels>()),
+    .outer_tiles = outer_tile_table(std::make_index_sequence<max_tile_rows>()),
     .map = map_table(std::make_index_sequence<op_count>()),
     .activate = activate_table(std::make_index_sequence<unary_op_count>()),
     .layer_norm = layer_norm,
@@ -75,6 +81,8 @@ constexpr Isa isa{
     .winograd_output = winograd_output,
     .attend = attend_table(std::make_index_sequence<panel_vectors>()),
     .attend_gradient = attend_gradient_table(std::make_index_sequence<panel_vectors>()),
+    .attend_abreast = attend_abreast,
+    .attend_abreast_gradient = attend_abreast_gradient,
 };
 
 }  // namespace

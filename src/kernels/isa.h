@@ -75,10 +75,15 @@ struct AdamStep {
   float rate;
 };
 
+struct AttentionCotangents;
+struct AttentionProblem;
+struct OuterTile;
+
 /// The vector code, as compiled for one instruction set. No function reads or writes past the sizes
 /// that it is given, or needs aligned operands.
 struct Isa {
   using TileKernel = void (*)(const Tile&);
+  using OuterKernel = void (*)(const OuterTile&);
 
   std::string_view name;
   std::size_t lanes;          ///< floats in a vector
@@ -89,6 +94,8 @@ struct Isa {
   std::array<std::array<TileKernel, max_tile_vectors>, max_tile_rows> tiles;
   /// [p − 1] takes one row through p whole panels.
   std::array<TileKernel, max_tile_panels> row_tiles;
+  /// As `tiles`.
+  std::array<std::array<OuterKernel, max_tile_vectors>, max_tile_rows> outer_tiles;
 
   /// out[i] = op(operands[0][i], …), by Op.
   std::array<void (*)(const float* const* operands, float* out, std::size_t count), op_count> map;
@@ -129,6 +136,11 @@ struct Isa {
   /// [v − 1] takes up to v vectors' worth of queries, for v up to `panel_vectors`.
   std::array<void (*)(const QueryBlock&), max_tile_vectors> attend;
   std::array<void (*)(const QueryBlockGradient&), max_tile_vectors> attend_gradient;
+  /// A head in each lane, from `first` on, counted through the groups. There must be no mask, and a
+  /// head must fill half a vector.
+  void (*attend_abreast)(const AttentionProblem&, std::size_t first, float* scratch);
+  void (*attend_abreast_gradient)(const AttentionProblem&, const AttentionCotangents&,
+                                  std::size_t first, float* scratch);
 
   std::size_t panel_width() const { return lanes * panel_vectors; }
   void activate_with(std::optional<Op> op, Rows block, std::size_t rows,

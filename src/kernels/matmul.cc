@@ -77,6 +77,11 @@ class DepthBlocks {
   Split units_;
 };
 
+/// What the sums start from.
+ConstRows start_of(const Product& product) {
+  return product.adds ? ConstRows{product.out.data, product.out.stride} : ConstRows{product.bias};
+}
+
 /// Takes the only row through several whole panels at once, or through the narrow last one.
 void multiply_row(const Packing& packing, const Product& product, Range panels) {
   const Isa& isa = *packing.isa;
@@ -86,7 +91,7 @@ void multiply_row(const Packing& packing, const Product& product, Range panels) 
                   .columns = columns.size,
                   .weights = product.weights + panels.begin * packing.panel_stride(),
                   .panel_stride = packing.panel_stride(),
-                  .start = ConstRows{product.bias}.from(0, columns.begin),
+                  .start = start_of(product).from(0, columns.begin),
                   .addend = product.addend.from(0, columns.begin),
                   .out = product.out.from(0, columns.begin)};
   if (panels.size > 1) {
@@ -130,7 +135,7 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
       const std::size_t height = tiles[t].size;
       find_rows(product, {row, height}, offset, tile);
       tile.out = product.out.from(row, columns.begin);
-      tile.start = d == 0 ? ConstRows{product.bias}.from(0, columns.begin)
+      tile.start = d == 0 ? start_of(product).from(row, columns.begin)
                           : ConstRows{tile.out.data, tile.out.stride};
       if (last) tile.addend = product.addend.from(row, columns.begin);
       if (is_far && d == 0) prefetch_block(tile.out, height, columns.size);

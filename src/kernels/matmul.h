@@ -49,6 +49,7 @@ struct Product {
   const Windows* windows = nullptr;
   /// The caller knows it to be, which saves half of the work.
   bool is_symmetric = false;
+  bool adds = false;  ///< to what `out` holds, in the place of the bias
 };
 
 /// A result is the same, bit for bit, whatever the team and (unless it is mirrored) the other rows.

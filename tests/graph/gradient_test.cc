@@ -143,7 +143,8 @@ TEST_F(Gradient, FrozenLayersAddNoStep) {
   const Value w = parameter({16, 3});
   const Value loss = mean(square(matmul(tanh(dense(tanh(dense(x, 16)), 16)), w)));
   const cpu::Executable compiled = cpu::compile({{x, w}, gradients(loss, {w})});
-  EXPECT_EQ(count_steps(compiled.program, "matmul"), 3 + 1);
+  EXPECT_EQ(count_steps(compiled.program, "matmul"), 3);
+  EXPECT_EQ(count_steps(compiled.program, "outer products"), 1);
 }
 
 TEST_F(Gradient, ARecurrenceRunsOnceEachWayAndItsWeightsGradientIsOneProduct) {
@@ -153,7 +154,7 @@ TEST_F(Gradient, ARecurrenceRunsOnceEachWayAndItsWeightsGradientIsOneProduct) {
   const cpu::Executable compiled =
       cpu::compile({parameters, {loss, gradients(loss, {parameters[2]})[0]}});
   EXPECT_EQ(count_steps(compiled.program, "scan"), 2);
-  EXPECT_EQ(count_steps(compiled.program, "matmul"), 1);
+  EXPECT_EQ(count_steps(compiled.program, "outer products"), 1);
   for (const cpu::Step& step : compiled.program.steps) {
     if (step.body) {
       EXPECT_EQ(count_steps(*step.body, "matmul"), 1);

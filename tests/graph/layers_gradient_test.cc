@@ -48,6 +48,16 @@ class LayersGradient : public RandomGraphs {
     return cotangents;
   }
 
+  void expect_the_same_for_any_team(const Function& function) {
+    std::vector<Floats> arguments;
+    for (const Value& value : function.parameters)
+      arguments.push_back(test::normal_values(product(value.shape()).fixed(), random));
+    const std::vector<Floats> alone = run(function, arguments, 1);
+    EXPECT_NE(alone[0][0], 0);
+    for (const std::size_t threads : {2, 3, 7})
+      EXPECT_TRUE(run(function, arguments, threads) == alone);
+  }
+
   Dim tokens = Dim::named(1, "tokens");
 };
 
@@ -59,7 +69,7 @@ TEST_F(LayersGradient, OfConvolutionsOfAnyWindow) {
   }
 }
 
-TEST_F(LayersGradient, OfAKernelOverSeveralGroupsOfImages) {
+TEST_F(LayersGradient, OfAKernelOverManyWindows) {
   for (const std::size_t count : {7, 11}) {
     expect_right_gradient(
         convolution(parameter({batch, 30, 15, 2}), {{3, 2, 0, 1}, {2, 1, 1, 0}}, 3, 0.05), {count},
@@ -76,6 +86,39 @@ TEST_F(LayersGradient, OfAWideConvolutionByWinogradsMethod) {
   const auto steps = cpu::compile({both, pull_back(y, y, {both[0]})}).program.step_names();
   EXPECT_EQ(std::ranges::count(steps, "winograd convolve"), 2);
   expect_right_gradient({both, y}, {2}, random);
+}
+
+TEST_F(LayersGradient, OfManySmallImagesSkipsThePaddingAndTheStridesGaps) {
+  struct Case {
+    std::size_t height;
+    std::size_t width;
+    Slide slide;
+  };
+  for (const auto& [height, width, slide] : {Case{1, 1, {3, 1, 1, 1}}, Case{2, 3, {3, 1, 1, 1}},
+                                             Case{3, 4, {3, 2, 1, 1}}, Case{1, 2, {4, 3, 3, 1}}}) {
+    const Values all{parameter({12, height, width, 33}),
+                     parameter({slide.size, slide.size, 33, 34}), parameter({34})};
+    const Value product = convolve(all[0] * 0.3, all[1] * 0.3, {slide, slide}) + all[2];
+    const Values y{tanh(product + broadcast_to(sin(all[2]), product.shape()))};
+    const auto steps = cpu::compile({all, pull_back(y, y, {all[0]})}).program.step_names();
+    EXPECT_EQ(std::ranges::count(steps, "tapwise convolve+bias+addend+tanh"), 1);
+    EXPECT_EQ(std::ranges::count(steps, "image gradient"), 1);
+    expect_right_gradient({all, y}, {}, random);
+  }
+}
+
+TEST_F(LayersGradient, OfAMatrixOfAnySizeNeedsNoCopyOfItsInput) {
+  for (const auto& [depth, columns] :
+       {std::pair<std::size_t, std::size_t>(2, 1), {7, 64}, {270, 19}, {13, 275}}) {
+    const Values both{parameter({batch, depth}), parameter({depth, columns})};
+    const Values y{matmul(both[0], both[1]) * 0.1};
+    const Function backward{{both[0], parameter(y[0].shape())}};
+    const Values of_matrix =
+        pull_back({matmul(both[0], both[1])}, {backward.parameters[1]}, {both[1]});
+    EXPECT_EQ(cpu::compile({backward.parameters, of_matrix}).program.step_names(),
+              std::vector<std::string>{"outer products"});
+    expect_right_gradient({both, y}, {101}, random);
+  }
 }
 
 TEST_F(LayersGradient, OfPoolsOfAnyWindow) {
@@ -124,6 +167,22 @@ TEST_F(LayersGradient, OfAttentionOfAnySizeAndMask) {
   }
 }
 
+TEST_F(LayersGradient, OfManyShortSequences) {
+  for (std::size_t trial = 0; trial < 10; ++trial) {
+    SCOPED_TRACE(trial);
+    const std::size_t heads = 1 + trial % 3;
+    const Value q = parameter({batch, 1 + trial, heads, 7 + size(11)});
+    const Value k = parameter({batch, tokens, heads, q.dim(3)});
+    const Value v = parameter({batch, tokens, heads, 7 + size(11)});
+    const Value dropout =
+        1.25 * greater(sin(expand_dims(iota(q.dim(1)), -1) * 3 + iota(tokens) * 2), -0.6);
+    const AttentionMask masks{.is_causal = trial % 2 == 0,
+                              .dropout = trial % 4 < 2 ? dropout : Value()};
+    expect_right_gradient({{q, k, v}, {attention(q * 0.3, k, v, masks)}}, {29 / heads, size(11)},
+                          random);
+  }
+}
+
 TEST_F(LayersGradient, OfKeysThatAllQueriesShare) {
   const Value q = parameter({batch, 5, 2, 3});
   const Value k = parameter({tokens, 2, 3});
@@ -149,15 +208,16 @@ TEST_F(LayersGradient, IsTheSameBitForBitForAnyTeam) {
       max_pool(convolve(parameters[0], parameters[1], {halving, halving}), {halving, halving});
   x = reshape(tanh(convolve(x, parameters[2], {same, same}) * 0.01), {5, 90, 2, 16});
   const Value picks = tabulate(70, [](std::size_t i) { return static_cast<double>(i * i % 90); });
-  const Function function{parameters, {attention(take(x, picks, 1), x, x, {true})}};
+  expect_the_same_for_any_team({parameters, {attention(take(x, picks, 1), x, x, {true})}});
+}
 
-  std::vector<Floats> arguments;
-  for (const Value& value : parameters)
-    arguments.push_back(test::normal_values(product(value.shape()).fixed(), random));
-  const std::vector<Floats> alone = run(function, arguments, 1);
-  EXPECT_NE(alone[0][0], 0);
-  for (const std::size_t threads : {2, 3, 7})
-    EXPECT_TRUE(run(function, arguments, threads) == alone);
+TEST_F(LayersGradient, OfManySmallItemsIsTheSameBitForBitForAnyTeam) {
+  const Values parameters{parameter({40, 3, 3, 32}), parameter({3, 3, 32, 80}),
+                          parameter({80, 32})};
+  const Slide halving{3, 2, 1, 1};
+  const Value features = tanh(convolve(parameters[0], parameters[1], {halving, halving}) * 0.1);
+  const Value x = reshape(matmul(features, parameters[2]) * 0.1, {40, 4, 2, 16});
+  expect_the_same_for_any_team({parameters, {attention(x, x, x, {true})}});
 }
 
 }  // namespace

@@ -101,6 +101,24 @@ TEST_F(Layers, AttentionOfAnySizeAndMaskEqualsItsReference) {
   }
 }
 
+TEST_F(Layers, ASequenceAttendsTheSameBitForBitAloneAndAmongMany) {
+  const Value x = parameter({batch, 7, 1, 12});
+  const std::vector<float> values = test::normal_values(std::size_t{31} * 7 * 12, random);
+  for (const kernels::Isa& isa : kernels::supported_isas()) {
+    for (const bool is_causal : {false, true}) {
+      const cpu::Executable executable =
+          cpu::compile({{x}, {slice(attention(x, x, x, {is_causal}), 1, 1, 6)}}, isa);
+      cpu::Executor executor(executable, {31}, 1);
+      std::ranges::copy(values, executor.argument(0));
+      const auto first_of = [&](std::size_t count) {
+        executor.run({count});
+        return std::vector(executor.result(0), executor.result(0) + 60);
+      };
+      EXPECT_EQ(first_of(1), first_of(31)) << isa.name;
+    }
+  }
+}
+
 TEST_F(Layers, DropoutScalesTheWeightsOfEachQueryWithoutNormalisingThemAgain) {
   // Equal logits give each of the two keys a half. The keys serve both groups.
   const Value dropout = constant({3, 2}, {2, 0, 0, 2, 2, 2});

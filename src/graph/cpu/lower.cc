@@ -30,6 +30,7 @@ void lower_node(const NodePointer& node, Lowering& lowering) {
   if (node->as<AttentionGradient>()) return lower_attention_gradient(node, lowering);
   if (node->as<Concatenate>()) return lower_concatenate(node, lowering);
   if (node->as<Fused>()) return lower_fused(node, lowering);
+  if (node->as<ImageGradient>()) return lower_image_gradient(node, lowering);
   if (node->as<Iota>()) return lower_iota(node, lowering);
   if (node->as<KernelGradient>()) return lower_kernel_gradient(node, lowering);
   if (node->as<LayerNorm>()) return lower_layer_norm(node, lowering);

@@ -67,6 +67,7 @@ void lower_attention(const NodePointer& node, Lowering& lowering);
 void lower_attention_gradient(const NodePointer& node, Lowering& lowering);
 void lower_concatenate(const NodePointer& node, Lowering& lowering);
 void lower_fused(const NodePointer& node, Lowering& lowering);
+void lower_image_gradient(const NodePointer& node, Lowering& lowering);
 void lower_iota(const NodePointer& node, Lowering& lowering);
 void lower_kernel_gradient(const NodePointer& node, Lowering& lowering);
 void lower_layer_norm(const NodePointer& node, Lowering& lowering);

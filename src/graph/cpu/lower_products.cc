@@ -3,8 +3,9 @@
 #include "graph/cpu/lower.h"
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/window.h"
-#include "kernels/kernel_gradient.h"
+#include "kernels/outer_products.h"
 #include "kernels/strassen.h"
+#include "kernels/taps.h"
 #include "kernels/winograd.h"
 
 namespace motoric::graph::cpu {
@@ -137,6 +138,46 @@ void lower_winograd(const NodePointer& node, const RowsOperand& x,
                  [=](const Sizes&) { return winograd.scratch_size(); }});
 }
 
+void lower_taps(const NodePointer& node, const RowsOperand& x, const kernels::Taps& taps,
+                std::size_t images, Lowering& lowering) {
+  const Operand kernel = lowering.dense(node->inputs[1]);
+  const std::size_t workspace = lowering.temporary({taps.workspace_size()});
+  const Operands operands(node, x, kernel.buffer, lowering);
+  lowering.emit({"tapwise " + node->primitive->name(), [=](const Context& context) {
+                   kernels::Product product = operands.locate(context);
+                   product.weights = context.data(kernel);
+                   taps.convolve(product, images, context.buffer(workspace), context.team);
+                 }});
+}
+
+/// Whether it is a bare xᵀ·dy whose operands are better read where they lie than turned and packed.
+bool suits_outer_products(const Node& node) {
+  const MatMul& matmul = *node.as<MatMul>();
+  const Value& matrix = node.inputs[1];
+  return !matmul.has_bias && !matmul.has_addend && !matmul.activation.op &&
+         !matrix.node->is_constant && node.inputs[0].shape().size() == 2 &&
+         !suits_strassen(node.inputs[0].dim(0), matrix);
+}
+
+void lower_outer_products(const NodePointer& node, const RowsOperand& x, Lowering& lowering) {
+  const RowsOperand y = lowering.rows(node->inputs[1]);
+  const Dim rows = node->shapes[0][0];
+  const std::size_t columns = node->shapes[0][1].fixed();
+  const std::size_t out = lowering.output({node});
+  const auto run = [=, &isa = lowering.store().isa()](const Context& context) {
+    const Sizes& sizes = context.sizes;
+    kernels::sum_outer_products(isa,
+                                {.x = context.data(x.operand),
+                                 .y = context.data(y.operand),
+                                 .loops = {{{x.count(sizes), x.stride(sizes), y.stride(sizes)}}},
+                                 .rows = rows(sizes),
+                                 .columns = columns,
+                                 .out = {context.buffer(out), columns}},
+                                context.team);
+  };
+  lowering.emit({"outer products", run});
+}
+
 Operand pad(const Operand& x, const kernels::ImageWindow& image, Lowering& lowering) {
   const Dim images = image_count(x.layout.shape, image);
   const std::size_t padded = lowering.temporary({images, image.padded_size()});
@@ -152,29 +193,56 @@ Operand pad(const Operand& x, const kernels::ImageWindow& image, Lowering& lower
 void lower_matmul(const NodePointer& node, Lowering& lowering) {
   const Value& x = node->inputs[0];
   const std::vector<kernels::Slide>& slides = node->as<MatMul>()->slides;
-  if (slides.empty()) return lower_plain(node, lowering.rows(x), std::nullopt, lowering);
+  if (slides.empty()) {
+    if (const auto turned = lowering.columns(x); turned && suits_outer_products(*node))
+      return lower_outer_products(node, *turned, lowering);
+    return lower_plain(node, lowering.rows(x), std::nullopt, lowering);
+  }
 
   const kernels::ImageWindow image = image_window(x.shape(), slides);
   RowsOperand windows{lowering.dense(x), product(without_axis(node->shapes[0], -1)),
                       image.across.stride * image.channels};
   const kernels::Winograd winograd{&lowering.store().isa(), image, node->shapes[0].back().fixed()};
   if (winograd.is_worthwhile()) return lower_winograd(node, windows, winograd, lowering);
+  const kernels::Taps taps{winograd.isa, image, winograd.outputs};
+  if (const Dim images = image_count(x.shape(), image); !node->inputs[1].node->is_constant &&
+                                                        images.is_fixed() &&
+                                                        taps.is_worthwhile(images.fixed())) {
+    return lower_taps(node, windows, taps, images.fixed(), lowering);
+  }
   if (image.has_padding()) windows.operand = pad(windows.operand, image, lowering);
   lower_plain(node, windows, image.windows(), lowering);
 }
 
-void lower_kernel_gradient(const NodePointer& node, Lowering& lowering) {
-  const Dims& shape = node->inputs[0].shape();
-  const kernels::ImageWindow image = image_window(shape, node->as<KernelGradient>()->slides);
-  const kernels::KernelGradient gradient(lowering.store().isa(), image, node->shapes[0][1].fixed());
-  const Operand x = lowering.dense(node->inputs[0]);
-  const Operand dy = lowering.dense(node->inputs[1]);
-  const std::size_t workspace = lowering.temporary({gradient.workspace_size()});
+void lower_image_gradient(const NodePointer& node, Lowering& lowering) {
+  const Dims& shape = node->shapes[0];
+  const kernels::Taps taps{&lowering.store().isa(),
+                           image_window(shape, node->as<ImageGradient>()->slides),
+                           node->inputs[1].dim(1).fixed()};
+  const Operand dy = lowering.dense(node->inputs[0]);
+  const Operand kernel = lowering.dense(node->inputs[1]);
+  const std::size_t workspace = lowering.temporary({taps.workspace_size()});
   const std::size_t out = lowering.output({node});
 
-  const auto run = [=, count = image_count(shape, image)](const Context& context) {
-    gradient.run(context.data(x), context.data(dy), count(context.sizes), context.buffer(workspace),
-                 context.buffer(out), context.team);
+  const auto run = [=, count = image_count(shape, taps.image).fixed()](const Context& context) {
+    taps.convolve_back(context.data(dy), context.data(kernel), count, context.buffer(workspace),
+                       context.buffer(out), context.team);
+  };
+  lowering.emit({node->primitive->name(), run});
+}
+
+void lower_kernel_gradient(const NodePointer& node, Lowering& lowering) {
+  const Dims& shape = node->inputs[0].shape();
+  const kernels::Taps taps{&lowering.store().isa(),
+                           image_window(shape, node->as<KernelGradient>()->slides),
+                           node->shapes[0][1].fixed()};
+  const Operand x = lowering.dense(node->inputs[0]);
+  const Operand dy = lowering.dense(node->inputs[1]);
+  const std::size_t out = lowering.output({node});
+
+  const auto run = [=, count = image_count(shape, taps.image)](const Context& context) {
+    taps.kernel_gradient(context.data(x), context.data(dy), count(context.sizes),
+                         context.buffer(out), context.team);
   };
   lowering.emit({node->primitive->name(), run});
 }

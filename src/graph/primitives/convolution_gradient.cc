@@ -1,10 +1,12 @@
 // The two cotangents of a convolution.
 
 #include <algorithm>
+#include <numeric>
 
 #include "graph/ops.h"
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/window.h"
+#include "kernels/taps.h"
 
 namespace motoric::graph {
 namespace {
@@ -68,6 +70,10 @@ Value convolve_back(const Value& dy, const Value& matrix, const std::vector<Slid
                     const Dims& x_shape) {
   const kernels::ImageWindow image = image_window(x_shape, slides);
   const Dim count = image_count(x_shape, image);
+  const kernels::Taps taps{.image = image, .outputs = dy.dim(-1).fixed()};
+  if (count.is_fixed() && taps.is_worthwhile_backwards(count.fixed()))
+    return apply(ImageGradient(slides, x_shape), {dy, matrix});
+
   const Phases down(image.down, image.height);
   const Phases across(image.across, image.width);
 
@@ -83,6 +89,31 @@ Value convolve_back(const Value& dy, const Value& matrix, const std::vector<Slid
                    2, 3);
   }
   return reshape(across.trim(down.trim(reshape(dx, pixels), 1), 2), x_shape);
+}
+
+void ImageGradient::reference(const Call& call) const {
+  const kernels::ImageWindow image = image_window(shape, slides);
+  const std::size_t outputs = call.inputs[1]->shape()[1];
+  const std::size_t lines = image.down.positions(image.height);
+  const std::size_t per_line = image.across.positions(image.width);
+  std::vector<double> dx(call.out().size());
+  for (std::size_t window = 0; window < call.in(0).size() / outputs; ++window) {
+    const std::span<const float> dy = call.in(0).subspan(window * outputs, outputs);
+    for (std::size_t k = 0; k < call.inputs[1]->shape()[0]; ++k) {
+      // Before the edge these wrap around, and so fail the same test as those past it.
+      const std::size_t tap = k / image.channels;
+      const std::size_t row = window / per_line % lines * image.down.stride +
+                              tap / image.across.size - image.down.before;
+      const std::size_t column =
+          window % per_line * image.across.stride + tap % image.across.size - image.across.before;
+      if (row >= image.height || column >= image.width) continue;
+      const std::size_t pixel =
+          (window / per_line / lines * image.height + row) * image.width + column;
+      dx[pixel * image.channels + k % image.channels] +=
+          std::inner_product(dy.begin(), dy.end(), &call.in(1)[k * outputs], 0.0);
+    }
+  }
+  std::ranges::copy(dx, call.out().begin());
 }
 
 std::vector<Dims> KernelGradient::infer(const Values& inputs) const {

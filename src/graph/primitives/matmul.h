@@ -31,7 +31,19 @@ struct KernelGradient final : Primitive {
   std::vector<kernels::Slide> slides;
 };
 
-/// The cotangent of a convolution's x, as another convolution.
+/// The cotangent of a convolution's x, from its dy and matrix.
+struct ImageGradient final : Primitive {
+  ImageGradient(std::vector<kernels::Slide> its_slides, Dims its_shape)
+      : slides(std::move(its_slides)), shape(std::move(its_shape)) {}
+  std::string name() const override { return "image gradient"; }
+  std::vector<Dims> infer(const Values&) const override { return {shape}; }
+  void reference(const Call& call) const override;
+
+  std::vector<kernels::Slide> slides;
+  Dims shape;  ///< of x, which is fixed
+};
+
+/// The same, as whichever takes less work: that primitive, or another convolution.
 Value convolve_back(const Value& dy, const Value& matrix, const std::vector<kernels::Slide>& slides,
                     const Dims& x_shape);
 

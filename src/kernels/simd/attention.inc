@@ -13,7 +13,8 @@ struct Weighing {
 };
 
 /// out[i] = Σₖ a[i][k]·b[k] for `rows` rows from `first` on: `group` at a time, and then fewer.
-template <std::size_t vectors, std::size_t group>
+/// If the heads are `abreast`, each factor is a vector too.
+template <std::size_t vectors, std::size_t group, bool abreast = false>
 HWY_INLINE void weigh(const Weighing& job, std::size_t first, std::size_t rows, float* out) {
   for (; first + group <= rows; first += group) {
     Vector sums[group][vectors];
@@ -26,15 +27,16 @@ HWY_INLINE void weigh(const Weighing& job, std::size_t first, std::size_t rows, 
     for (std::size_t k = 0; k < job.depth; ++k, a += job.depth_stride, b += vectors * lanes) {
       MOTORIC_UNROLLED for (std::size_t i = 0; i < group * vectors; ++i) {
         Vector& sum = sums[i / vectors][i % vectors];
+        const float* const factor = a + i / vectors * job.row_stride;
         sum =
-            hn::MulAdd(splat(a[i / vectors * job.row_stride]), load(b + i % vectors * lanes), sum);
+            hn::MulAdd(abreast ? load(factor) : splat(*factor), load(b + i % vectors * lanes), sum);
       }
     }
     MOTORIC_UNROLLED for (std::size_t i = 0; i < group * vectors; ++i) {
       store(sums[i / vectors][i % vectors], place + i * lanes);
     }
   }
-  if constexpr (group > 1) weigh<vectors, group / 2>(job, first, rows, out);
+  if constexpr (group > 1) weigh<vectors, group / 2, abreast>(job, first, rows, out);
 }
 
 /// The rows that `weigh` takes at a time.
@@ -85,6 +87,15 @@ HWY_INLINE void exponentiate(float* logits, std::size_t keys, Vector (&shares)[v
   MOTORIC_UNROLLED for (Vector& share : shares) share = splat(1) / share;
 }
 
+template <std::size_t vectors>
+HWY_INLINE void scale_columns(float* matrix, std::size_t rows, const Vector (&factors)[vectors]) {
+  for (float* row = matrix; row < matrix + rows * vectors * lanes; row += vectors * lanes) {
+    MOTORIC_UNROLLED for (std::size_t v = 0; v < vectors; ++v) {
+      store(load(row + v * lanes) * factors[v], row + v * lanes);
+    }
+  }
+}
+
 /// Multiplies `weights` [keys, width] by dropout's factors.
 HWY_NOINLINE void drop_out(const QueryBlock& block, float* weights, std::size_t width) {
   for (std::size_t key = 0; key < block.keys; ++key) {
@@ -118,11 +129,7 @@ HWY_FLATTEN void attend(const QueryBlock& block) {
                            std::min(run, block.keys - key), key > 0},
                           0, block.value_size, across);
   }
-  for (float* row = across; row < across + block.value_size * width; row += width) {
-    MOTORIC_UNROLLED for (std::size_t v = 0; v < vectors; ++v) {
-      store(load(row + v * lanes) * shares[v], row + v * lanes);
-    }
-  }
+  scale_columns(across, block.value_size, shares);
   transpose_narrow({across, width}, block.value_size, block.queries, block.out);
 }
 

@@ -63,6 +63,7 @@ HWY_FLATTEN void map(const float* const* operands, float* out, std::size_t count
 
 template <Op op>
 HWY_FLATTEN void activate(Rows block, std::size_t rows, std::size_t columns) {
+  if (block.stride == columns) columns *= std::exchange(rows, 1);  // Narrow rows share vectors.
   for (std::size_t row = 0; row < rows; ++row) {
     float* const values = block.data + row * block.stride;
     for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {

@@ -1,16 +1,18 @@
 // to[j][i] = from[i][j], a square at a time in registers.
 
-/// Parting the even elements from the odd ones rotates the bits of each element's index by one
-/// place, so doing it log₂(lanes) times exchanges the row's bits with the column's.
-HWY_INLINE void transpose_square([[maybe_unused]] Vector (&square)[lanes]) {
+/// Transposes the matrix of so many columns that the vectors hold. Parting the even elements from
+/// the odd ones rotates the bits of each element's index by one place, so doing it log₂(columns)
+/// times exchanges the row's bits with the column's.
+template <std::size_t columns, std::size_t count>
+HWY_INLINE void transpose_block([[maybe_unused]] Vector (&block)[count]) {
 #if HWY_TARGET != HWY_SCALAR
-  MOTORIC_UNROLLED for (std::size_t turn = 1; turn < lanes; turn *= 2) {
-    Vector parted[lanes];
-    MOTORIC_UNROLLED for (std::size_t i = 0; i < lanes / 2; ++i) {
-      parted[i] = hn::ConcatEven(tag, square[2 * i + 1], square[2 * i]);
-      parted[i + lanes / 2] = hn::ConcatOdd(tag, square[2 * i + 1], square[2 * i]);
+  MOTORIC_UNROLLED for (std::size_t turn = 1; turn < columns; turn *= 2) {
+    Vector parted[count];
+    MOTORIC_UNROLLED for (std::size_t i = 0; i < count / 2; ++i) {
+      parted[i] = hn::ConcatEven(tag, block[2 * i + 1], block[2 * i]);
+      parted[i + count / 2] = hn::ConcatOdd(tag, block[2 * i + 1], block[2 * i]);
     }
-    MOTORIC_UNROLLED for (std::size_t i = 0; i < lanes; ++i) square[i] = parted[i];
+    MOTORIC_UNROLLED for (std::size_t i = 0; i < count; ++i) block[i] = parted[i];
   }
 #endif
 }
@@ -38,7 +40,7 @@ HWY_FLATTEN void transpose(ConstRows from, std::size_t rows, std::size_t columns
         square[i] =
             i < height ? load(from.data + (row + i) * from.stride + column, width) : splat(0);
       }
-      transpose_square(square);
+      transpose_block<lanes>(square);
       MOTORIC_UNROLLED for (std::size_t i = 0; i < lanes; ++i) {
         if (i < width) store(square[i], to.data + (column + i) * to.stride + row, height);
       }
