@@ -10,6 +10,7 @@ motoric_layer(
           matmul.cc
           memory.cc
           outer_products.cc
+          signal_winograd.cc
           strassen.cc
           strided.cc
           taps.cc

@@ -33,8 +33,8 @@ double share_within(const ImageWindow& image) {
   return share(image.down, image.height) * share(image.across, image.width);
 }
 
-bool fills_tiles(const Taps& taps, std::size_t count) {
-  return count >= 2 * max_tile_rows && std::min(taps.image.channels, taps.outputs) >= 32;
+bool fills_tiles(const Taps& taps) {
+  return taps.count >= 2 * max_tile_rows && std::min(taps.image.channels, taps.outputs) >= 32;
 }
 
 std::size_t position_count(const ImageWindow& image) {
@@ -60,13 +60,11 @@ void for_each_meeting(const ImageWindow& image, const Prepare& prepare, const Me
 
 }  // namespace
 
-bool Taps::is_worthwhile(std::size_t count) const {
-  return fills_tiles(*this, count) && share_within(image) < 0.8;
-}
+bool Taps::is_worthwhile() const { return fills_tiles(*this) && share_within(image) < 0.8; }
 
-bool Taps::is_worthwhile_backwards(std::size_t count) const {
+bool Taps::is_worthwhile_backwards() const {
   const auto leaves_gaps = [](const Slide& slide) { return slide.size % slide.stride != 0; };
-  return fills_tiles(*this, count) &&
+  return fills_tiles(*this) &&
          (leaves_gaps(image.down) || leaves_gaps(image.across) || share_within(image) < 0.75);
 }
 
@@ -75,8 +73,7 @@ std::size_t Taps::workspace_size() const {
                   Packing{isa, outputs, image.channels}.size());
 }
 
-void Taps::convolve(const Product& product, std::size_t count, float* workspace,
-                    Team& team) const noexcept {
+void Taps::convolve(const Product& product, float* workspace, Team& team) const noexcept {
   const std::size_t positions = position_count(image);
   team.for_each(count, [&](std::size_t i, std::size_t) {
     for (std::size_t row = i * positions; row < (i + 1) * positions; ++row) {
@@ -107,8 +104,8 @@ void Taps::convolve(const Product& product, std::size_t count, float* workspace,
   });
 }
 
-void Taps::convolve_back(const float* dy, const float* kernel, std::size_t count, float* workspace,
-                         float* dx, Team& team) const noexcept {
+void Taps::convolve_back(const float* dy, const float* kernel, float* workspace, float* dx,
+                         Team& team) const noexcept {
   const std::size_t size = image.height * image.width * image.channels;
   team.for_each(count, [&](std::size_t i, std::size_t) { std::fill_n(dx + i * size, size, 0.0F); });
 
@@ -127,7 +124,7 @@ void Taps::convolve_back(const float* dy, const float* kernel, std::size_t count
   });
 }
 
-void Taps::kernel_gradient(const float* images, const float* dy, std::size_t count, float* out,
+void Taps::kernel_gradient(const float* images, const float* dy, float* out,
                            Team& team) const noexcept {
   const std::size_t line_size = image.width * image.channels;
   const std::size_t per_line = image.across.positions(image.width);

@@ -88,6 +88,20 @@ TEST_F(LayersGradient, OfAWideConvolutionByWinogradsMethod) {
   expect_right_gradient({both, y}, {2}, random);
 }
 
+TEST_F(LayersGradient, OfWideSignalsByWinogradsMethod) {
+  for (const auto& [length, slide] :
+       {std::pair<std::size_t, Slide>(9, {3, 1, 1, 1}), {10, {3, 1, 2, 0}}}) {
+    const Values all{parameter({16, length, 97}), parameter({3, 97, 96}), parameter({96})};
+    const Value product = convolve(all[0] * 0.2, all[1] * 0.2, {slide}) + all[2];
+    const Values y{tanh(product + broadcast_to(sin(all[2]), product.shape()))};
+    const auto steps = cpu::compile({all, pull_back(y, y, all)}).program.step_names();
+    for (const char* step : {"convolve+bias+addend+tanh", "convolve", "kernel gradient"})
+      EXPECT_EQ(std::ranges::count(steps, std::string("winograd ") + step), 1) << step;
+    const Values seeded{all[0], all[1], all[2], parameter(product.shape())};
+    expect_equal_to_reference({seeded, pull_back(y, {seeded[3]}, all)}, {}, {}, random);
+  }
+}
+
 TEST_F(LayersGradient, OfManySmallImagesSkipsThePaddingAndTheStridesGaps) {
   struct Case {
     std::size_t height;

@@ -4,6 +4,7 @@
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/window.h"
 #include "kernels/outer_products.h"
+#include "kernels/signal_winograd.h"
 #include "kernels/strassen.h"
 #include "kernels/taps.h"
 #include "kernels/winograd.h"
@@ -138,15 +139,17 @@ void lower_winograd(const NodePointer& node, const RowsOperand& x,
                  [=](const Sizes&) { return winograd.scratch_size(); }});
 }
 
-void lower_taps(const NodePointer& node, const RowsOperand& x, const kernels::Taps& taps,
-                std::size_t images, Lowering& lowering) {
+/// For a method that takes a changing kernel as it is, and prepares it in a workspace.
+template <class Method>
+void lower_unpacked(const NodePointer& node, const RowsOperand& x, const std::string& name,
+                    const Method& method, Lowering& lowering) {
   const Operand kernel = lowering.dense(node->inputs[1]);
-  const std::size_t workspace = lowering.temporary({taps.workspace_size()});
+  const std::size_t workspace = lowering.temporary({method.workspace_size()});
   const Operands operands(node, x, kernel.buffer, lowering);
-  lowering.emit({"tapwise " + node->primitive->name(), [=](const Context& context) {
+  lowering.emit({name + " " + node->primitive->name(), [=](const Context& context) {
                    kernels::Product product = operands.locate(context);
                    product.weights = context.data(kernel);
-                   taps.convolve(product, images, context.buffer(workspace), context.team);
+                   method.convolve(product, context.buffer(workspace), context.team);
                  }});
 }
 
@@ -204,47 +207,57 @@ void lower_matmul(const NodePointer& node, Lowering& lowering) {
                       image.across.stride * image.channels};
   const kernels::Winograd winograd{&lowering.store().isa(), image, node->shapes[0].back().fixed()};
   if (winograd.is_worthwhile()) return lower_winograd(node, windows, winograd, lowering);
-  const kernels::Taps taps{winograd.isa, image, winograd.outputs};
-  if (const Dim images = image_count(x.shape(), image); !node->inputs[1].node->is_constant &&
-                                                        images.is_fixed() &&
-                                                        taps.is_worthwhile(images.fixed())) {
-    return lower_taps(node, windows, taps, images.fixed(), lowering);
+  if (const Dim count = image_count(x.shape(), image);
+      count.is_fixed() && !node->inputs[1].node->is_constant) {
+    const kernels::SignalWinograd signals{winograd.isa, image, winograd.outputs, count.fixed()};
+    if (signals.is_worthwhile())
+      return lower_unpacked(node, windows, "winograd", signals, lowering);
+    const kernels::Taps taps{winograd.isa, image, winograd.outputs, count.fixed()};
+    if (taps.is_worthwhile()) return lower_unpacked(node, windows, "tapwise", taps, lowering);
   }
   if (image.has_padding()) windows.operand = pad(windows.operand, image, lowering);
   lower_plain(node, windows, image.windows(), lowering);
 }
 
 void lower_image_gradient(const NodePointer& node, Lowering& lowering) {
-  const Dims& shape = node->shapes[0];
-  const kernels::Taps taps{&lowering.store().isa(),
-                           image_window(shape, node->as<ImageGradient>()->slides),
-                           node->inputs[1].dim(1).fixed()};
+  const kernels::ImageWindow image =
+      image_window(node->shapes[0], node->as<ImageGradient>()->slides);
+  const kernels::Taps taps{&lowering.store().isa(), image, node->inputs[1].dim(1).fixed(),
+                           image_count(node->shapes[0], image).fixed()};
   const Operand dy = lowering.dense(node->inputs[0]);
   const Operand kernel = lowering.dense(node->inputs[1]);
   const std::size_t workspace = lowering.temporary({taps.workspace_size()});
   const std::size_t out = lowering.output({node});
-
-  const auto run = [=, count = image_count(shape, taps.image).fixed()](const Context& context) {
-    taps.convolve_back(context.data(dy), context.data(kernel), count, context.buffer(workspace),
-                       context.buffer(out), context.team);
-  };
-  lowering.emit({node->primitive->name(), run});
+  lowering.emit({node->primitive->name(), [=](const Context& context) {
+                   taps.convolve_back(context.data(dy), context.data(kernel),
+                                      context.buffer(workspace), context.buffer(out), context.team);
+                 }});
 }
 
 void lower_kernel_gradient(const NodePointer& node, Lowering& lowering) {
+  const kernels::Isa* const isa = &lowering.store().isa();
   const Dims& shape = node->inputs[0].shape();
-  const kernels::Taps taps{&lowering.store().isa(),
-                           image_window(shape, node->as<KernelGradient>()->slides),
-                           node->shapes[0][1].fixed()};
+  const kernels::ImageWindow image = image_window(shape, node->as<KernelGradient>()->slides);
+  const Dim count = image_count(shape, image);
+  const std::size_t outputs = node->shapes[0][1].fixed();
   const Operand x = lowering.dense(node->inputs[0]);
   const Operand dy = lowering.dense(node->inputs[1]);
   const std::size_t out = lowering.output({node});
 
-  const auto run = [=, count = image_count(shape, taps.image)](const Context& context) {
-    taps.kernel_gradient(context.data(x), context.data(dy), count(context.sizes),
-                         context.buffer(out), context.team);
-  };
-  lowering.emit({node->primitive->name(), run});
+  const kernels::SignalWinograd signals{isa, image, outputs, count.is_fixed() ? count.fixed() : 0};
+  if (signals.is_worthwhile()) {
+    const std::size_t workspace = lowering.temporary({signals.workspace_size()});
+    return lowering.emit({"winograd " + node->primitive->name(), [=](const Context& context) {
+                            signals.kernel_gradient(context.data(x), context.data(dy),
+                                                    context.buffer(workspace), context.buffer(out),
+                                                    context.team);
+                          }});
+  }
+  lowering.emit({node->primitive->name(), [=](const Context& context) {
+                   const kernels::Taps taps{isa, image, outputs, count(context.sizes)};
+                   taps.kernel_gradient(context.data(x), context.data(dy), context.buffer(out),
+                                        context.team);
+                 }});
 }
 
 }  // namespace motoric::graph::cpu

@@ -70,8 +70,8 @@ Value convolve_back(const Value& dy, const Value& matrix, const std::vector<Slid
                     const Dims& x_shape) {
   const kernels::ImageWindow image = image_window(x_shape, slides);
   const Dim count = image_count(x_shape, image);
-  const kernels::Taps taps{.image = image, .outputs = dy.dim(-1).fixed()};
-  if (count.is_fixed() && taps.is_worthwhile_backwards(count.fixed()))
+  if (count.is_fixed() &&
+      kernels::Taps{nullptr, image, dy.dim(-1).fixed(), count.fixed()}.is_worthwhile_backwards())
     return apply(ImageGradient(slides, x_shape), {dy, matrix});
 
   const Phases down(image.down, image.height);
