@@ -18,6 +18,7 @@ motoric_layer(
           cpu/memory_plan.cc
           cpu/program.cc
           cpu/weight_store.cc
+          passes/attend_before_projecting.cc
           passes/drop_unused_rows.cc
           passes/fuse_elementwise.cc
           passes/fuse_epilogues.cc

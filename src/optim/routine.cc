@@ -39,7 +39,7 @@ Routine::Routine(const models::Entry& entry, const std::vector<const Variables*>
   places.resize(places.size() + function.results.size());
 
   if (gradient != nullptr) {
-    function = graph::drop_unused_rows(function);  // while no gradient yet reads them
+    function = graph::prepare_for_gradient(function);
     graph::Values sources;
     for (std::size_t i = 0; i < gradient->size(); ++i) {
       sources.push_back(lifted.at(join_path(gradient->leaves()[i].path)));

@@ -1,5 +1,6 @@
 // Convolution, pooling, attention and maps, and the passes that serve them, against the references.
 
+#include "graph/passes/passes.h"
 #include "random_graphs.h"
 #include "support/support.h"
 
@@ -117,6 +118,34 @@ TEST_F(Layers, ASequenceAttendsTheSameBitForBitAloneAndAmongMany) {
       EXPECT_EQ(first_of(1), first_of(31)) << isa.name;
     }
   }
+}
+
+TEST_F(Layers, AFewQueriesAttendBeforeTheKeysAndValuesAreProjected) {
+  const Value x = parameter({batch, 17, 5});
+  const Value mask = parameter({batch, 17});
+  const auto heads = [&](const Value& y) {
+    return reshape(y, {batch, 17, 2, y.dim(-1).fixed() / 2});
+  };
+  const auto attend = [&](const AttentionMask& masks) {
+    const Value v = matmul(tanh(x), random_weight({5, 34}, random)) + random_weight({34}, random);
+    const Value y = attention(heads(dense(x, 32)), heads(dense(x, 32)), heads(v), masks);
+    return Function{{x, mask}, {slice(y, 1, 3, 5)}};
+  };
+  const auto projects_all = [](const Function& function) {
+    return std::ranges::any_of(runtime_nodes(function), [](const auto& node) {
+      return node->primitive->name() == "matmul" && node->shapes[0][1] == 17;
+    });
+  };
+  const std::array arguments{evaluate_constant(random_weight({3, 17, 5}, random, 1)),
+                             evaluate_constant(relu(random_weight({3, 17}, random)))};
+  for (const Function& function : {attend({}), attend({.keys = mask})}) {
+    const Function prepared = prepare_for_gradient(function);
+    EXPECT_FALSE(projects_all(prepared));
+    EXPECT_TRUE(test::are_close(evaluate(prepared, arguments, {3})[0]->floats(),
+                                evaluate(function, arguments, {3})[0]->floats(), 1e-6));
+  }
+  EXPECT_TRUE(projects_all(prepare_for_gradient(attend({.is_causal = true}))));
+  EXPECT_TRUE(projects_all(prepare_for_gradient(attend({.dropout = zeros({17, 17})}))));
 }
 
 TEST_F(Layers, DropoutScalesTheWeightsOfEachQueryWithoutNormalisingThemAgain) {

@@ -20,6 +20,10 @@ Function optimise_loops(const Function& function) {
 
 }  // namespace
 
+Function prepare_for_gradient(const Function& function) {
+  return attend_before_projecting(drop_unused_rows(function));
+}
+
 Function optimise(const Function& function) {
   return fuse_elementwise(fuse_epilogues(drop_unused_rows(optimise_loops(merge_scans(function)))));
 }

@@ -14,6 +14,10 @@ Function merge_scans(const Function& function);
 /// back as the operations treat the rows alike.
 Function drop_unused_rows(const Function& function);
 
+/// Where a few queries attend to many keys and values that are projections, takes the queries back
+/// through the keys' matrix and projects only what they have mixed.
+Function attend_before_projecting(const Function& function);
+
 /// Moves the bias, residual and activation that follow a product, and the activation that follows a
 /// norm, into that node, which then applies them while its results are in registers or in L1.
 /// Constant scales and shifts, such as a batch norm's, go into the product's weights and bias.
@@ -22,7 +26,10 @@ Function fuse_epilogues(const Function& function);
 /// Joins all other elementwise operations into formulas, computing nothing twice.
 Function fuse_elementwise(const Function& function);
 
-/// All the passes, in order, in the bodies of loops too.
+/// The passes that must come before a gradient is taken, since it would read what they spare.
+Function prepare_for_gradient(const Function& function);
+
+/// The passes that every compiled function gets, in order, in the bodies of loops too.
 Function optimise(const Function& function);
 
 }  // namespace motoric::graph
