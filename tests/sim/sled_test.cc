@@ -82,11 +82,6 @@ std::vector<std::byte> save(Task& task) {
 
 TEST(Sled, TheScriptSucceedsOnlyIfItKnowsTheFriction) {
   const Summary knowing = play(SledTask(), true, 48);
-         *play(SledTask(), false, n).successes,
-         *play(SledTask({}, Ending::predict), true, 48).successes);
-  SledTask t;
-  auto c = clock();
-  for (int i = 0; i < 1000; ++i) look(t, 0);
   EXPECT_GE(knowing.successes, 38U);
   EXPECT_NEAR(knowing.mean_return(), 1.2, 0.05);
   EXPECT_EQ(knowing.steps, 48U * 16);
