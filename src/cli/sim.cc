@@ -69,7 +69,7 @@ Command sim_command() {
           {"--seed", "S", "Seeds the robot file's draws, sampled actions and a planner",
            Count{&arguments->seed, 0, std::numeric_limits<std::uint64_t>::max()}},
           {"--sample", "", "Sample each action, in place of taking the mean", &request.sample},
-          {"--record", "OUT.npz", "Write obs, action, qpos and reward, a row for each step",
+          {"--record", "OUT.npz", "Write each step: as .npz, or as .hdf5 for a world model",
            &request.record},
           {"--video", "OUT", "Film the first episode, as .gif or (with ffmpeg) .mp4",
            &request.video},

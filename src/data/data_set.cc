@@ -63,13 +63,36 @@ Statistics read_scaler(const Json& scalers, const char* name, std::size_t width,
   return scaler;
 }
 
+/// Other names may well mean the same, but the same names in another order cannot.
+void compare_observations(const fs::path& path, const Columns& found, const Columns& expected) {
+  const auto compare = [&](const std::vector<std::string>& own,
+                           const std::vector<std::string>& wanted) {
+    if (own == wanted || wanted.empty() || wanted[0] == signal_names[proprio].raw) return;
+    if (std::ranges::is_permutation(own, wanted)) {
+      fail(
+          "{}: has {}, but the model takes them in the order {}; record them with the model's "
+          "robot file",
+          path.string(), join(own), join(wanted));
+    }
+    print_note(fmt::format("{}: its {} are taken to be the model's {}", path.string(), join(own),
+                           join(wanted)));
+  };
+  const auto names = [](const Columns& columns) {
+    std::vector<std::string> all(columns.proprio.size());
+    std::ranges::transform(columns.proprio, all.begin(), &Columns::Signal::name);
+    return all;
+  };
+  compare(names(found), names(expected));
+  if (!found.cameras.empty()) compare(found.cameras, expected.cameras);
+}
+
 }  // namespace
 
 struct DataSet::Impl {
-  explicit Impl(const Source& source)
+  Impl(const Source& source, fs::path its_folder)
       : history(source.history),
         horizon(source.horizon),
-        folder(find_or_process(source)),
+        folder(std::move(its_folder)),
         system(read_system(source)) {
     const bool knows_window = check_origin();
     open_columns();
@@ -81,8 +104,7 @@ struct DataSet::Impl {
 
   System read_system(const Source& source) const {
     const fs::path file = folder / system_file;
-    if (!is_there(file) && !source.system.empty())
-      return parse_system(source.system, "the configuration's 'system'");
+    if (!is_there(file) && !source.system.empty()) return given_system(source);
     return parse_system(read_text_file(file, max_system_bytes), file.string());
   }
 
@@ -314,7 +336,16 @@ DataSet::DataSet(const Source& source) {
     fail("{}: a window may have up to {} steps of history, and from 1 to as many of future",
          source.path.string(), format_count(max_window_steps));
   }
-  impl_ = std::make_unique<Impl>(source);
+  const auto [folder, is_derived] = find_or_process(source);
+  try {
+    impl_ = std::make_unique<Impl>(source, folder);
+  } catch (const Error& error) {
+    if (!is_derived) throw;
+    fail("{}\nremove {}, which is then made again from the episodes", error.what(),
+         folder.string());
+  }
+  if (!source.system.empty())
+    compare_observations(source.path, columns(), given_system(source).columns);
 }
 
 DataSet::~DataSet() = default;

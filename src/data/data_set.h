@@ -39,7 +39,8 @@ class DataSet {
     /// Where raw files are processed to. What is there already, from the same files, is used again.
     std::filesystem::path work_folder;
     /// A `system` as `system()` gives it, which names and orders the observations of raw files that
-    /// have no system.yaml beside them. May be empty.
+    /// have no system.yaml beside them. Data with its names in another order are refused. May be
+    /// empty.
     std::string system;
   };
 

@@ -82,8 +82,12 @@ struct EpisodeWriter::Impl {
   Rows held;
 };
 
-EpisodeWriter::EpisodeWriter(const std::filesystem::path& path, System system, bool pads)
-    : impl_(std::make_unique<Impl>(path, std::move(system), pads)) {}
+EpisodeWriter::EpisodeWriter(const std::filesystem::path& path, System system, bool pads) {
+  std::error_code ignored;
+  if (std::filesystem::exists(path, ignored) && !std::filesystem::is_regular_file(path, ignored))
+    fail("{}: is a folder or a device; name a file to write", path.string());
+  impl_ = std::make_unique<Impl>(path, std::move(system), pads);
+}
 
 EpisodeWriter::~EpisodeWriter() = default;
 

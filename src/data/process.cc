@@ -78,13 +78,16 @@ struct Found {
 System find_system(const fs::path& path, const Source& source) {
   const EpisodeFile file(path);
   if (std::optional<System> own = file.own_system()) return *std::move(own);
-  fs::path folder = path;
-  for (int level = 0; level < (file.is_from_robot() ? 3 : 1); ++level) {
-    folder = folder.parent_path();
-    if (const fs::path beside = folder / system_file; is_there(beside))
+  const fs::path folder = fs::absolute(path).parent_path();
+  std::vector places{folder};
+  for (const fs::path& above : {folder, folder.parent_path()}) {
+    if (above.filename() == "raw") places.push_back(above.parent_path());
+  }
+  for (const fs::path& place : places) {
+    if (const fs::path beside = place / system_file; is_there(beside))
       return parse_system(read_text_file(beside, max_system_bytes), beside.string());
   }
-  if (!source.system.empty()) return parse_system(source.system, "the configuration's 'system'");
+  if (!source.system.empty()) return given_system(source);
   if (std::optional<System> evident = file.evident_system()) return *std::move(evident);
   fail("{}: nothing names and orders its observations; put a {} beside it, or give 'system'",
        path.string(), system_file);
@@ -409,7 +412,7 @@ bool is_current(const fs::path& folder, const Json& origin) {
     fail("{}: was not made by motoric, and is left as it is; give it as the data, or move it",
          folder.string());
   }
-  const Json then = read_json_file(folder / origin_file);
+  const Json then = Json::parse(read_file(folder / origin_file, max_system_bytes), nullptr, false);
   return std::ranges::all_of(origin.items(), [&](const auto& item) {
     return then.contains(item.key()) && then[item.key()] == item.value();
   });
@@ -431,12 +434,16 @@ fs::path choose_processed(const std::vector<fs::path>& folders, const Source& so
 
 }  // namespace
 
-fs::path find_or_process(const Source& source) {
+System given_system(const Source& source) {
+  return parse_system(source.system, "the configuration's 'system'");
+}
+
+Processed find_or_process(const Source& source) {
   if (!is_there(source.path))
     fail("{}: there is no such file or folder; check the path", source.path.string());
   Found found;
   found.search(source.path, 0);
-  if (found.raw.empty()) return choose_processed(found.processed, source);
+  if (found.raw.empty()) return {choose_processed(found.processed, source), false};
 
   const System system = common_system(found.raw, source);
   const fs::path folder =
@@ -446,7 +453,7 @@ fs::path find_or_process(const Source& source) {
                     {"history", source.history},
                     {"horizon", source.horizon}};
   if (!is_current(folder, origin)) process(found.raw, system, source, origin, folder);
-  return folder;
+  return {folder, true};
 }
 
 }  // namespace motoric::data

@@ -17,8 +17,15 @@ constexpr std::size_t max_system_bytes = 1 << 20;
 /// No window has any of this many rows at either end of an episode.
 constexpr std::size_t margin = 5;
 
+System given_system(const DataSet::Source& source);
+
+struct Processed {
+  std::filesystem::path folder;
+  bool is_derived;  ///< from raw files that are at hand
+};
+
 /// The processed folder that `source` names, or else that of its raw files, which is made unless it
 /// is there already.
-std::filesystem::path find_or_process(const DataSet::Source& source);
+Processed find_or_process(const DataSet::Source& source);
 
 }  // namespace motoric::data

@@ -52,9 +52,10 @@ struct Rows {
 
 /// How many rows to hold at once, so that they take a few mebibytes.
 inline std::size_t rows_per_block(const Columns& columns) {
-  const std::size_t width =
-      columns.proprio_size() + columns.extero_size() + columns.actions + columns.commands;
-  return 1 + (std::size_t{1} << 20U) / width;
+  const std::size_t bytes =
+      sizeof(float) * (columns.proprio_size() + columns.actions + columns.commands) +
+      (columns.images.empty() ? sizeof(float) : 1) * columns.extero_size();
+  return 1 + (std::size_t{4} << 20U) / bytes;
 }
 
 /// What we add to an episode file, as attributes. SimDist passes over them.

@@ -40,6 +40,7 @@ class RobotTask final : public Task {
   std::optional<PlanarVelocity> base_velocity() const override;
   std::optional<PlanarVelocity> velocity_error() const override { return velocity_error_; }
 
+  const robot::Robot& robot() const { return loop_.robot(); }
   /// The robot file with its overrides applied, and the scene if that is one file.
   CarriedFiles carried_files() const { return pack_robot_file(file_, scene_path_); }
 

@@ -91,9 +91,10 @@ class SledWatcher final : public Watcher {
 
 Summary run(const Request& request, Task& task, Leftovers left) {
   std::vector<Watcher*> watchers;
-  std::optional<Record> record;
+  std::unique_ptr<Record> record;
   std::optional<Film> film;
-  if (!request.record.empty()) watchers.push_back(&record.emplace(request.record));
+  if (!request.record.empty()) record = Record::open(request.record, task);
+  if (record) watchers.push_back(record.get());
   if (!request.video.empty()) watchers.push_back(&film.emplace(request.video, task));
   std::optional<SledWatcher> sled;
   if (const auto* sled_task = dynamic_cast<const sled::SledTask*>(&task))

@@ -240,9 +240,12 @@ def test_the_system_comes_from_beside_the_file_or_else_from_the_caller(probe, tm
     given = tmp_path / "given.yaml"
     given.write_text(yaml.safe_dump(SYSTEM))
     assert_windows(probe(raw, given), EPISODES)
-    given.write_text("no system")
+    given.write_text(yaml.safe_dump(SYSTEM).replace("rate", "gyro"))
     (raw.parent / "system.yaml").write_text(yaml.safe_dump(SYSTEM), "utf-8-sig", newline="\r\n")
-    assert_windows(probe(raw, given), EPISODES)
+    assert "rate, age are taken to be the model's gyro, age" in probe(raw, given).notes
+    swapped = {"types": SYSTEM["proprio_obs"]["types"][::-1]}
+    given.write_text(yaml.safe_dump(SYSTEM | {"proprio_obs": swapped}))
+    assert "takes them in the order age, rate" in probe(raw, given, status=1)
 
 
 def test_short_episodes_are_named_once(probe, tmp_path):

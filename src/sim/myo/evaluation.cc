@@ -139,9 +139,10 @@ class Evaluator {
     tasks_.resize(is_watched ? 1 : std::min(request.threads, tallies_.size()));
     for (auto& task : tasks_) task = std::make_unique<MimicTask>(setup_.world, Purpose::evaluation);
 
-    const MimicTask& task = *tasks_.front();
+    MimicTask& task = *tasks_.front();
     max_steps_ = request.episodes.steps > 0 ? request.episodes.steps : task.episode_steps();
-    if (!request.record.empty()) watchers_.push_back(&record_.emplace(request.record));
+    if (!request.record.empty()) record_ = Record::open(request.record, task);
+    if (record_) watchers_.push_back(record_.get());
     if (!request.video.empty()) watchers_.push_back(&film_.emplace(request.video, task));
     policy_ = open_policy(request, setup_.policy_settings);
     task.check_agent(policy_->observation_size(), policy_->action_size());
@@ -215,7 +216,7 @@ class Evaluator {
   const Clips& clips_;
   std::vector<std::unique_ptr<MimicTask>> tasks_;  ///< one for each thread
   std::size_t max_steps_;
-  std::optional<Record> record_;
+  std::unique_ptr<Record> record_;
   std::optional<Film> film_;
   std::vector<Watcher*> watchers_;
   std::optional<Policy> policy_;

@@ -16,6 +16,7 @@
 #include "kernels/denormals.h"
 #include "models/model.h"
 #include "sim/episode_log.h"
+#include "sim/sled/settings.h"
 #include "train/world_model/expert.h"
 
 namespace motoric::train::world_model {
@@ -46,6 +47,22 @@ Collection::Lengths read_lengths(Recipe& recipe, const std::string& name,
                               lengths.least, lengths.most));
   }
   return lengths;
+}
+
+/// Those that are given, as text.
+Overrides read_sled_settings(Recipe& recipe) {
+  Overrides given;
+  for (const std::string& key : sim::sled::Settings::keys()) {
+    if (!recipe.is_given(key)) continue;
+    const robot::Field value = *recipe.keys().find(key);
+    std::vector<std::string> items;
+    for (const robot::Field& item : value.one_or_more()) items.push_back(item.text());
+    given[key] = value.is_list() ? "[" + join(items) + "]" : value.text();
+  }
+  // It checks them, and knows the files' lines.
+  sim::sled::Settings().changed_by(recipe.keys());
+  recipe.adopt(given, sim::sled::Settings::keys());
+  return given;
 }
 
 /// Gaussian noise on an episode's actions, in bursts.
@@ -162,18 +179,20 @@ class Player {
     Bursts bursts(collection, setup_.deviations_of(environment), random_.bits());
     task_->reset(random_.bits());
     actors_[actor].reset();
+    seen_.clear();
+    setup_.task.view.observe(task_->observation(), seen_);
 
     const auto act = [&] {
       std::ranges::copy(ask(actors_[actor], actor), action_.begin());
       const bool is_disturbed = bursts.disturb(action_);
-      for (std::size_t i = 0; i < action_.size(); ++i)
-        action_[i] = static_cast<float>(setup_.task.clip.clamp(i, action_[i]));
+
       log_.before_step(action_);
       return is_expert && !is_disturbed;
     };
     for (std::uint64_t step = 1;; ++step) {
       const bool flag = act();
       const std::optional<robot::Score> score = try_step();
+      if (score) setup_.task.view.observe(task_->observation(), seen_);
       const bool is_over = !score || score->fallen || score->finished;
       const double value = is_over ? 0 : setup_.experts.value_scale * ask(critic_, 0)[0];
       log_.after_step(score ? static_cast<float>(score->reward) : 0,
@@ -203,8 +222,7 @@ class Player {
   }
 
   std::span<const float> ask(Advisor& advisor, std::size_t step) const {
-    const std::span<const float> answer =
-        advisor(task_->observation().subspan(setup_.task.view.first));
+    const std::span<const float> answer = advisor(seen_);
     if (!answer.empty()) return answer;
     fail("{}: gives NaN or infinity on this task; check it with `motoric verify`",
          setup_.experts.steps[step].string());
@@ -216,6 +234,7 @@ class Player {
   std::vector<Advisor> actors_;
   Advisor critic_;
   Random random_;
+  std::vector<float> seen_;  ///< by the expert
   std::vector<float> action_;
 };
 
@@ -278,6 +297,7 @@ Json make_stamp(const Collection& collection, const Context& context) {
   for (const auto& [key, value] : context.recipe.resolved().items()) {
     if (key.starts_with("collect.")) stamp[key] = value;
   }
+  stamp.update(Json(collection.sled_settings));
   stamp["--set"] = context.recipe.task_overrides();
   stamp["task"] = collection.task.filename().string();
   if (std::error_code ignored; fs::is_regular_file(collection.task, ignored)) {
@@ -291,9 +311,8 @@ Json make_stamp(const Collection& collection, const Context& context) {
 void check_stamp(const fs::path& folder, const Json& stamp) {
   const Json then = read_json_file(folder / stamp_file);
   std::vector<std::string> changed;
-  for (const auto& [key, value] : stamp.items()) {
-    if (!then.contains(key) || then[key] != value) changed.push_back(key);
-  }
+  for (const Json& change : Json::diff(then, stamp))
+    changed.emplace_back(split(change["path"].get<std::string>() + "/", '/')[1]);
   if (changed.empty()) return;
   fail(
       "{}: holds episodes that were collected with another {}; go on as it was, or remove that "
@@ -331,6 +350,7 @@ Collection read_collection(const Context& context) {
   Recipe& recipe = context.recipe;
   Collection collection{
       .task = recipe.path("task"),
+      .sled_settings = read_sled_settings(recipe),
       .steps = recipe.count("collect.steps", 1'000'000, 1, max_steps),
       .environments = recipe.count("collect.num_envs", 4096, 1, max_length),
       .episode_steps = recipe.optional_count("collect.episode_length", 1, max_length),

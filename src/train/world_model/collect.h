@@ -13,6 +13,7 @@ struct Collection {
   };
 
   std::filesystem::path task;  ///< empty for the expert's own
+  Overrides sled_settings;
   std::uint64_t steps;
   /// Each has its own deviations of noise, and each episode is played in one of them.
   std::uint64_t environments;
@@ -30,7 +31,7 @@ struct Collection {
   std::optional<double> value_scale;
 };
 
-/// Reads the recipe's `collect.*` and `task`. It opens no file.
+/// Reads the recipe's `collect.*` and `task`, and the sled's settings. It opens no file.
 Collection read_collection(const Context& context);
 
 /// Leaves in `folder` a raw_data.hdf5, its system.yaml, and the files that the task's checkpoints

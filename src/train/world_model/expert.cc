@@ -97,11 +97,11 @@ void Experts::check(const ExpertView& view, std::size_t action_size) const {
     std::size_t size = 0;
     for (const Port& input : policy.inputs())
       size += input.role == Port::Role::data ? size_of(input) : 0;
-    if (size == view.policy_size || size == view.width) return;
+    if (size == view.policy_size() || size == view.width()) return;
     fail(
         "{}: its entry '{}' takes {} values, but the task shows {}, or {} with the critic's terms; "
         "give the task that it was trained on",
-        step.string(), policy.entry(), size, view.policy_size, view.width);
+        step.string(), policy.entry(), size, view.policy_size(), view.width());
   };
   check_inputs(critic, steps[0]);
   for (std::size_t i = 0; i < actors.size(); ++i) {
