@@ -17,6 +17,7 @@ motoric_layer(
           cpu/lower_selections.cc
           cpu/memory_plan.cc
           cpu/program.cc
+          cpu/schedule.cc
           cpu/weight_store.cc
           passes/attend_before_projecting.cc
           passes/drop_unused_rows.cc

@@ -147,6 +147,20 @@ TEST_F(Gradient, FrozenLayersAddNoStep) {
   EXPECT_EQ(count_steps(compiled.program, "outer products"), 1);
 }
 
+TEST_F(Gradient, AMatrixGetsItsGradientBeforeTheLayersUnderIt) {
+  Values matrices;
+  const Value x = parameter({8, 5});
+  Value y = x;
+  for (int layer = 0; layer < 4; ++layer) y = matmul(y, matrices.emplace_back(parameter({5, 5})));
+  Function function{matrices, gradients(mean(square(y)), matrices)};
+  function.parameters.push_back(x);
+  std::string order;
+  for (const std::string& name : cpu::compile(function).program.step_names()) {
+    if (name == "matmul" || name == "outer products") order += name[0];
+  }
+  EXPECT_TRUE(order.starts_with("mmmmomom")) << order;
+}
+
 TEST_F(Gradient, ARecurrenceRunsOnceEachWayAndItsWeightsGradientIsOneProduct) {
   const Values parameters{parameter({3, 5}), parameter({4, 3, 5}), parameter({5, 5})};
   const Value loss =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "graph/cpu/schedule.h"
 #include "graph/primitives/all_sum.h"
 #include "graph/primitives/attention.h"
 #include "graph/primitives/loop.h"
@@ -52,7 +53,7 @@ void lower_node(const NodePointer& node, Lowering& lowering) {
 
 Program lower(const Function& function, WeightStore& store, const Values& invariants) {
   Lowering lowering(function, store, invariants);
-  for (const NodePointer& node : runtime_nodes(function)) lower_node(node, lowering);
+  for (const NodePointer& node : schedule(function)) lower_node(node, lowering);
   return std::move(lowering).finish();
 }
 
