@@ -1,3 +1,5 @@
+motoric_test(data SOURCES data_test.cc LINK motoric_data THREADED)
+
 # What tests/python/test_data.py compares with h5py and NumPy. It lies beside the command.
 add_executable(data_probe probe.cc)
 motoric_configure(data_probe)

@@ -297,7 +297,7 @@ Json make_stamp(const Collection& collection, const Context& context) {
   for (const auto& [key, value] : context.recipe.resolved().items()) {
     if (key.starts_with("collect.")) stamp[key] = value;
   }
-  stamp.update(Json(collection.sled_settings));
+  stamp["sled"] = collection.sled_settings;
   stamp["--set"] = context.recipe.task_overrides();
   stamp["task"] = collection.task.filename().string();
   if (std::error_code ignored; fs::is_regular_file(collection.task, ignored)) {
@@ -311,8 +311,9 @@ Json make_stamp(const Collection& collection, const Context& context) {
 void check_stamp(const fs::path& folder, const Json& stamp) {
   const Json then = read_json_file(folder / stamp_file);
   std::vector<std::string> changed;
-  for (const Json& change : Json::diff(then, stamp))
-    changed.emplace_back(split(change["path"].get<std::string>() + "/", '/')[1]);
+  for (const auto& [key, value] : stamp.items()) {
+    if (then.contains(key) && then[key] != value) changed.push_back(key);
+  }
   if (changed.empty()) return;
   fail(
       "{}: holds episodes that were collected with another {}; go on as it was, or remove that "
