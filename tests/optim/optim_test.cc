@@ -72,6 +72,18 @@ TEST(LecunUniform, TheVarianceIsOneOverTheInputs) {
   EXPECT_NEAR(squares / static_cast<double>(values.size()), 1.0 / 50, 0.03 / 50);
 }
 
+TEST(LecunNormal, IsCutOffAndStillHasAVarianceOfOneOverTheFanIn) {
+  Random random(2);
+  std::vector<float> values(40'000);
+  lecun_normal(25)(values, {values.size()}, random);
+  double squares = 0;
+  for (const float value : values) squares += value * value;
+  EXPECT_NEAR(squares / static_cast<double>(values.size()), 1.0 / 25, 0.03 / 25);
+  const auto [least, most] = std::ranges::minmax(values);
+  EXPECT_NEAR(most, 2 / 0.8796 / 5, 1e-3);
+  EXPECT_NEAR(least, -most, 1e-3);
+}
+
 /// X ← a·X + b·S·X + c·S²·X,   S = X·Xᵀ
 Matrix plain_newton_schulz(Matrix x, NewtonSchulz::Coefficients coefficients, std::size_t steps) {
   if (x.rows > x.columns)

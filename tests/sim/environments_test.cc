@@ -153,6 +153,17 @@ TEST_F(EnvironmentsTest, ARestoredSetGoesOnAsTheSavedOneDoes) {
   EXPECT_EQ(run(second, 30), run(first, 30));
 }
 
+TEST_F(EnvironmentsTest, ThoseThatAreHeldStayAsTheyWere) {
+  Environments together = open();
+  Environments by_turns = open();
+  const std::vector<float> actions(count * together.action_size(), 0.5);
+  const Outcome first = together.step(actions)[0];
+  EXPECT_EQ(by_turns.step(actions, [](std::size_t n) { return n % 2 == 0; })[0], first);
+  EXPECT_EQ(by_turns.steps_left(0) + 1, by_turns.steps_left(1));
+  EXPECT_EQ(by_turns.step(actions, [](std::size_t n) { return n % 2 == 1; })[0], Outcome());
+  EXPECT_EQ(run(by_turns, 5), run(together, 5));
+}
+
 TEST_F(EnvironmentsTest, ANewProcessGoesOnAsTheOneThatSavedDoes) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // which runs this test afresh in the child
   constexpr const char* variable = "MOTORIC_TEST_STATES";

@@ -1,4 +1,4 @@
-motoric_test(train SOURCES train_test.cc world_model_input_test.cc LINK motoric_train THREADED)
+motoric_test(train SOURCES ring_buffer_test.cc train_test.cc world_model_input_test.cc LINK motoric_train THREADED)
 
 # What the Python tests compare with optax and Brax. It lies beside the command.
 add_executable(train_replay replay.cc)

@@ -79,16 +79,18 @@ struct Settings {
   StudentStep::Settings step;
 };
 
+/// The one that `sim` will show it: the only one, or else the one called "depth".
 std::size_t find_depth_camera(const Context& context, const sim::Task& task) {
   const std::span<const robot::Camera> cameras = task.cameras();
-  const auto found = std::ranges::find(cameras, robot::Camera::Kind::depth, &robot::Camera::kind);
-  if (found == cameras.end()) {
-    fail(
-        "{}: the task has no depth camera for the student to see through; add one to the robot "
-        "file",
-        context.recipe.file().string());
+  constexpr auto depth = robot::Camera::Kind::depth;
+  const auto count = std::ranges::count(cameras, depth, &robot::Camera::kind);
+  for (std::size_t i = 0; i < cameras.size(); ++i) {
+    if (cameras[i].kind == depth && (count == 1 || cameras[i].name == "depth")) return i;
   }
-  return found - cameras.begin();
+  fail("{}: the student sees through one depth camera, and the task has {}",
+       context.recipe.file().string(),
+       count == 0 ? "no depth camera; add one to the robot file"
+                  : "several; call the student's one 'depth'");
 }
 
 Spaces spaces_of(const sim::Task& task, std::size_t camera) {
