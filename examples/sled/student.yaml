@@ -9,7 +9,7 @@ num_epochs: 100
 num_envs: 16
 num_steps: 8
 min_buffer_size: 2048
-action_limit: 1
+action_limit: 1  # the task clips its actions there
 action_noise: 0.03
 gradient_steps: 50
 batch_size: 16
@@ -19,8 +19,9 @@ anneal_lr: true
 warmup_steps: 100
 max_grad_norm: 1
 
-aux_loss_weight: 3
+# A shove must be precise, so the loss dwells on what `act` and `relay` will use: the one step from
+# zero noise, and the estimates of mass and friction.
 act_loss_weight: 30
-act_rows: 1
+aux_loss_weight: 3
 
 num_evals: 2

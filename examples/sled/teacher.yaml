@@ -3,7 +3,7 @@
 family: distill
 stage: teacher
 task: sled
-num_epochs: 300
+num_epochs: 500
 
 # An epoch is one whole episode in each environment.
 num_envs: 128

@@ -221,7 +221,7 @@ def student_loss(
     batch: Arrays,
     aux_loss_weight: float = 0.1,
     act_loss_weight: float = 0,
-    act_rows: int = 1,
+    act_rows: int = 3,
 ) -> tuple[jax.Array, Outputs]:
     """The total and its parts. The last term is motoric's, and the defaults are the original's.
 

@@ -61,7 +61,7 @@ models::Entry describe_loss(const optim::Variables& variables,
 void StudentStep::Settings::read(Recipe& recipe, std::uint64_t steps) {
   aux_loss_weight = recipe.number("aux_loss_weight", aux_loss_weight, 0, huge);
   act_loss_weight = recipe.number("act_loss_weight", act_loss_weight, 0, huge);
-  act_rows = recipe.count("act_rows", act_rows, 1, chunk_size);
+  act_rows = recipe.count("act_rows", std::min(act_rows, chunk_size), 1, chunk_size);
 
   using Kind = optim::Schedule::Kind;
   optim::Schedule& schedule = optimizer.schedule;

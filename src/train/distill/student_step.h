@@ -27,7 +27,7 @@ class StudentStep : public Descent {
     std::size_t image_columns = 64;
     double aux_loss_weight = 0.1;
     double act_loss_weight = 0;
-    std::size_t act_rows = 1;
+    std::size_t act_rows = 3;
     optim::OptimizerSettings optimizer{.schedule = {.peak = 3e-4}, .adam_weight_decay = 1e-4};
 
     /// Takes the loss's and the optimiser's keys, for a run of this many steps.
