@@ -21,6 +21,7 @@ struct Inventory {
   bool has_base = false;
   std::map<std::string, std::array<double, 2>> joint_limits;  ///< of those that have any
   std::vector<std::string> parts;                             ///< whatever may be named as a foot
+  std::vector<std::string> cameras;
 };
 
 /// The frame that moves with the robot's trunk: x forward, y left, z up.

@@ -180,14 +180,30 @@ Condition read_condition(const TermContext& context) {
   return condition;
 }
 
+std::vector<Field> list_terms(const Field& section) {
+  std::vector<Field> items = section.items();
+  if (items.size() > max_terms) {
+    section.refuse(fmt::format("{} terms are more than the limit of {}", items.size(), max_terms));
+  }
+  return items;
+}
+
+void read_observation(const Field& section, Robot& robot, const Inventory& inventory) {
+  for (const Field& item : list_terms(section)) {
+    if (auto camera = CameraTerm::read(item, inventory, robot.noise_level)) {
+      robot.cameras.push_back(*std::move(camera));
+    } else {
+      robot.observation.push_back(
+          read_observation_term({item, robot, inventory, robot.ground_points}));
+    }
+  }
+}
+
 template <class Term>
 std::vector<Term> read_terms(const std::optional<Field>& section, Robot& robot,
                              const Inventory& inventory, Term (*read)(const TermContext&)) {
   if (!section) return {};
-  const std::vector<Field> items = section->items();
-  if (items.size() > max_terms) {
-    section->refuse(fmt::format("{} terms are more than the limit of {}", items.size(), max_terms));
-  }
+  const std::vector<Field> items = list_terms(*section);
   std::vector<Term> terms;
   terms.reserve(items.size());
   for (const Field& item : items)
@@ -196,6 +212,8 @@ std::vector<Term> read_terms(const std::optional<Field>& section, Robot& robot,
 }
 
 void check_observation_size(const Field& section, const Robot& robot) {
+  if (robot.observation.empty() && !robot.cameras.empty())
+    section.refuse("a policy takes numbers beside its images; add a term that is no camera");
   if (robot.observation.empty()) section.refuse("the list is empty; give at least one term");
   std::size_t kept = robot.width();
   for (const auto* terms : {&robot.observation, &robot.critic_observation}) {
@@ -288,7 +306,7 @@ Robot read_robot(const RobotFile& file, const Inventory& inventory) {
   if (const auto gait = root.find("gait")) robot.gait = read_gait(*gait);
   robot.noise_level = read_noise_level(root);
 
-  robot.observation = read_terms(root.at("observation"), robot, inventory, read_observation_term);
+  read_observation(root.at("observation"), robot, inventory);
   robot.observation_history = read_history(root.find("observation_history"));
   robot.critic_observation =
       read_terms(root.find("critic_observation"), robot, inventory, read_critic_term);

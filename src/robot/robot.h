@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "robot/camera_term.h"
 #include "robot/robot_file.h"
 #include "robot/signal.h"
 
@@ -95,6 +96,7 @@ struct Robot {
   Gait gait;
   double noise_level = 1;
   std::vector<ObservationTerm> observation;
+  std::vector<CameraTerm> cameras;  ///< the terms of the observation that give images
   History observation_history;
   std::vector<ObservationTerm> critic_observation;
   std::vector<RewardTerm> reward;

@@ -11,15 +11,6 @@
 namespace motoric::robot {
 namespace {
 
-const TermKind& read_kind(const Field& term) {
-  Names names(term_kinds().size());
-  std::ranges::transform(term_kinds(), names.begin(), &TermKind::name);
-  if (!term.is_map() || !term.find("term")) {
-    term.refuse("this item has no key 'term'; write one such as {term: joint_velocity, scale: 2}");
-  }
-  return term_kinds()[term.at("term").word(names)];
-}
-
 std::string read_name(const Field& term, const TermKind& kind) {
   const std::optional<Field> given = term.find("name");
   if (!given) return kind.name;
@@ -43,6 +34,15 @@ std::vector<std::size_t> read_selection(const TermContext& context, std::size_t 
 }
 
 }  // namespace
+
+const TermKind& read_kind(const Field& term) {
+  Names names(term_kinds().size());
+  std::ranges::transform(term_kinds(), names.begin(), &TermKind::name);
+  if (!term.is_map() || !term.find("term")) {
+    term.refuse("this item has no key 'term'; write one such as {term: joint_velocity, scale: 2}");
+  }
+  return term_kinds()[term.at("term").word(names)];
+}
 
 Bounds read_bounds(const Field& section, std::string_view key, std::size_t size) {
   const std::optional<Field> field = section.find(key);

@@ -16,6 +16,9 @@ struct Bounds {
   double draw(std::size_t i, Random& random) const { return random.uniform(low[i], high[i]); }
 };
 
+/// The row of the table of terms that an item of a list names.
+const TermKind& read_kind(const Field& term);
+
 /// Reads a key that holds `c` for ±c, or `[low, high]`, each a number or a list. If the key is
 /// absent, the bounds are infinite.
 Bounds read_bounds(const Field& section, std::string_view key, std::size_t size);

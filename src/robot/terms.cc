@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "core/error.h"
+#include "robot/camera_term.h"
 #include "robot/foot_terms.h"
 #include "robot/height_map.h"
 #include "robot/robot.h"
@@ -206,6 +207,12 @@ Source constant(const TermContext& context) {
 
 Source alive(const TermContext& /*context*/) { return constant_source({1}); }
 
+// Images, which CameraTerm reads where they belong
+
+Source misplaced_camera(const TermContext& context) {
+  context.term.refuse("only the policy sees through a camera; move this term to 'observation'");
+}
+
 }  // namespace
 
 const std::vector<TermKind>& term_kinds() {
@@ -243,6 +250,8 @@ const std::vector<TermKind>& term_kinds() {
       {"gait_height_error", {"height", "select"}, gait_height_error},
       {"constant", {"value"}, constant},
       {"alive", {}, alive},
+      {"depth_camera", CameraTerm::own_keys(), misplaced_camera},
+      {"colour_camera", CameraTerm::own_keys(), misplaced_camera},
   };
   return kinds;
 }

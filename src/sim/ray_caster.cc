@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <optional>
+
+#include "core/error.h"
 
 namespace motoric::sim {
 namespace {
@@ -189,7 +190,27 @@ bool is_shown(const mjModel& model, const View& view, int geom) {
          find_rgba(model, geom)[3] > 0;
 }
 
+void check_room(const View& view, std::size_t channels, std::span<const float> image) {
+  if (image.size() == view.rows * view.columns * channels) return;
+  fail("an image of {}x{}x{} cannot be written to {} values", view.rows, view.columns, channels,
+       image.size());
+}
+
 }  // namespace
+
+std::optional<std::string> RayCaster::find_problem(const mjModel& model, const View& view) {
+  if (model.cam_projection[view.camera] != mjPROJ_PERSPECTIVE)
+    return "is orthographic; give it a perspective, as a real camera has";
+  bool sees_anything = false;
+  for (int geom = 0; geom < model.ngeom; ++geom) {
+    if (!is_shown(model, view, geom)) continue;
+    if (model.geom_type[geom] == mjGEOM_SDF)
+      return "cannot see a geom of type sdf; leave its group out of 'groups', and show a mesh";
+    sees_anything = true;
+  }
+  if (!sees_anything) return "has no visible geom in its groups; list the scene's in 'groups'";
+  return std::nullopt;
+}
 
 void RayCaster::pose(const Scene& scene) {
   const mjModel& model = scene.model();
@@ -225,13 +246,15 @@ void RayCaster::cast(const Scene& scene, const View& view) {
   }
 }
 
-std::span<const double> RayCaster::depth(const Scene& scene, const View& view) {
+void RayCaster::depth(const Scene& scene, const View& view, std::span<float> image) {
+  check_room(view, 1, image);
   cast(scene, view);
-  return depths_;
+  std::ranges::copy(depths_, image.begin());
 }
 
 void RayCaster::colour(const Scene& scene, const View& view, std::span<float> image) {
   constexpr double ambient = 0.35;
+  check_room(view, 3, image);
   cast(scene, view);
   const Pinhole pinhole(scene.model(), view);
   std::ranges::fill(image, 0.0F);

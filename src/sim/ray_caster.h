@@ -24,9 +24,12 @@ struct View {
 /// bounding box. A picture depends on the model and on the scene's joints and mocap bodies alone.
 class RayCaster {
  public:
-  /// Each pixel's depth along the optical axis, or `view.far` where there is nothing. Row 0 is at
-  /// the top. It is valid until the next call.
-  std::span<const double> depth(const Scene& scene, const View& view);
+  /// Why rays cannot take this picture, and the cure, as words that follow the camera's name.
+  static std::optional<std::string> find_problem(const mjModel& model, const View& view);
+
+  /// Writes each pixel's depth along the optical axis, or `view.far` where there is nothing. Row 0
+  /// is at the top.
+  void depth(const Scene& scene, const View& view, std::span<float> image);
   /// Writes red, green and blue from 0 to 255: each geom's own colour, under a lamp at the camera.
   void colour(const Scene& scene, const View& view, std::span<float> image);
 

@@ -1,5 +1,6 @@
 #include "sim/robot_task.h"
 
+#include <bit>
 #include <cmath>
 
 #include "core/error.h"
@@ -57,6 +58,18 @@ std::optional<int> find_object(const Field& root, std::string_view key, mjtObj t
   return mj_name2id(&scene.model(), type, names[field->name(names, key)].c_str());
 }
 
+View find_view(const robot::CameraTerm& term, const Scene& scene, const Field& observation) {
+  const View view{.camera = scene.ids(mjOBJ_CAMERA, {term.device}).front(),
+                  .rows = term.camera.rows,
+                  .columns = term.camera.columns,
+                  .near = term.near,
+                  .far = term.far,
+                  .groups = term.groups};
+  if (const std::optional<std::string> problem = RayCaster::find_problem(scene.model(), view))
+    observation.refuse(fmt::format("the camera '{}' {}", term.device, *problem));
+  return view;
+}
+
 }  // namespace
 
 RobotTask::DelayRange RobotTask::read_delay(const std::optional<Field>& field) {
@@ -89,6 +102,10 @@ RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
       resting_targets_(loop_.robot().resting_targets()),
       keyframe_(find_object(file.root(), "keyframe", mjOBJ_KEY, scene_)),
       camera_(find_object(file.root(), "camera", mjOBJ_CAMERA, scene_)) {
+  for (const robot::CameraTerm& term : loop_.robot().cameras) {
+    cameras_.push_back(term.camera);
+    views_.push_back(find_view(term, scene_, file.root().at("observation")));
+  }
   if (const auto push = file.root().find("push")) pushes_.emplace(*push, scene_, inventory_);
   if (const auto command = file.root().find("command"); command && command->is_map()) {
     commands_.emplace(*command);
@@ -141,6 +158,19 @@ robot::Score RobotTask::step(std::span<const float> action) {
   if (commands_) commands_->update(scene_.data().time, loop_.command());
   loop_.observe(senses_.readings(), &noise_);
   return score;
+}
+
+void RobotTask::look(std::size_t camera, std::span<float> image) {
+  const robot::CameraTerm& term = loop_.robot().cameras.at(camera);
+  if (term.camera.kind == robot::Camera::Kind::depth) {
+    caster_.depth(scene_, views_[camera], image);
+  } else {
+    caster_.colour(scene_, views_[camera], image);
+  }
+  // The episode, the time and the camera fix the noise, so it needs no state of its own.
+  const auto now = std::bit_cast<std::uint64_t>(scene_.data().time);
+  Random noise(Random(~noise_.seed() ^ now, camera).bits());
+  term.finish(image, &noise);
 }
 
 void RobotTask::exchange_state(robot::StateExchange& state) {

@@ -6,6 +6,7 @@
 #include "sim/model_draws.h"
 #include "sim/pushes.h"
 #include "sim/random_start.h"
+#include "sim/ray_caster.h"
 #include "sim/senses.h"
 #include "sim/task.h"
 
@@ -25,12 +26,14 @@ class RobotTask final : public Task {
   std::vector<robot::ObservationPart> observation_parts() const override {
     return loop_.robot().observation_parts();
   }
+  std::span<const robot::Camera> cameras() const override { return cameras_; }
   void check_agent(std::size_t observation_size, std::size_t action_size) const override {
     loop_.robot().check_policy(observation_size, action_size);
   }
 
   void reset(std::uint64_t seed) override;
   std::span<const float> observation() const override { return loop_.whole_observation(); }
+  void look(std::size_t camera, std::span<float> image) override;
   robot::Score step(std::span<const float> action) override;
   void exchange_state(robot::StateExchange& state) override;
   void check_exchangeable() const override { scene_.check_exchangeable(); }
@@ -72,6 +75,9 @@ class RobotTask final : public Task {
   robot::Values resting_targets_;
   std::optional<int> keyframe_;
   std::optional<int> camera_;
+  std::vector<robot::Camera> cameras_;
+  std::vector<View> views_;
+  RayCaster caster_;
   std::optional<Pushes> pushes_;
   std::optional<Commands> commands_;
   std::optional<RandomStart> random_start_;

@@ -56,6 +56,7 @@ robot::Inventory take_inventory(const Scene& scene, bool has_base) {
     if (model.jnt_limited[id])
       inventory.joint_limits[name] = {model.jnt_range[2 * id], model.jnt_range[2 * id + 1]};
   }
+  inventory.cameras = scene.names(mjOBJ_CAMERA);
   inventory.parts = scene.names(mjOBJ_GEOM);
   std::ranges::move(scene.names(mjOBJ_BODY), std::back_inserter(inventory.parts));
   for (const std::string& name : scene.names(mjOBJ_SENSOR)) {

@@ -11,6 +11,7 @@ namespace {
 std::string every_term(std::string_view keys) {
   std::string terms = "[";
   for (const TermKind& kind : term_kinds()) {
+    if (kind.name.ends_with("_camera")) continue;  // no part of the flat observation
     terms += fmt::format("{{term: {}, name: gyro, {}", kind.name, keys);
     if (kind.name == "constant") terms += ", value: 1";
     if (kind.name == "height_map") terms += ", x: {from: 0, to: 1, count: 3}, y: 0";

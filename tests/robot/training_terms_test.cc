@@ -93,5 +93,22 @@ TEST(Terms, WhatATermLacksIsNamed) {
                       "needs the key 'command'"));
 }
 
+TEST(ObservationParts, FollowTheTermsAndAMapsFastestAxisComesFirst) {
+  using enum ObservationPart::Kind;
+  const std::string file = preamble + R"(observation:
+  - {term: joint_velocity, history: {length: 2, order: newest_first, fill: zeros}}
+  - {term: height_map, x: {from: 0, to: 1, count: 2}, y: {from: 0, to: 1, count: 5}, fastest: y}
+  - {term: command, name: wish}
+)";
+  std::vector<std::tuple<std::string, ObservationPart::Kind, Shape>> found;
+  for (const auto& [name, kind, shape] : load(file).observation_parts())
+    found.emplace_back(name, kind, shape);
+  EXPECT_EQ(found, decltype(found)({{"joint_velocity", proprioception, {6}},
+                                    {"height_map", height_map, {5, 2}},
+                                    {"wish", command, {3}}}));
+  const Overrides stacked{{"observation_history", "{length: 2, order: newest_first, fill: zeros}"}};
+  EXPECT_EQ(load(file, stacked).observation_parts().at(0).shape, Shape{38});
+}
+
 }  // namespace
 }  // namespace motoric::robot

@@ -22,7 +22,8 @@ struct Configuration {
 /// The configuration files of the known training systems, where those put them.
 std::vector<Configuration> find_configuration(const std::filesystem::path& location);
 
-/// The robot file and the scene, if the digests of the tree show that they were saved with it.
+/// The robot file and the scene, or the sled's settings, if the digests of the tree show that they
+/// were saved with it.
 std::vector<Configuration> find_task_files(const Checkpoint& checkpoint);
 
 /// The names of the files directly in a folder, but for those that Orbax writes for a tree.

@@ -65,8 +65,9 @@ SledTask::SledTask(const Settings& settings, Ending ending)
   }
   View bare = views_.front();
   bare.groups = 0b001;
-  const std::span<const double> table = caster_.depth(scene_, bare);
-  table_depths_.assign(table.begin(), table.end());
+  table_depths_.resize(cameras_.front().size());
+  noise_.resize(table_depths_.size());
+  caster_.depth(scene_, bare, table_depths_);
   reset(0);
 }
 
@@ -196,17 +197,11 @@ void SledTask::observe() noexcept {
 
 // depth = clip((z_table − z) / 0.1, 0, 3) + N(0, 0.02²)
 void SledTask::look(std::size_t camera, std::span<float> image) {
-  if (image.size() != cameras_.at(camera).size()) {
-    fail("the camera '{}' gives {} values, but there is room for {}", cameras_[camera].name,
-         cameras_[camera].size(), image.size());
-  }
-  if (camera > 0) return caster_.colour(scene_, views_[camera], image);
-  const std::span<const double> depths = caster_.depth(scene_, views_.front());
-  Random(Random(noise_seed_, steps_).bits()).fill_normal(image);
-  for (std::size_t i = 0; i < image.size(); ++i) {
-    const double nearer = std::clamp((table_depths_[i] - depths[i]) * 10, 0.0, 3.0);
-    image[i] = static_cast<float>(nearer + 0.02 * image[i]);
-  }
+  if (camera > 0) return caster_.colour(scene_, views_.at(camera), image);
+  caster_.depth(scene_, views_.front(), image);
+  Random(Random(noise_seed_, steps_).bits()).fill_normal(noise_);
+  for (std::size_t i = 0; i < image.size(); ++i)
+    image[i] = std::clamp((table_depths_[i] - image[i]) * 10, 0.0F, 3.0F) + 0.02F * noise_[i];
 }
 
 void SledTask::exchange_state(robot::StateExchange& state) {

@@ -85,7 +85,8 @@ class SledTask final : public Task {
   std::vector<robot::Camera> cameras_;
   std::vector<View> views_;
   RayCaster caster_;
-  std::vector<double> table_depths_;
+  std::vector<float> table_depths_;
+  std::vector<float> noise_;
 
   Looks true_looks_;
   Looks other_looks_;  ///< for `wrong_image`
