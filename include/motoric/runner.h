@@ -23,6 +23,8 @@ enum class [[nodiscard]] Status {
   non_finite_input,   ///< an input holds NaN or infinity, as one does that was taken but not filled
   invalid_mask,       ///< a mask holds more than 0 and 1, or has its padding first
   non_finite_output,  ///< the network overflowed on these inputs
+  queue_full,         ///< an adapter has not yet learned from earlier samples, and drops this one
+  learning_failed,    ///< an adapter has stopped learning, and its `wait` says why
 };
 
 /// A phrase for a log, in static storage.

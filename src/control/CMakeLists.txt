@@ -1,4 +1,4 @@
 motoric_layer(
   control
-  SOURCES benchmark.cc call.cc latency.cc policy.cc runner.cc
-  PUBLIC motoric_models)
+  SOURCES adaptation.cc adapter.cc benchmark.cc call.cc latency.cc policy.cc runner.cc
+  PUBLIC motoric_optim)

@@ -1,14 +1,19 @@
 #pragma once
 
 #include "graph/cpu/program.h"
-#include "models/entry.h"
+#include "models/model.h"
 #include "motoric/policy.h"
 
 namespace motoric {
 
-namespace models {
-struct Example;
-}
+/// A checkpoint with its description: the first half of Policy::open.
+struct OpenModel {
+  OpenModel(const std::filesystem::path& path, const PolicyOptions& options,
+            const models::Example& example);
+
+  Checkpoint checkpoint;
+  models::Model model;
+};
 
 /// What a Policy shares among its copies.
 struct CompiledPolicy {
@@ -25,6 +30,7 @@ struct CompiledPolicy {
   /// Policy::open, for inputs like those of `example`.
   static Policy open(const std::filesystem::path& path, const PolicyOptions& options,
                      const models::Example& example);
+  static Policy compile(const models::Model& model, const models::Entry& entry);
   static const CompiledPolicy& of(const Policy& policy) { return *policy.compiled_; }
 
   /// The index of a named axis, or their number if there is none such.

@@ -55,26 +55,33 @@ Policy Policy::open(const std::filesystem::path& path, const PolicyOptions& opti
   return CompiledPolicy::open(path, options, {});
 }
 
-Policy CompiledPolicy::open(const std::filesystem::path& path, const PolicyOptions& options,
-                            const models::Example& example) {
-  const Notes notes = options.on_note ? options.on_note : print_note;
-  const Checkpoint checkpoint = models::open_checkpoint(path, notes);
+OpenModel::OpenModel(const std::filesystem::path& path, const PolicyOptions& options,
+                     const models::Example& example)
+    : checkpoint(models::open_checkpoint(path, options.on_note ? options.on_note : print_note)) {
   if (!options.expect.empty()) expect_content(checkpoint, options.expect);
-  const std::optional<models::Model> model =
-      models::describe(checkpoint, options.settings, example);
-  if (!model) {
+  std::optional<models::Model> found = models::describe(checkpoint, options.settings, example);
+  if (!found) {
     fail("{}: {}; `motoric inspect` shows what it holds", checkpoint.location().string(),
          models::explain_unknown(checkpoint));
   }
-  const models::Entry& entry = model->entry(options.entry);
-  check_present(checkpoint, entry);
-  for (const std::string& doubt : model->doubts) notes(doubt);
+  model = *std::move(found);
+  check_present(checkpoint, model.entry(options.entry));
+  const Notes notes = options.on_note ? options.on_note : print_note;
+  for (const std::string& doubt : model.doubts) notes(doubt);
+}
 
-  std::vector<std::string> settings(model->settings.size());
-  std::ranges::transform(model->settings, settings.begin(), &Choice::name);
+Policy CompiledPolicy::open(const std::filesystem::path& path, const PolicyOptions& options,
+                            const models::Example& example) {
+  const OpenModel opened(path, options, example);
+  return compile(opened.model, opened.model.entry(options.entry));
+}
+
+Policy CompiledPolicy::compile(const models::Model& model, const models::Entry& entry) {
+  std::vector<std::string> settings(model.settings.size());
+  std::ranges::transform(model.settings, settings.begin(), &Choice::name);
   return Policy(std::make_shared<const CompiledPolicy>(CompiledPolicy{
-      model->family, entry.name, entry.inputs, entry.outputs, entry.axes, entry.rules,
-      find_other_inputs(*model, entry), std::move(settings), graph::cpu::compile(entry.function)}));
+      model.family, entry.name, entry.inputs, entry.outputs, entry.axes, entry.rules,
+      find_other_inputs(model, entry), std::move(settings), graph::cpu::compile(entry.function)}));
 }
 
 Policy::Policy(std::shared_ptr<const CompiledPolicy> compiled) : compiled_(std::move(compiled)) {}

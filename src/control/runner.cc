@@ -183,6 +183,8 @@ const char* describe(Status status) noexcept {
     case Status::non_finite_input: return "an input holds NaN or infinity, or was not filled";
     case Status::invalid_mask: return "a mask holds more than 0 and 1, or has its padding first";
     case Status::non_finite_output: return "the network overflowed on these inputs";
+    case Status::queue_full: return "the adapter is behind, and dropped the sample";
+    case Status::learning_failed: return "the adapter has stopped learning; its wait() says why";
   }
   return "an unknown status";
 }

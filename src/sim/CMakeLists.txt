@@ -47,6 +47,7 @@ motoric_layer(
           myo/tracking.cc
           sled/scene.cc
           sled/settings.cc
+          sled/slowing.cc
           sled/task.cc
   PUBLIC motoric_control motoric_data motoric_robot mujoco::mujoco
   PRIVATE motoric_checkpoint GIF::GIF ${CMAKE_DL_LIBS})

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "control/compiled_policy.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "models/model.h"
 
 namespace motoric::sim {
 namespace {
@@ -18,14 +16,6 @@ std::vector<std::size_t> find_cameras(const Task& task, Kind kind) {
     if (task.cameras()[i].kind == kind) found.push_back(i);
   }
   return found;
-}
-
-std::optional<std::size_t> find_depth_camera(const Task& task) {
-  const std::vector<std::size_t> found = find_cameras(task, Kind::depth);
-  for (const std::size_t i : found) {
-    if (found.size() == 1 || task.cameras()[i].name == "depth") return i;
-  }
-  return std::nullopt;
 }
 
 /// Of an output [batch, rows, action], and else 1.
@@ -59,21 +49,18 @@ const Policy& refuse_other_inputs(const Policy& policy, bool has_task) {
 
 }  // namespace
 
-Policy open_for_task(const std::filesystem::path& path, const PolicyOptions& options,
-                     const Task& task) {
-  std::map<std::string, Array> images;
-  if (const std::optional<std::size_t> found = find_depth_camera(task)) {
-    const robot::Camera& camera = task.cameras()[*found];
-    images.try_emplace("depth", DType::float32, Shape{1, camera.rows, camera.columns, 1});
+models::Example example_of(const Task& task, std::string entry) {
+  const auto images = std::make_shared<std::map<std::string, Array>>();
+  for (const robot::Camera& camera : task.cameras()) {
+    if (camera.kind == Kind::depth) {
+      images->try_emplace("depth", DType::float32, Shape{1, camera.rows, camera.columns, 1});
+    } else {
+      images->try_emplace("images", DType::uint8, Shape{1, 1, camera.rows, camera.columns, 3});
+    }
   }
-  if (const std::vector<std::size_t> found = find_cameras(task, Kind::colour); !found.empty()) {
-    const robot::Camera& camera = task.cameras()[found.front()];
-    images.try_emplace("images", DType::uint8, Shape{1, 1, camera.rows, camera.columns, 3});
-  }
-  const auto find = [&](const std::string& name) {
-    return images.contains(name) ? &images.at(name) : nullptr;
-  };
-  return CompiledPolicy::open(path, options, {options.entry, "the task's camera", find});
+  return {std::move(entry), "the task's camera", [images](const std::string& name) {
+            return images->contains(name) ? &images->at(name) : nullptr;
+          }};
 }
 
 PolicyAgent::PolicyAgent(const Policy& policy, const RunnerOptions& options, Task* task,
@@ -127,16 +114,15 @@ void PolicyAgent::check_fit(const Port& input, const robot::Camera& camera) cons
 }
 
 void PolicyAgent::connect_depth(const Port& input) {
-  const std::optional<std::size_t> camera = find_depth_camera(*task_);
-  if (!camera) {
-    fail("{} needs a depth image, but the task has {}", name_entry(policy_),
-         find_cameras(*task_, Kind::depth).empty()
-             ? "no depth camera; add {term: depth_camera, camera: NAME, size: [64, 64]} to the "
-               "robot file's observation"
-             : "several depth cameras; give `name: depth` to the term that it should see");
+  const std::vector<std::size_t> cameras = find_cameras(*task_, Kind::depth);
+  if (cameras.empty()) {
+    fail(
+        "{} needs a depth image, but the task has no depth camera; add {{term: depth_camera, "
+        "camera: NAME, size: [64, 64]}} to the robot file's observation",
+        name_entry(policy_));
   }
-  check_fit(input, task_->cameras()[*camera]);
-  depth_camera_ = *camera;
+  depth_camera_ = cameras.front();
+  check_fit(input, task_->cameras()[depth_camera_]);
   depth_ = runner_.input(input.name);
 }
 

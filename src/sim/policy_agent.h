@@ -1,19 +1,19 @@
 #pragma once
 
+#include "models/model.h"
 #include "motoric/runner.h"
 #include "sim/agent.h"
 #include "sim/task.h"
 
 namespace motoric::sim {
 
-/// Policy::open, with the sizes of its images taken from a task's cameras.
-Policy open_for_task(const std::filesystem::path& path, const PolicyOptions& options,
-                     const Task& task);
+/// Gives a policy's images the sizes of a task's cameras.
+models::Example example_of(const Task& task, std::string entry);
 
 /// Acts by a policy. Its first input is the observation, and a task can give it these too:
 ///
 ///     privileged   the critic's part of the observation
-///     depth        the depth camera; of several, the one of that name
+///     depth        the first depth camera
 ///     images       the colour cameras, in order
 class PolicyAgent final : public Agent {
  public:
@@ -29,6 +29,9 @@ class PolicyAgent final : public Agent {
   bool has_action_ready() const override { return next_row_ < execute_; }
   void perceive() override;
   void act(std::span<const float> observation, std::span<float> action) override;
+
+  /// For the inputs that no task gives.
+  Runner& runner() { return runner_; }
 
  private:
   void connect(const Port& input);

@@ -30,9 +30,10 @@ std::size_t take_execute(Overrides& settings) {
 
 Policy open_policy(const Request& request, const Task& task, const Leftovers& left) {
   try {
-    return open_for_task(
+    return CompiledPolicy::open(
         request.checkpoint,
-        {.entry = request.entry, .settings = left.settings, .expect = request.expect}, task);
+        {.entry = request.entry, .settings = left.settings, .expect = request.expect},
+        example_of(task, request.entry));
   } catch (const UnknownSetting& unknown) {
     if (!request.overrides.contains(unknown.name)) throw;  // It was written policy.KEY.
     std::vector<std::string> known = left.task_keys;

@@ -10,6 +10,7 @@ motoric_layer(
           task_source.cc
           train.cc
           cluster/join.cc
+          distill/adapt.cc
           distill/driver.cc
           distill/learner.cc
           distill/networks.cc

@@ -69,5 +69,27 @@ TEST_P(RealTime, NoStepFromTheFirstOnAllocatesOrCallsTheSystem) {
             Conduct::clean);
 }
 
+TEST(RealTimeAdapter, NeitherOffersNorNewWeightsAllocateOrCallTheSystem) {
+  Adapter adapter(test::TreeFile::of_family("distill").save(),
+                  {.policy = {.on_note = [](auto) {}}, .queue_size = 1});
+  Runner& runner = adapter.runner();
+  const std::span<float> depth = runner.input("depth");
+  std::ranges::fill(depth, 1.0F);
+  std::ranges::fill(runner.input("proprio"), 1.0F);
+  const std::vector<float> measured{1, 2};
+  ASSERT_EQ(adapter.offer(depth, measured), Status::ok);
+  adapter.wait();
+
+  // The watched process has no learning thread, so its queue stays full.
+  EXPECT_EQ(watch([&] {
+              bool went_well = adapter.take_weights() && adapter.progress().samples == 1;
+              went_well &= runner.step() == Status::ok;
+              went_well &= adapter.offer(depth, measured) == Status::ok;
+              went_well &= adapter.offer(depth, measured) == Status::queue_full;
+              return went_well && !adapter.take_weights();
+            }),
+            Conduct::clean);
+}
+
 }  // namespace
 }  // namespace motoric

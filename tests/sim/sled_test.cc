@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "sim/environments.h"
 #include "sim/episodes.h"
-#include "sim/sled/task.h"
+#include "sim/sled/slowing.h"
 
 namespace motoric::sim::sled {
 namespace {
@@ -110,6 +111,84 @@ TEST(Sled, ACopyOfTheStateLooksAndStepsAlike) {
     ASSERT_EQ(score.finished, step == 15);
     ASSERT_EQ(score.succeeded.has_value(), step == 15);
   }
+}
+
+TEST(Sled, EnvironmentsThatShareOneTaskKeepTheirOwnSleds) {
+  const auto make = [] { return std::make_unique<SledTask>(Settings{}, Ending::predict); };
+  Environments many(make, 3, 7, false, kernels::Team::solo());
+  Environments last(make, 1, 7, false, kernels::Team::solo(), 2);
+  const std::vector<float> shove{0, 0.3F, 0, -0.6F, 0, 0.2F, 0};
+  std::vector<float> shoves;
+  for (int i = 0; i < 3; ++i) shoves.insert(shoves.end(), shove.begin(), shove.end());
+  for (int step = 1; step <= 20; ++step) {
+    const Outcome outcome = many.step(shoves).back();
+    ASSERT_EQ(last.step(shove).front(), outcome);
+    ASSERT_EQ(outcome.finished, step == 16);
+    ASSERT_TRUE(std::ranges::equal(many.observations().last(16), last.observations()));
+  }
+}
+
+TEST(Sled, TheDepthImageShowsTheLoadsHeightAndTheSledsWidth) {
+  SledTask task;
+  std::vector<std::array<double, 2>> seen;  // a guess from the looks, and the image's sum
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    task.reset(seed);
+    const std::vector<float> image = look(task, 0);
+    // The bare table, in the bottom right corner, is noise about zero.
+    double squares = 0;
+    for (std::size_t i = 0; i < 256; ++i)
+      squares += std::pow(image[(63 - i / 16) * 64 + 63 - i % 16], 2);
+    ASSERT_NEAR(std::sqrt(squares / 256), 0.02, 0.004);
+    const std::span<const float> u = task.observation().last(2);
+    seen.push_back({u[0] + u[1], std::accumulate(image.begin(), image.end(), 0.0)});
+  }
+  std::ranges::sort(seen);
+  EXPECT_GT(seen.back()[1], seen.front()[1] + 50);
+}
+
+TEST(Sled, AWrongImageChangesTheLooksAlone) {
+  SledTask right;
+  SledTask wrong({.wrong_image = true});
+  EXPECT_EQ(play(SledTask(), true, 2).returns,
+            play(SledTask({.wrong_image = true}), true, 2).returns);
+  for (std::size_t camera = 0; camera < 4; ++camera)
+    EXPECT_NE(look(right, camera), look(wrong, camera));
+}
+
+TEST(Sled, LessFrictionChangesThePrivilegedValueAndNotTheLooks) {
+  SledTask plain;
+  SledTask slippery({.friction_scale = 0.7});
+  EXPECT_EQ(look(plain, 0), look(slippery, 0));
+  EXPECT_NEAR(slippery.observation().back() + 2, 0.7 * (plain.observation().back() + 2), 1e-6);
+}
+
+TEST(Slowing, ShowsTheFrictionThroughATrackersNoise) {
+  SledTask task({.friction_scale = 0.7});
+  Script script(task, false);
+  std::array<float, joint_count> action{};
+  Random random(0);
+  for (std::uint64_t seed = 0; seed < 16; ++seed) {
+    task.reset(seed);
+    script.reset();
+    std::vector<Point> track;
+    for (std::size_t step = 0; step < task.episode_steps(); ++step) {
+      track.push_back(task.position());
+      script.act(task.observation(), action);
+      task.step(action);
+    }
+    for (const auto& qpos : task.coasting()) track.push_back({qpos[7], qpos[8]});
+    const double friction = 0.2 + 0.1 * task.observation().back();
+    EXPECT_NEAR(estimate_friction(track, 0.04, 0).value(), friction, 0.002) << seed;
+    for (Point& point : track) point[0] += random.uniform(-0.0017, 0.0017);
+    EXPECT_NEAR(estimate_friction(track, 0.04, 0.001).value(), friction, 0.01) << seed;
+  }
+}
+
+TEST(Slowing, ASledThatRestsOrSpeedsUpShowsNone) {
+  std::vector<Point> track(30);
+  EXPECT_EQ(estimate_friction(track, 0.04, 0.001), std::nullopt);
+  for (std::size_t i = 0; i < track.size(); ++i) track[i][0] = 0.001 * static_cast<double>(i * i);
+  EXPECT_EQ(estimate_friction(track, 0.04, 0.001), std::nullopt);
 }
 
 }  // namespace
