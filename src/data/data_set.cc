@@ -7,6 +7,8 @@
 #include <map>
 
 #include "checkpoint/integrity/hash.h"
+#include "checkpoint/io/disk.h"
+#include "checkpoint/io/draft.h"
 #include "core/error.h"
 #include "core/file.h"
 #include "core/json.h"
@@ -40,6 +42,15 @@ std::optional<Shape> window_in_name(const fs::path& folder) {
   const auto horizon = parse_digits(name.substr(t + 3));
   return history && horizon ? std::optional(Shape{*history, *horizon}) : std::nullopt;
 }
+
+/// Of a column in chunks or of another type, which the library reads at random a hundred times more
+/// slowly. It loses its name once it is whole, and so lasts only as long as the process.
+struct PlainCopy {
+  explicit PlainCopy(const fs::path& name) : draft(name), file(draft.path()) {}
+
+  Draft draft;
+  NewFile file;
+};
 
 /// Numbers in lists of any depth, or one alone. Anything else gives NaN.
 void flatten(const Json& json, std::vector<float>& numbers) {
@@ -95,7 +106,7 @@ struct DataSet::Impl {
         folder(std::move(its_folder)),
         system(read_system(source)) {
     const bool knows_window = check_origin();
-    open_columns();
+    open_columns(source.work_folder);
     open_cameras();
     read_starts(knows_window);
     read_scalers();
@@ -141,7 +152,7 @@ struct DataSet::Impl {
          table.rows(), rows());
   }
 
-  void open_columns() {
+  void open_columns(const fs::path& work_folder) {
     const auto widths = widths_of(system.columns);
     for (std::size_t signal = 0; signal < signal_count; ++signal) {
       if (widths[signal] == 0) continue;
@@ -152,7 +163,7 @@ struct DataSet::Impl {
              format_shape(table.shape()), widths[signal], system_file);
       }
       check_rows(table);
-      table.read_directly_from(file);
+      if (!table.read_directly_from(file)) copies[signal].emplace(work_folder / file.stem());
     }
   }
 
@@ -253,6 +264,7 @@ struct DataSet::Impl {
                   error);
         }
         add(numbers);
+        if (copies[signal]) copies[signal]->file.append(std::as_bytes(std::span(numbers)));
         if (signal == values && !has_values)
           has_values = std::ranges::any_of(numbers, [](float value) { return value != 0; });
       }
@@ -265,6 +277,12 @@ struct DataSet::Impl {
         }
       }
       progress.advance(count * row_bytes);
+    }
+    for (std::size_t signal = 0; signal < signal_count; ++signal) {
+      if (!copies[signal]) continue;
+      copies[signal]->file.finish();
+      tables[signal]->read_from_copy(copies[signal]->draft.path());
+      copies[signal].reset();
     }
     add(first_rows);
     add(first_windows);
@@ -323,6 +341,7 @@ struct DataSet::Impl {
   fs::path folder;
   System system;
   std::array<std::optional<hdf5::Table>, signal_count> tables;
+  std::array<std::optional<PlainCopy>, signal_count> copies;  ///< until they are whole
   std::vector<hdf5::Table> cameras;
   std::vector<std::size_t> first_windows;  ///< of each episode, and last their number
   std::vector<std::size_t> first_rows;     ///< where each of those windows starts

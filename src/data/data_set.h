@@ -37,6 +37,7 @@ class DataSet {
     std::size_t history;
     std::size_t horizon;
     /// Where raw files are processed to. What is there already, from the same files, is used again.
+    /// Processed columns that are not plain float32 are copied there for as long as this lives.
     std::filesystem::path work_folder;
     /// A `system` as `system()` gives it, which names and orders the observations of raw files that
     /// have no system.yaml beside them. Data with its names in another order are refused. May be

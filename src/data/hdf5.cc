@@ -24,7 +24,8 @@ static_assert(std::is_same_v<hid_t, std::int64_t> && std::endian::native == std:
 constexpr std::size_t max_text_bytes = 4 << 20;
 constexpr std::size_t max_blob_bytes = 64 << 20;
 constexpr std::size_t max_chunk_bytes = 1 << 30;
-constexpr std::size_t chunk_cache_bytes = 16 << 20;
+constexpr std::size_t chunk_cache_bytes = 64 << 20;
+constexpr std::size_t chunk_cache_slots = 4001;
 
 /// Held around every use of the library, which not every system builds for threads.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> enter() {
@@ -53,11 +54,15 @@ std::string last_reason() {
   return reason.substr(begin, reason.find('\'', begin) - begin);
 }
 
+[[noreturn]] void fail_to_read(const std::string& place, const std::string& reason) {
+  fail("{}: cannot be read ({}); the file is damaged or still being written, so copy it again",
+       place, reason);
+}
+
 template <class Result>
 Result was_read(Result result, const std::string& place) {
-  if (result >= 0) return result;
-  fail("{}: cannot be read ({}); the file is damaged or still being written, so copy it again",
-       place, last_reason());
+  if (result < 0) fail_to_read(place, last_reason());
+  return result;
 }
 
 template <class Result>
@@ -94,8 +99,20 @@ Handle timeless(hid_t kind) {
   return properties;
 }
 
-/// Gives whether it is compressed.
-bool check_storage(hid_t dataset, const std::string& place) {
+/// The cache of metadata would grow to hundreds of mebibytes over many episodes, each of which is
+/// met once. It still grows to hold a large group's names.
+Handle file_access() {
+  Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5AC_cache_config_t cache{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+  H5Pget_mdc_config(*access, &cache);
+  cache.initial_size = cache.min_size = 1 << 19;
+  cache.incr_mode = H5C_incr__off;
+  cache.decr_mode = H5C_decr__off;
+  H5Pset_mdc_config(*access, &cache);
+  return access;
+}
+
+void check_storage(hid_t dataset, const std::string& place) {
   const Handle storage(was_read(H5Dget_create_plist(dataset), place));
   if (H5Pget_layout(*storage) == H5D_VIRTUAL || H5Pget_external_count(*storage) != 0) {
     fail("{}: is stored in other files, which are never opened; write the values into this one",
@@ -120,7 +137,6 @@ bool check_storage(hid_t dataset, const std::string& place) {
     fail("{}: is compressed with '{}', which is no part of HDF5; write it with gzip, or with none",
          place, name.data());
   }
-  return filters > 0;
 }
 
 /// Memory for the blobs of one read. A damaged length must not be taken at its word.
@@ -232,13 +248,20 @@ void Table::read(std::size_t first, std::span<std::string> blobs) const {
     blobs[i].assign(std::string_view(static_cast<const char*>(found[i].p), found[i].len));
 }
 
-void Table::read_directly_from(const fs::path& file) {
-  if (content_ == Content::other_numbers || holds_blobs()) return;
+bool Table::read_directly_from(const fs::path& file) {
+  if (content_ == Content::other_numbers || holds_blobs()) return false;
   const auto lock = enter();
   const haddr_t offset = H5Dget_offset(*handle_);
-  if (offset == HADDR_UNDEF) return;
+  if (offset == HADDR_UNDEF) return false;
   offset_ = offset;
   file_ = std::make_shared<const InputFile>(file);
+  return true;
+}
+
+void Table::read_from_copy(const fs::path& floats) {
+  file_ = std::make_shared<const InputFile>(floats);
+  content_ = Content::float32;
+  handle_ = Handle();  // and with it the cache
 }
 
 void Table::append_as(std::int64_t type, std::size_t elements, const void* from) {
@@ -282,14 +305,16 @@ Group Group::open(const fs::path& file) {
     fail("{}: is no HDF5 file; check that it is the right one, and was copied whole",
          file.string());
   }
-  return {Handle(was_read(H5Fopen(file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), file.string())),
+  const Handle access = file_access();
+  H5Pset_cache(*access, 0, chunk_cache_slots, chunk_cache_bytes, 1);
+  return {Handle(was_read(H5Fopen(file.c_str(), H5F_ACC_RDONLY, *access), file.string())),
           file.string(), true};
 }
 
 Group Group::create(const fs::path& draft, const fs::path& name) {
   const auto lock = enter();
   // With no buffers for values, a full disk shows in the write, and not as a table is closed.
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  const Handle access = file_access();
   H5Pset_sieve_buf_size(*access, 0);
   H5Pset_cache(*access, 0, 0, 0, 0);
   Handle handle(was_written(
@@ -329,16 +354,14 @@ bool Group::has(const std::string& name) const {
   const auto lock = enter();
   if (const std::size_t slash = name.find('/'); slash != std::string::npos) {
     const std::string first = name.substr(0, slash);
-    return has_group(first) && group(first).has(name.substr(slash + 1));
+    if (!has(first)) return false;
+    const Group inner(open_object(first), place_of(first), false);
+    return H5Iget_type(*inner.handle_) == H5I_GROUP && inner.has(name.substr(slash + 1));
   }
   return !name.empty() && was_read(H5Lexists(*handle_, name.c_str(), H5P_DEFAULT), place_) > 0;
 }
 
 Handle Group::open_object(const std::string& name) const {
-  if (!has(name)) {
-    fail("{}: is missing, and there is {}; add it", place_of(name),
-         names().empty() ? "nothing" : join(names()));
-  }
   const auto refuse = [](const char*, const char*, const char*, const char*, unsigned*, hid_t,
                          void* was_met) -> herr_t {
     *static_cast<bool*>(was_met) = true;
@@ -352,7 +375,11 @@ Handle Group::open_object(const std::string& name) const {
     fail("{}: is a link to another file, which is never followed; copy its contents into this one",
          place_of(name));
   }
-  return Handle(was_read(object, place_of(name)));
+  if (object >= 0) return Handle(object);
+  const std::string reason = last_reason();
+  if (has(name)) fail_to_read(place_of(name), reason);
+  fail("{}: is missing, and there is {}; add it", place_of(name),
+       names().empty() ? "nothing" : join(names()));
 }
 
 bool Group::has_group(const std::string& name) const {
@@ -371,18 +398,11 @@ Group Group::group(const std::string& name) const {
 Table Group::table(const std::string& name) const {
   const auto lock = enter();
   const std::string place = place_of(name);
-  bool is_compressed = false;
-  {
-    const Handle object = open_object(name);
-    if (H5Iget_type(*object) != H5I_DATASET)
-      fail("{}: is a group; write it as one array, with a row for each step", place);
-    is_compressed = check_storage(*object, place);
-  }
-  // With no cache, a few rows are read without the rest of their chunk.
-  const Handle access(H5Pcreate(H5P_DATASET_ACCESS));
-  H5Pset_chunk_cache(*access, H5D_CHUNK_CACHE_NSLOTS_DEFAULT, is_compressed ? chunk_cache_bytes : 0,
-                     H5D_CHUNK_CACHE_W0_DEFAULT);
-  Table table(Handle(was_read(H5Dopen2(*handle_, name.c_str(), *access), place)), place);
+  Handle object = open_object(name);
+  if (H5Iget_type(*object) != H5I_DATASET)
+    fail("{}: is a group; write it as one array, with a row for each step", place);
+  check_storage(*object, place);
+  Table table(std::move(object), place);
   if (table.rows() > 0 && table.width() > 0 && H5Dget_storage_size(*table.handle_) == 0)
     fail("{}: was made, but no values were written to it; write them", place);
   return table;

@@ -64,7 +64,9 @@ class Table {
   void append(std::span<const std::string> blobs);
 
   /// Lets `read` of floats pass by the library and its lock, if the storage is plain.
-  void read_directly_from(const std::filesystem::path& file);
+  [[nodiscard]] bool read_directly_from(const std::filesystem::path& file);
+  /// The same from a file that holds all its values as float32, and that may then be removed.
+  void read_from_copy(const std::filesystem::path& floats);
 
  private:
   friend class Group;

@@ -176,6 +176,7 @@ def test_every_way_to_write_raw_or_processed_data_gives_the_same_windows(probe, 
             assert not found.notes
             fingerprints.add(found.fingerprint)
     assert len(fingerprints) == 1
+    assert [path.name for path in (tmp_path / "work").iterdir()] == [FOLDER]
 
 
 def test_h5py_reads_the_processed_folder(probe, tmp_path):
