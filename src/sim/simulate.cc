@@ -123,8 +123,8 @@ std::optional<sled::Settings> find_sled(const Request& request) {
       models::open_checkpoint(request.checkpoint, [](std::string_view) {}));
   if (!request.task.empty()) return carried.value_or(sled::Settings()).in_plain_world();
   if (carried) {
-    print_note(fmt::format("the task is the sled, which was trained on with friction_scale {}{}",
-                           carried->friction_scale,
+    print_note(fmt::format("the task is the sled, as in training, with friction_scale {}{}",
+                           carried->show_friction_scale(),
                            carried->wrong_image ? " and wrong_image" : ""));
   }
   return carried;

@@ -157,13 +157,23 @@ TEST(Sled, AWrongImageChangesTheLooksAlone) {
 
 TEST(Sled, LessFrictionChangesThePrivilegedValueAndNotTheLooks) {
   SledTask plain;
-  SledTask slippery({.friction_scale = 0.7});
+  SledTask slippery({.friction_scale = {0.7, 0.7}});
   EXPECT_EQ(look(plain, 0), look(slippery, 0));
   EXPECT_NEAR(slippery.observation().back() + 2, 0.7 * (plain.observation().back() + 2), 1e-6);
+
+  SledTask varied({.friction_scale = {0.5, 0.8}});
+  std::vector<double> scales;
+  for (std::uint64_t seed = 0; seed < 50; ++seed) {
+    plain.reset(seed);
+    varied.reset(seed);
+    scales.push_back((varied.observation().back() + 2) / (plain.observation().back() + 2));
+  }
+  EXPECT_NEAR(std::ranges::min(scales), 0.52, 0.02);
+  EXPECT_NEAR(std::ranges::max(scales), 0.78, 0.02);
 }
 
 TEST(Slowing, ShowsTheFrictionThroughATrackersNoise) {
-  SledTask task({.friction_scale = 0.7});
+  SledTask task({.friction_scale = {0.7, 0.7}});
   Script script(task, false);
   std::array<float, joint_count> action{};
   Random random(0);

@@ -11,6 +11,18 @@ namespace {
 
 constexpr const char* file_name = "sled.yaml";
 
+std::array<double, 2> read_scale(const robot::Field& field) {
+  const robot::Values ends = field.is_list() ? field.numbers() : robot::Values{field.number()};
+  if (ends.empty() || ends.size() > 2 || ends.front() < 0.01 || ends.front() > ends.back() ||
+      ends.back() > 100)
+    field.refuse("give a number from 0.01 to 100, or [low, high] to draw one for each episode");
+  return {ends.front(), ends.back()};
+}
+
+Json scale_to_json(const std::array<double, 2>& scale) {
+  return scale[0] == scale[1] ? Json(scale[0]) : Json(scale);
+}
+
 }  // namespace
 
 bool is_task_name(std::string_view name) { return lower_case(trim(name)) == "sled"; }
@@ -32,12 +44,7 @@ std::optional<Settings> Settings::carried_by(const Checkpoint& checkpoint) {
 
 Settings Settings::changed_by(const robot::LayeredKeys& given) const {
   Settings changed = *this;
-  if (const auto scale = given.find("friction_scale")) {
-    changed.friction_scale = scale->number();
-    if (changed.friction_scale < 0.01 || changed.friction_scale > 100)
-      scale->refuse(
-          fmt::format("{} is out of range; give a number from 0.01 to 100", scale->text()));
-  }
+  if (const auto scale = given.find("friction_scale")) changed.friction_scale = read_scale(*scale);
   if (const auto size = given.find("depth_size"))
     changed.depth_size = robot::read_image_size(*size);
   if (const auto size = given.find("colour_size"))
@@ -50,8 +57,10 @@ Settings Settings::changed_by(const robot::LayeredKeys& given) const {
   return changed;
 }
 
+std::string Settings::show_friction_scale() const { return scale_to_json(friction_scale).dump(); }
+
 Json Settings::to_json() const {
-  return {{"friction_scale", friction_scale},
+  return {{"friction_scale", scale_to_json(friction_scale)},
           {"depth_size", depth_size},
           {"colour_size", colour_size},
           {"wrong_image", wrong_image}};

@@ -14,8 +14,9 @@ bool is_task_name(std::string_view name);
 struct Settings {
   using Size = std::array<std::size_t, 2>;  ///< rows and columns
 
-  /// The true friction over that which the sled's width suggests.
-  double friction_scale = 1;
+  /// The true friction over that which the sled's width suggests. Each episode draws it from
+  /// between these two.
+  std::array<double, 2> friction_scale{1, 1};
   Size depth_size{64, 64};
   Size colour_size{32, 32};
   /// The cameras show the sled and the load of another episode.
@@ -29,6 +30,8 @@ struct Settings {
   Settings in_plain_world() const { return {.depth_size = depth_size, .colour_size = colour_size}; }
   /// With those of `keys` that are given in their place.
   Settings changed_by(const robot::LayeredKeys& given) const;
+  /// As a file would have it: "0.7" or "[0.6,1.1]".
+  std::string show_friction_scale() const;
   Json to_json() const;
   CarriedFiles carried_files() const;
 };

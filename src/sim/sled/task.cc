@@ -91,7 +91,8 @@ std::optional<int> SledTask::camera() const { return find(scene_, mjOBJ_CAMERA, 
 double SledTask::mass() const { return masses.at(true_looks_.load); }
 
 double SledTask::friction() const {
-  return settings_.friction_scale * frictions.at(true_looks_.width);
+  const auto [low, high] = settings_.friction_scale;
+  return Random(~seed_).uniform(low, high) * frictions.at(true_looks_.width);
 }
 
 Point SledTask::position() const {
@@ -134,7 +135,7 @@ void SledTask::reset(std::uint64_t seed) {
   Random random(seed);
   for (Looks* looks : {&true_looks_, &other_looks_})
     *looks = {random.uniform(-1, 1), random.uniform(-1, 1)};
-  noise_seed_ = random.bits();
+  seed_ = random.bits();
   shape_geoms();
   weigh();
 
@@ -199,13 +200,13 @@ void SledTask::observe() noexcept {
 void SledTask::look(std::size_t camera, std::span<float> image) {
   if (camera > 0) return caster_.colour(scene_, views_.at(camera), image);
   caster_.depth(scene_, views_.front(), image);
-  Random(Random(noise_seed_, steps_).bits()).fill_normal(noise_);
+  Random(Random(seed_, steps_).bits()).fill_normal(noise_);
   for (std::size_t i = 0; i < image.size(); ++i)
     image[i] = std::clamp((table_depths_[i] - image[i]) * 10, 0.0F, 3.0F) + 0.02F * noise_[i];
 }
 
 void SledTask::exchange_state(robot::StateExchange& state) {
-  state(scene_, true_looks_, other_looks_, noise_seed_, steps_);
+  state(scene_, true_looks_, other_looks_, seed_, steps_);
   Masses::exchange_state(scene_.model(), state);
   if (!state.is_loading()) return;
   shape_geoms();

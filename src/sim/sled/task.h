@@ -89,8 +89,8 @@ class SledTask final : public Task {
   std::vector<float> noise_;
 
   Looks true_looks_;
-  Looks other_looks_;  ///< for `wrong_image`
-  std::uint64_t noise_seed_ = 0;
+  Looks other_looks_;       ///< for `wrong_image`
+  std::uint64_t seed_ = 0;  ///< of the images' noise and of the friction's scale
   std::size_t steps_ = 0;
   std::array<float, proprio_size + privileged_size> observation_{};
   std::vector<std::vector<double>> coasting_;
