@@ -25,7 +25,7 @@ class Pinhole {
     const float* sensor = model.cam_sensorsize + 2 * view.camera;
     const float* lens = model.cam_intrinsic + 4 * view.camera;  // focal x, y; principal x, y
     if (sensor[1] > 0) {
-      left_ = -(sensor[0] / 2.0 + lens[2]) / lens[0];
+      left_ = -(sensor[0] / 2.0 - lens[2]) / lens[0];
       top_ = (sensor[1] / 2.0 - lens[3]) / lens[1];
       pixel_width_ = sensor[0] / (lens[0] * columns);
       pixel_height_ = sensor[1] / (lens[1] * rows);

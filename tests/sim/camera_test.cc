@@ -86,8 +86,8 @@ TEST(Cameras, DepthIsBoundedByTheRangeAndThenScaledAndClipped) {
 }
 
 TEST(Cameras, ALensGivesThePixelsTheirOwnShapeAndCentre) {
-  // The columns' rays have the slopes −1.25, −0.75, −0.25 and 0.25.
-  const std::string step = "<geom type='box' pos='-0.375 0 0' size='0.05 1 0.5'/>";
+  // As in MuJoCo's renderer, the columns' rays have the slopes −0.25, 0.25, 0.75 and 1.25.
+  const std::string step = "<geom type='box' pos='0.375 0 0' size='0.05 1 0.5'/>";
   const std::string lens = "sensorsize='2 2' focal='1 1' principal='0.5 0' resolution='4 2'";
   std::string xml = fmt::format(scene, lens, floor_geom + step);
   xml.erase(xml.find("fovy"), 9);
@@ -95,7 +95,7 @@ TEST(Cameras, ALensGivesThePixelsTheirOwnShapeAndCentre) {
   RobotTask task(robot::RobotFile(folder.write("robot.yaml", robot_file), {}),
                  folder.write("scene.xml", xml));
   task.reset(0);
-  EXPECT_EQ(look(task), Image({1, 0.5, 1, 1, 1, 0.5, 1, 1}));
+  EXPECT_EQ(look(task), Image({1, 1, 0.5, 1, 1, 1, 0.5, 1}));
 }
 
 TEST(Cameras, ColourIsTheGeomsOwnOrElseItsMaterials) {
