@@ -25,7 +25,7 @@ Json to_json(const YamlNode& node) {
 
 Json read_yaml_file(const fs::path& file) {
   constexpr std::size_t max_bytes = 4 << 20;
-  return to_json(parse_yaml(read_text_file(file, max_bytes), file.string()));
+  return SavedConfig::parse(read_text_file(file, max_bytes), file.string());
 }
 
 const Json* find_child(const Json& parent, std::string_view key) {
@@ -68,6 +68,25 @@ std::optional<SavedValue> SavedConfig::find(std::string_view path,
   }
   if (value == nullptr || (value->is_null() && !null_means)) return std::nullopt;
   return SavedValue{value->is_null() ? *null_means : to_text(*value), file_};
+}
+
+std::optional<SavedValue> SavedConfig::setting(const std::string& name, std::string_view path,
+                                               std::optional<std::string> null_means) const {
+  const std::optional<SavedValue> ours = find("settings/" + name);
+  return ours || path.empty() ? ours : find(path, std::move(null_means));
+}
+
+Json SavedConfig::values() const { return exists() ? *root_ : Json::object(); }
+
+SavedConfig SavedConfig::from_values(Json values, std::string source) {
+  SavedConfig config;
+  config.file_ = std::move(source);
+  config.root_ = std::make_shared<const Json>(std::move(values));
+  return config;
+}
+
+Json SavedConfig::parse(std::string_view yaml, std::string_view source) {
+  return to_json(parse_yaml(yaml, source));
 }
 
 }  // namespace motoric::models

@@ -16,12 +16,22 @@ class SavedConfig {
   static SavedConfig from_json(const std::filesystem::path& file);
 
   static SavedConfig from_yaml(const std::filesystem::path& file);
+  /// Takes a map, which `source` names in errors.
+  static SavedConfig from_values(Json values, std::string source);
+  /// YAML as JSON, with each scalar as text.
+  static Json parse(std::string_view yaml, std::string_view source);
 
   bool exists() const { return root_ != nullptr; }
   /// The value at a path such as "experiment/activation", in which a list's item goes by its
   /// `name`. A list comes with commas. Null counts as absent, unless it has a meaning.
   std::optional<SavedValue> find(std::string_view path,
                                  std::optional<std::string> null_means = {}) const;
+  /// The setting of this name under `settings`, which motoric's trainers write, or else what is at
+  /// the original's path.
+  std::optional<SavedValue> setting(const std::string& name, std::string_view path = {},
+                                    std::optional<std::string> null_means = {}) const;
+  /// An empty map if it does not exist.
+  Json values() const;
 
  private:
   static SavedConfig from(const std::filesystem::path& file,

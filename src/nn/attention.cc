@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "nn/training.h"
+
 namespace motoric::nn {
 
 Value split_heads(const Value& x, std::size_t heads) {
@@ -28,8 +30,12 @@ Value multi_head_attention(const Scope& layer, const Value& x, const Value& cont
     return matmul(from, flatten(kernel, 1)) +
            flatten((layer / name / "bias").read({heads, size}), 0);
   };
-  const Value mixed =
-      attend(project("query", x), project("key", context), project("value", context), heads, mask);
+  graph::AttentionMask thinned = mask;
+  if (const Training* training = layer.training();
+      training != nullptr && training->attention_dropout)
+    thinned.dropout = training->attention_dropout({x.dim(-2), context.dim(-2)});
+  const Value mixed = attend(project("query", x), project("key", context),
+                             project("value", context), heads, thinned);
 
   const Value kernel = (layer / "out" / "kernel").read({heads, size, width(x)});
   return matmul(mixed, reshape(kernel, {heads * size, width(x)})) +

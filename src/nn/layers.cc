@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "nn/training.h"
+
 namespace motoric::nn {
 namespace {
 
@@ -53,11 +55,34 @@ Value low_rank_dense(const Scope& layer, const Value& x, std::optional<std::size
   return base + linear(layer / "lora_B", linear(layer / "lora_A", x), width(base));
 }
 
+namespace {
+
+/// The stored mean of x for each channel, or in training the batch's. Then, as in Flax,
+/// stored ← 0.99·stored + 0.01·batch.
+Value statistic(const Scope& leaf, const Value& x, Domain domain) {
+  const Value stored = leaf.read({width(x)}, domain);
+  Training* const training = leaf.training();
+  if (training == nullptr) return stored;
+  if (!training->uses_batch_statistics) {
+    const auto moved = training->statistics.find(leaf.path());
+    return moved == training->statistics.end() ? stored : moved->second;
+  }
+  constexpr double momentum = 0.99;
+  graph::Dim rows = 1;
+  for (const graph::Dim& length : without_axis(x.shape(), -1)) rows = rows * length;
+  const Value batch = mean(reshape(x, {rows, width(x)}), 0);
+  training->statistics[leaf.path()] = stop_gradient(momentum * stored + (1 - momentum) * batch);
+  return batch;
+}
+
+}  // namespace
+
 Value batch_norm(const Scope& layer, const Value& x, double epsilon) {
   const Shape channels{width(x)};
-  const Value deviation = sqrt((layer / "var").read(channels, Domain::not_negative) + epsilon);
-  const Value centred = x - (layer / "mean").read(channels);
-  return centred * ((layer / "scale").read(channels) / deviation) + (layer / "bias").read(channels);
+  const Value centred = x - statistic(layer / "mean", x, Domain::any);
+  const Value variance = statistic(layer / "var", square(centred), Domain::not_negative);
+  return centred * ((layer / "scale").read(channels) / sqrt(variance + epsilon)) +
+         (layer / "bias").read(channels);
 }
 
 Value layer_norm(const Scope& layer, const Value& x, double epsilon) {

@@ -67,4 +67,14 @@ fs::path find_carried_robot_file(const fs::path& checkpoint) {
        opened.location().string(), robot_name);
 }
 
+CarriedFiles read_carried_files(const fs::path& folder) {
+  constexpr std::size_t max_bytes = 256 << 20;
+  CarriedFiles files;
+  for (const char* name : {robot_name, scene_name, "sled.yaml"}) {
+    if (std::error_code absent; fs::exists(folder / name, absent))
+      files.emplace_back(name, read_text_file(folder / name, max_bytes));
+  }
+  return files;
+}
+
 }  // namespace motoric::sim

@@ -28,4 +28,7 @@ std::optional<std::filesystem::path> carried_robot_file(const Checkpoint& checkp
 /// The same from a path. Throws if it has none.
 std::filesystem::path find_carried_robot_file(const std::filesystem::path& checkpoint);
 
+/// Those of a task's files that lie in this folder, for another checkpoint to carry on.
+CarriedFiles read_carried_files(const std::filesystem::path& folder);
+
 }  // namespace motoric::sim

@@ -36,6 +36,14 @@ motoric_layer(
           ppo/musclemimic/networks.cc
           ppo/musclemimic/settings.cc
           world_model/augment.cc
+          world_model/architecture.cc
+          world_model/config.cc
+          world_model/learner.cc
+          world_model/loss.cc
+          world_model/network.cc
+          world_model/options.cc
+          world_model/step.cc
+          world_model/windows.cc
           world_model/collect.cc
           world_model/collect_task.cc
           world_model/expert.cc

@@ -5,6 +5,7 @@
 #include "train/ppo/brax/algorithm.h"
 #include "train/ppo/learner.h"
 #include "train/ppo/musclemimic/algorithm.h"
+#include "train/world_model/learner.h"
 
 namespace motoric::train {
 
@@ -15,6 +16,7 @@ std::span<const LearnerKind> learner_kinds() {
       LearnerKind{"residual_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>, true},
       LearnerKind{"recurrent_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>, true},
       LearnerKind{"distill", distill::make_learner},
+      LearnerKind{"world_model", world_model::make_learner, false, true},
   };
   return table;
 }

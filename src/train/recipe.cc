@@ -209,12 +209,16 @@ void Recipe::finish() const {
   }
   if (!unused.empty())
     print_note(fmt::format("{}: these have no effect here: {}", keys_.file(), join(unused)));
+  check_unchanged();
+}
 
+void Recipe::check_unchanged() const {
   Names changes;
   for (const auto& [key, then] : values_->held.items()) {
     if (!resolved().contains(key) || resolved()[key] == then || changeable_.contains(key)) continue;
     changes.push_back(key == "task"           ? "another robot file or scene"
                       : key == "clips_digest" ? "other clips"
+                      : key == "data_digest"  ? "other data"
                                               : fmt::format("{} {} (not {})", key, then.dump(),
                                                             resolved()[key].dump()));
   }

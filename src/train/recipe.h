@@ -80,6 +80,9 @@ class Recipe {
   void allow_change(const Names& keys);
   /// Once all the keys are read: throws if the user gave any other.
   void finish() const;
+  /// The part of `finish` that holds a resumed run to its values, for those that are recorded
+  /// later.
+  void check_unchanged() const;
 
  private:
   struct Values;

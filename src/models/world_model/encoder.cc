@@ -21,7 +21,7 @@ Encoder::Encoder(const Source& source, const SavedConfig& config)
                : weights_.has("image_enc") ? Variant::manipulation
                                            : Variant::blind) {
   if (variant_ == Variant::quadruped) read_map_settings(source.settings, config);
-  if (variant_ == Variant::manipulation) read_image_settings(source);
+  if (variant_ == Variant::manipulation) read_image_settings(source, config);
   if (variant_ != Variant::quadruped) extero_.skip();
 }
 
@@ -33,7 +33,8 @@ std::size_t Encoder::history() const {
 
 void Encoder::read_map_settings(Settings& settings, const SavedConfig& config) {
   extero_shape_ = {extero_.size()};
-  std::optional<SavedValue> saved_size = config.find("system/extero_obs/types/height_scan/dim");
+  std::optional<SavedValue> saved_size =
+      config.setting("height_map", "system/extero_obs/types/height_scan/dim");
   if (saved_size) std::ranges::replace(saved_size->text, ',', 'x');
   map_size_ = settings.sizes({"height_map", saved_size, "21x15", true}, 2);
   if (element_count(map_size_) != extero_.size()) {
@@ -45,10 +46,11 @@ void Encoder::read_map_settings(Settings& settings, const SavedConfig& config) {
   const Scope map = weights_ / "hm_enc";
   const std::size_t layers = (map / "hm_cnn" / "cnn" / "layers").count("") + 1;
   if (layers > 64) (map / "hm_cnn").refuse("has more than 64 layers");
-  map_strides_ =
-      settings.sizes({"height_strides", config.find("model/encoder/extero_obs/height_cnn/strides"),
-                      join(std::vector<std::string>(layers, "2"), ","), true},
-                     layers);
+  map_strides_ = settings.sizes(
+      {"height_strides",
+       config.setting("height_strides", "model/encoder/extero_obs/height_cnn/strides"),
+       join(std::vector<std::string>(layers, "2"), ","), true},
+      layers);
   Shape left = map_size_;
   for (const std::size_t stride : map_strides_) {
     for (std::size_t& length : left) length = (length + stride - 1) / stride;
@@ -62,11 +64,11 @@ void Encoder::read_map_settings(Settings& settings, const SavedConfig& config) {
   }
 }
 
-void Encoder::read_image_settings(const Source& source) {
+void Encoder::read_image_settings(const Source& source, const SavedConfig& config) {
   Settings& settings = source.settings;
   const auto is_first = [&](const std::string& name, const std::string& first,
                             const std::string& second) {
-    return settings.one_of({name, std::nullopt, first, true}, {first, second}) == first;
+    return settings.one_of({name, config.setting(name), first, true}, {first, second}) == first;
   };
   has_imagenet_statistics_ = is_first("image_norm", "imagenet", "unit");
   norms_features_ = !is_first("feature_norm", "none", "layernorm");
@@ -75,7 +77,8 @@ void Encoder::read_image_settings(const Source& source) {
   const bool is_controller = source.example.entry.empty() || source.example.entry == "act";
   const std::optional<SavedValue> given =
       example_image_size(source.example, is_controller ? "images" : "extero_obs", 5, 3);
-  const Shape size = settings.sizes({"image_size", given, "224x224", true}, 2);
+  const Shape size = settings.sizes(
+      {"image_size", given ? given : config.setting("image_size"), "224x224", true}, 2);
 
   // The first layer after the trunks takes each camera's features, and the proprioception.
   const Scope mixer = weights_ / "latent_mlp";
@@ -146,6 +149,21 @@ Value Encoder::camera_latent(Value features, const Value& proprio) const {
               mlp(weights_ / "latent_mlp", concatenate(parts, -1), latent_size()));
 }
 
+Encoding Encoder::see(const Value& p, const Value& projected, const Value& extero) const {
+  if (variant_ == Variant::manipulation) {
+    const Value features = image_features(extero);
+    return {.latent = camera_latent(features, p), .image_features = features};
+  }
+  const Value seen =
+      variant_ == Variant::blind ? p : concatenate({projected, map_feature(extero)}, -1);
+  return {.latent = mlp(weights_ / "latent_mlp", seen, latent_size())};
+}
+
+Value Encoder::latent(const Value& proprio, const Value& extero) const {
+  const Value p = proprio_.scale(proprio);
+  return see(p, mlp(weights_ / "proprio_obs_proj", p, latent_size()), extero).latent;
+}
+
 // c[2i] = proj(pᵢ) + τ[i] + κ[0],   c[2i + 1] = proj(aᵢ) + τ[i] + κ[1],   c[2H] = z + τ[H] + κ[2]
 Encoding Encoder::encode(const Value& proprio, const Value& actions, const Value& extero) const {
   const std::size_t h = history();
@@ -156,17 +174,7 @@ Encoding Encoder::encode(const Value& proprio, const Value& actions, const Value
   const Value p = proprio_.scale(proprio);
   const Value projected = mlp(weights_ / "proprio_obs_proj", p, size);
 
-  Encoding result;
-  if (variant_ == Variant::manipulation) {
-    result.image_features = image_features(extero);
-    result.latent = camera_latent(result.image_features, row(p, 1, h));
-  } else {
-    const Value seen = variant_ == Variant::blind
-                           ? row(p, 1, h)
-                           : concatenate({row(projected, 1, h), map_feature(extero)}, -1);
-    result.latent = mlp(weights_ / "latent_mlp", seen, size);
-  }
-
+  Encoding result = see(row(p, 1, h), row(projected, 1, h), extero);
   const Value tau = (weights_ / "temporal_enc").read({h + 1, size});
   const Value kappa = (weights_ / "type_enc").read({3, size});
   const Value observed = slice(projected, 1, 0, h) + (slice(tau, 0, 0, h) + row(kappa, 0, 0));

@@ -28,10 +28,14 @@ class Encoder {
 
   /// All are unscaled, and the oldest comes first. Only the newest map or images are taken.
   Encoding encode(const Value& proprio, const Value& actions, const Value& extero) const;
+  /// z alone, of single observations.
+  Value latent(const Value& proprio, const Value& extero) const;
 
  private:
   void read_map_settings(Settings& settings, const SavedConfig& config);
-  void read_image_settings(const Source& source);
+  void read_image_settings(const Source& source, const SavedConfig& config);
+  /// All but the context, from one scaled observation and its projection.
+  Encoding see(const Value& p, const Value& projected, const Value& extero) const;
   Value map_feature(const Value& heights) const;
   Value image_features(const Value& images) const;
   Value camera_latent(Value features, const Value& proprio) const;

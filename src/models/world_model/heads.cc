@@ -8,7 +8,8 @@ using nn::width;
 
 bool is_causal(Settings& settings, const SavedConfig& config, const std::string& stack,
                std::string fallback) {
-  const Setting mask{stack + "_mask", config.find("model/" + stack + "/attention/mask", "none"),
+  const Setting mask{stack + "_mask",
+                     config.setting(stack + "_mask", "model/" + stack + "/attention/mask", "none"),
                      std::move(fallback), true};
   return settings.one_of(mask, {"causal", "none", "null"}) == "causal";
 }
@@ -37,38 +38,43 @@ Heads::Heads(const Source& source, const SavedConfig& config)
 
 Value Heads::estimate(const std::string& name, const Values& columns, bool is_causal) const {
   const Value rows = embed(root_ / (name + "_emb"), concatenate(columns, -1), width(columns[0]));
-  const Value scaled = mlp(root_ / (name + "_dec"), transformer(root_ / name, rows, is_causal), 1);
-  return squeeze(Scaler(root_, name + "s").unscale(scaled), -1);
+  return mlp(root_ / (name + "_dec"), transformer(root_ / name, rows, is_causal), 1);
 }
 
 // ẑ₁ … ẑ_T = dynamics(Embed(u), c), and ẑ₀ is the last row of c
 // rewards from the rows [ẑᵢ, uᵢ, gᵢ] for i < T, and values from the rows [ẑᵢ, gᵢ] for i ≥ 1
-Prediction Heads::predict(const Situation& one, const Value& actions) const {
+Prediction Heads::predict_scaled(const Situation& from, const Value& actions) const {
   const std::size_t t = horizon();
-  const std::size_t size = width(one.context);
+  const std::size_t size = width(from.context);
   const auto for_each_candidate = [&](const Value& rows) {
-    return broadcast_to(rows, {actions.dim(0), rows.dim(0), rows.dim(1)});
+    return broadcast_to(rows, {actions.dim(0), rows.dim(-2), rows.dim(-1)});
   };
 
   const Value u = actions_.scale(actions);
   const Value latents = transformer(root_ / "dynamics", embed(root_ / "fut_acts_embed", u, size),
-                                    is_dynamics_causal_, one.context);
-  const std::size_t last = one.context.dim(0).fixed() - 1;
-  Values earlier{for_each_candidate(slice(one.context, 0, last, last + 1))};
+                                    is_dynamics_causal_, from.context);
+  const std::size_t last = from.context.dim(-2).fixed() - 1;
+  Values earlier{for_each_candidate(slice(from.context, -2, last, last + 1))};
   if (t > 1) earlier.push_back(slice(latents, 1, 0, t - 1));
 
   Values reward_columns{concatenate(earlier, 1), u};
   Values value_columns{latents};
-  if (one.commands) {
-    const Value g = commands_.scale(one.commands);
-    reward_columns.push_back(for_each_candidate(slice(g, 0, 0, t)));
-    value_columns.push_back(for_each_candidate(slice(g, 0, 1, t + 1)));
+  if (from.commands) {
+    const Value g = commands_.scale(from.commands);
+    reward_columns.push_back(for_each_candidate(slice(g, -2, 0, t)));
+    value_columns.push_back(for_each_candidate(slice(g, -2, 1, t + 1)));
   }
   return {latents, estimate("reward", reward_columns, is_reward_causal_),
           estimate("value", value_columns, is_value_causal_)};
 }
 
-Value Heads::policy(const Situation& batch) const {
+Prediction Heads::predict(const Situation& one, const Value& actions) const {
+  const Prediction scaled = predict_scaled(one, actions);
+  return {scaled.latents, squeeze(Scaler(root_, "rewards").unscale(scaled.rewards), -1),
+          squeeze(Scaler(root_, "values").unscale(scaled.values), -1)};
+}
+
+Value Heads::policy_scaled(const Situation& batch) const {
   const std::size_t t = horizon();
   const std::size_t size = width(batch.context);
   const Value queries =
@@ -76,7 +82,7 @@ Value Heads::policy(const Situation& batch) const {
           ? embed(root_ / "fut_cmds_embed", commands_.scale(slice(batch.commands, 1, 0, t)), size)
           : broadcast_to((root_ / "policy_query").read({t, size}), {batch.context.dim(0), t, size});
   const Value decoded = transformer(root_ / "policy", queries, is_policy_causal_, batch.context);
-  return actions_.unscale(mlp(root_ / "policy_dec", decoded, action_size()));
+  return mlp(root_ / "policy_dec", decoded, action_size());
 }
 
 }  // namespace motoric::models::world_model

@@ -35,7 +35,12 @@ class Heads {
   /// What follows in one situation from each sequence of actions [candidates, T, A].
   Prediction predict(const Situation& one, const Value& actions) const;
   /// The actions [batch, T, A] that the learned policy would take.
-  Value policy(const Situation& batch) const;
+  Value policy(const Situation& batch) const { return actions_.unscale(policy_scaled(batch)); }
+
+  // The same in the units that they learn in. Each sequence may have a situation of its own, and
+  // the rewards and values keep a last axis of one.
+  Prediction predict_scaled(const Situation& from, const Value& actions) const;
+  Value policy_scaled(const Situation& batch) const;
 
  private:
   /// A stack and a decoder over embedded rows, with one number for each row.

@@ -6,11 +6,13 @@ namespace motoric::models::world_model {
 
 using namespace graph;
 
-Planner::Planner(const Heads& heads, Settings& settings, bool is_manipulation) : heads_(heads) {
+Planner::Planner(const Heads& heads, Settings& settings, const SavedConfig& config,
+                 bool is_manipulation)
+    : heads_(heads) {
   constexpr std::size_t most_samples = 1'000'000;
   constexpr double huge = 1e6;
   const auto setting = [&](const char* name, const char* for_legs, const char* for_arms) {
-    return Setting{name, std::nullopt, is_manipulation ? for_arms : for_legs};
+    return Setting{name, config.setting(name), is_manipulation ? for_arms : for_legs};
   };
   samples_ = settings.count(setting("num_samples", "450", "250"), 1, most_samples);
   const double mixture = settings.number(setting("mixture_coef", "0.05", "0.4"), 0, 10);

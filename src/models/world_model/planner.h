@@ -15,7 +15,7 @@ struct Plan {
 class Planner {
  public:
   /// Throws for settings that contradict each other.
-  Planner(const Heads& heads, Settings& settings, bool is_manipulation);
+  Planner(const Heads& heads, Settings& settings, const SavedConfig& config, bool is_manipulation);
 
   /// After the batch axis.
   graph::Dims policy_noise_shape() const;

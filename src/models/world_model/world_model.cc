@@ -12,15 +12,6 @@ namespace {
 
 using namespace graph;
 
-/// The run's one configuration lies beside its steps, so at most two folders above the tree.
-SavedConfig find_config(const Checkpoint& checkpoint) {
-  std::filesystem::path folder = checkpoint.location();
-  for (int level = 0;; ++level, folder = orbax::folder_above(folder)) {
-    SavedConfig config = SavedConfig::from_yaml(folder / "model_config.yaml");
-    if (config.exists() || level == 2) return config;
-  }
-}
-
 /// The weights decide. But a stack that has lost its last layers leaves no other sign.
 void compare_depths(const Scope& root, const SavedConfig& config, Model& model) {
   for (const std::string stack : {"dynamics", "policy", "reward", "value"}) {
@@ -44,7 +35,7 @@ class WorldModel {
   WorldModel(const Source& source, const SavedConfig& config)
       : encoder_(source, config),
         heads_(source, config),
-        planner_(heads_, source.settings, encoder_.variant() == Variant::manipulation) {}
+        planner_(heads_, source.settings, config, encoder_.variant() == Variant::manipulation) {}
 
   void describe(Model& model) const {
     describe_act(model.add_entry(
@@ -196,6 +187,14 @@ bool is_world_model(const Scope& root) {
 }
 
 }  // namespace
+
+SavedConfig find_config(const Checkpoint& checkpoint) {
+  std::filesystem::path folder = checkpoint.location();
+  for (int level = 0;; ++level, folder = orbax::folder_above(folder)) {
+    SavedConfig config = SavedConfig::from_yaml(folder / config_name);
+    if (config.exists() || level == 2) return config;
+  }
+}
 
 const Family world_model{
     "world_model",

@@ -1,10 +1,15 @@
 #pragma once
 
 #include "models/family.h"
+#include "models/saved_config.h"
 
 namespace motoric::models::world_model {
 
 extern const Family world_model;
 extern const Unsupported third_party_port;
+
+constexpr const char* config_name = "model_config.yaml";
+/// The run's one configuration lies beside its steps, so at most two folders above the tree.
+SavedConfig find_config(const Checkpoint& checkpoint);
 
 }  // namespace motoric::models::world_model

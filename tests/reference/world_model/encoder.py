@@ -30,35 +30,39 @@ class Encoder(nn.Module):
     sensor: HeightMap | Cameras | None
     width: int
     hidden: Hidden
+    history: int
 
     def setup(self) -> None:
         self.proprio_obs_proj = mlp((*self.hidden.proprio_obs_proj, self.width))
         self.act_proj = mlp((*self.hidden.act_proj, self.width))
         self.latent_mlp = mlp((*self.hidden.latent_mlp, self.width))
+        self.temporal_enc = table(self, "temporal_enc", self.history + 1, self.width)
+        self.type_enc = table(self, "type_enc", 3, self.width)
+        if isinstance(self.sensor, HeightMap):
+            self.hm_enc = HeightMapEncoder(self.sensor, self.width)
+        if isinstance(self.sensor, Cameras):
+            self.image_enc, self.latent_norm = ImageEncoder(self.sensor), nn.LayerNorm()
 
-    @nn.compact
     def __call__(self, p: jax.Array, a: jax.Array, extero: Any) -> Outputs:
         """p: [batch, history + 1, proprio] and a: [batch, history, actions], both scaled."""
-        batch, history, _ = a.shape
+        batch = len(a)
         outputs = self.observe(p[:, -1], extero)
-        tau = table(self, "temporal_enc", history + 1, self.width)
-        kappa = table(self, "type_enc", 3, self.width)
+        tau, kappa = self.temporal_enc, self.type_enc
         pairs = jnp.stack([self.proprio_obs_proj(p[:, :-1]), self.act_proj(a)], axis=2)
         past = (pairs + tau[:-1, None] + kappa[:2]).reshape(batch, -1, self.width)
         now = outputs["latent"] + tau[-1] + kappa[2]
         return outputs | {"context": jnp.concatenate([past, now[:, None]], axis=1)}
 
-    @nn.nowrap
     def observe(self, p: jax.Array, extero: jax.Array) -> Outputs:
         if self.sensor is None:
             return {"latent": self.latent_mlp(p)}
         if isinstance(self.sensor, HeightMap):
-            feature = HeightMapEncoder(self.sensor, self.width, name="hm_enc")(extero)
+            feature = self.hm_enc(extero)
             return {"latent": self.latent_mlp(jnp.hstack([self.proprio_obs_proj(p), feature]))}
-        features = f = ImageEncoder(self.sensor, name="image_enc")(extero)
+        features = f = self.image_enc(extero)
         if self.sensor.feature_norm == "layernorm":
-            f = nn.LayerNorm(use_bias=False, use_scale=False)(f)
+            f = jax.nn.standardize(f, epsilon=1e-6)
         f = f.reshape(len(p), -1)
         joined = jnp.hstack([f, p] if self.sensor.concat_order == "images_first" else [p, f])
-        latent = nn.LayerNorm(name="latent_norm")(self.latent_mlp(joined))
+        latent = self.latent_norm(self.latent_mlp(joined))
         return {"latent": latent, "image_features": features}

@@ -84,7 +84,7 @@ class WorldModel(Model):
     def setup(self) -> None:
         width, hidden = self.width, self.hidden
         self.scaler = {name: Scaler(size) for name, size in self.scaler_sizes().items()}
-        self.encoder = Encoder(self.sensor, width, hidden)
+        self.encoder = Encoder(self.sensor, width, hidden, self.history)
         self.dynamics, self.policy = (TransformerDecoder(width, s) for s in self.stacks[:2])
         self.reward, self.value = (TransformerEncoder(width, s) for s in self.stacks[2:])
         self.fut_acts_embed = Embed((*hidden.fut_acts_embed, width))

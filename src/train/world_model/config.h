@@ -1,0 +1,20 @@
+#pragma once
+
+#include "train/world_model/loss.h"
+
+/// model_config.yaml, from which SimDist rebuilds a model.
+namespace motoric::train::world_model {
+
+/// For a new model, from the recipe's keys and the data's system.
+models::SavedConfig new_config(const Recipe& recipe, const Options& options,
+                               const data::DataSet& data);
+/// That of the model that training starts from, with the recipe's way of training in the place of
+/// its own.
+models::SavedConfig revise_config(const models::SavedConfig& saved, const Recipe& recipe,
+                                  const Options& options, const data::Columns& columns);
+
+std::string format_config(const models::SavedConfig& config);
+/// Its `system` as a document of its own; empty if it has none.
+std::string format_system(const models::SavedConfig& config);
+
+}  // namespace motoric::train::world_model
