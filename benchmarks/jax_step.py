@@ -1,127 +1,45 @@
-"""MuscleMimic's PPO step in JAX and optax, written to be fast on a CPU."""
+"""A training step in JAX and optax: the loss, its gradient and the optimiser, as one function."""
 
-import functools
 import json
 import pathlib
 import pickle
 import sys
 import time
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax.traverse_util import flatten_dict
 
-from reference.model import Arrays, Tree, flags, normal, random_weights
-from reference.musclemimic import MuscleMimic
-from reference.recurrent_ppo import RecurrentPPO
-from step_rows import NEWTON_SCHULZ_STEPS, StepRow
+import jax_ppo
+import jax_student
+import jax_world_model
+from reference.model import Arrays, Tree, random_weights
+from step_rows import PpoStep, StepRow, StudentStep, WorldModelStep, saved_leaves
 
-
-@nn.compact
-def _unroll(model: RecurrentPPO, obs: jax.Array, hidden: jax.Array, reset: jax.Array) -> jax.Array:
-    """The means of `RecurrentPPO.unroll`, with only the hidden state's products in the loop."""
-    sequences, steps = reset.shape
-    x = model.features(obs.swapaxes(0, 1).reshape(steps * sequences, -1), None)
-    e = model.f(model.dense_norm(x, model.embedding_size, "actor_rnn_input", "actor_rnn_input_ln"))
-    cell = model.variables["params"]["actor_rnn"]["cell"]
-    gates = [e @ cell[name]["kernel"] + cell[name]["bias"] for name in ("ir", "iz", "in")]
-
-    def turn(h: jax.Array, now: list[jax.Array]) -> tuple[jax.Array, jax.Array]:
-        restarts, ir, iz, i_n = now
-        h = jnp.where(restarts[:, None] != 0, 0, h)
-        r = nn.sigmoid(ir + h @ cell["hr"]["kernel"])
-        z = nn.sigmoid(iz + h @ cell["hz"]["kernel"])
-        n = jnp.tanh(i_n + r * (h @ cell["hn"]["kernel"] + cell["hn"]["bias"]))
-        h = (1 - z) * n + z * h
-        return h, h
-
-    _, y = jax.lax.scan(turn, hidden, [reset.T, *(g.reshape(steps, sequences, -1) for g in gates)])
-    mean = model.tower(y.reshape(len(x), -1), "actor", model.actor_widths, model.action_size)
-    return mean.reshape(steps, sequences, -1).swapaxes(0, 1).reshape(len(x), -1)
-
-
-class Unrolled(RecurrentPPO):
-    means = _unroll
-
-
-def predict(model: MuscleMimic, weights: Tree, batch: Arrays) -> tuple[jax.Array, jax.Array]:
-    """Each sample's mean action and value."""
-    obs = batch["obs"].reshape(-1, model.observation_size)
-    value: Any = model.apply(weights, obs, method="value")
-    if isinstance(model, RecurrentPPO):
-        sizes = ("embedding_size", "hidden_size", "actor_widths", "action_size")
-        unrolled = Unrolled(**{name: getattr(model, name) for name in sizes})
-        mean: Any = unrolled.apply(
-            weights, batch["obs"], batch["hidden"], batch["reset"], method="means"
-        )
-        return mean, value["value"]
-    outputs: Any = model.apply(weights, obs, method="act")
-    return outputs["action"], value["value"]
-
-
-def log_density(action: Any, mean: jax.Array, log_std: jax.Array) -> jax.Array:
-    squares = jnp.sum(jnp.square((action - mean) / jnp.exp(log_std)), axis=-1)
-    return -0.5 * squares - jnp.sum(log_std + 0.5 * np.log(2 * np.pi))
-
-
-def loss(row: StepRow, params: Tree, statistics: Tree, batch: Arrays) -> jax.Array:
-    mean, value = predict(row.model, {"params": params, "run_stats": statistics}, batch)
-    ratio = jnp.exp(log_density(batch["action"], mean, params["log_std"]) - batch["old_log_prob"])
-    advantage = (batch["advantage"] - batch["advantage"].mean()) / (batch["advantage"].std() + 1e-8)
-    gain = jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - row.clip, 1 + row.clip) * advantage)
-    held = batch["old_value"] + jnp.clip(value - batch["old_value"], -row.clip, row.clip)
-    error = jnp.maximum(jnp.square(value - batch["target"]), jnp.square(held - batch["target"]))
-    entropy = jnp.sum(params["log_std"] + 0.5 + 0.5 * np.log(2 * np.pi))
-    return -gain.mean() + row.value_weight * 0.5 * error.mean() - row.entropy_weight * entropy
-
-
-def draw_minibatch(row: StepRow, weights: Tree) -> Arrays:
-    """As from a slightly older policy. Some samples are clipped, but none is so near the edge that
-    rounding would decide.
-    """
-    rng, model, size = np.random.default_rng(0), row.model, row.sequences * row.steps
-    batch = {"obs": normal(rng, (row.sequences, row.steps, model.observation_size))}
-    if isinstance(model, RecurrentPPO):
-        batch["hidden"] = np.tanh(normal(rng, (row.sequences, model.hidden_size)))
-        batch["reset"] = flags(rng, (row.sequences, row.steps))
-    mean, value = jax.jit(functools.partial(predict, model))(weights, batch)
-    log_std = weights["params"]["log_std"]
-    action = mean + np.exp(log_std) * normal(rng, mean.shape)
-    offsets = row.clip * rng.choice([-2, -0.5, 0, 0.5, 2], (2, size))
-    drawn = {
-        "action": action,
-        "old_log_prob": log_density(action, mean, log_std) + offsets[0],
-        "old_value": value + offsets[1],
-        "target": value + normal(rng, (size,)),
-        "advantage": normal(rng, (size,)),
-    }
-    return batch | {name: np.asarray(array, np.float32) for name, array in drawn.items()}
-
-
-def make_optimizer(row: StepRow) -> Any:
-    if row.optimizer == "muon":
-        update = optax.contrib.muon(row.rate, ns_steps=NEWTON_SCHULZ_STEPS)
-    else:
-        update = optax.adamw(row.rate, eps=1e-5, weight_decay=0)
-    clip = optax.clip_by_global_norm(row.max_gradient_norm)
-    return optax.apply_if_finite(optax.chain(clip, update), 10**7)
+# Each has `draw_minibatch(row, weights)`, `loss_and_gradient(row, trained, weights, batch)` and
+# `make_optimizer(row)`.
+LEARNERS: dict[type, ModuleType] = {
+    PpoStep: jax_ppo,
+    StudentStep: jax_student,
+    WorldModelStep: jax_world_model,
+}
 
 
 def stepper(row: StepRow, weights: Tree, batch: Arrays) -> Callable[[str], dict[str, float]]:
     """Compiles a step, which answers as training_step.cc does."""
-    optimizer = make_optimizer(row)
+    learner = LEARNERS[type(row)]
+    optimizer = optax.apply_if_finite(learner.make_optimizer(row), 10**7)
 
-    def step(params: Tree, state: Any, statistics: Tree, batch: Arrays) -> Any:
-        value, gradient = jax.value_and_grad(loss, argnums=1)(row, params, statistics, batch)
+    def step(params: Tree, state: Any, others: Tree, batch: Arrays) -> Any:
+        value, gradient = learner.loss_and_gradient(row, params, others, batch)
         updates, state = optimizer.update(gradient, state, params)
         return optax.apply_updates(params, updates), state, value
 
-    params, *given = jax.tree.map(jnp.array, (weights["params"], weights["run_stats"], batch))
+    params, *given = jax.tree.map(jnp.array, (row.trained(weights), weights, batch))
     state = jax.jit(optimizer.init)(params)
     compiled = jax.jit(step, donate_argnums=(0, 1)).lower(params, state, *given).compile()
 
@@ -133,7 +51,7 @@ def stepper(row: StepRow, weights: Tree, batch: Arrays) -> Callable[[str], dict[
         if not state.last_finite:
             raise SystemExit("JAX's gradient is not finite, so the step was skipped")
         if weights_file:
-            np.savez(weights_file, **flatten_dict({"params": params}, sep="/"))
+            np.savez(weights_file, allow_pickle=False, **saved_leaves(row, params))
         return {"seconds": seconds, "loss": float(value)}
 
     return take

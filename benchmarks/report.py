@@ -21,8 +21,9 @@ COLD_START_NOTE = """\
 From a new process to the first action, with the files in the page cache: the median wall time and
 the peak resident memory. JAX restores only the leaves that it needs."""
 STEP_NOTE = """\
-The loss, its gradient and the optimiser on 1,280 samples, in float32: the median step. The limit
-and the verdict are as for any call, and the optimiser's moments count among the weights."""
+The loss, its gradient and the optimiser in float32: the median step. PPO takes 1,280 samples, the
+student 64 and the world model 512. The limit and the verdict are as for any call, and the
+optimiser's moments count among the weights."""
 TRAINING_NOTE = """\
 Environment steps a second, with simulating and learning but without compiling and evaluating."""
 

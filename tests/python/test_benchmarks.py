@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 from flax.traverse_util import unflatten_dict
 
-from jax_step import draw_minibatch, predict
+from jax_ppo import draw_minibatch, predict
 from latency import Latency, Round
 from ours import Peaks
 from peers import Job, Timing, onnx_runtime_ways
+from reference.distill import Sizes
 from reference.model import entry_function, random_weights, weight_shapes
 from rounds import Budget
 from rows import ROWS, Row
+from small_world_models import BLIND
 from step_rows import STEP_ROWS, newton_schulz_flops
 from step_time import measure_step, require_same_change
 from whole_training import require_same_sizes
@@ -106,7 +108,15 @@ def small_step(row):
     )
 
 
-@pytest.mark.parametrize("row", [*map(small_step, STEP_ROWS)], ids=lambda row: row.name)
+SMALL_STUDENT = Sizes(3, 2, 2, 5, (8, 8, 1), 2, 32, 1, 2, 6, 5, 4, 2, (3, 4), (5, 6), (2, 2))
+SMALL_STEPS = (
+    *map(small_step, STEP_ROWS[:2]),
+    dataclasses.replace(STEP_ROWS[2], model=STEP_ROWS[2].model.clone(sizes=SMALL_STUDENT), batch=4),
+    dataclasses.replace(STEP_ROWS[3], model=BLIND, batch=4),
+)
+
+
+@pytest.mark.parametrize("row", SMALL_STEPS, ids=lambda row: row.name)
 def test_the_timed_steps_agree_on_the_loss_and_the_new_weights(row, tmp_path):
     assert len(measure_step(row, 1, Budget(0, 1), tmp_path / "cache", tmp_path).rounds) == 1
 

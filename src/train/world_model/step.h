@@ -38,6 +38,8 @@ class Loss {
   Metrics operator()(std::size_t windows, const Fill& fill, Random& random);
 
   const optim::Variables& gradient() const { return gradient_; }
+  /// Its inputs hold the factors that dropout drew in the latest call.
+  const optim::Routine& routine() const { return *lanes_[0].routine; }
   /// Stores the statistics that batch norm gave in the latest call.
   void keep_statistics() const;
 
