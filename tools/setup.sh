@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each job named: build, test, lint, sanitize, bench, mpi or brax.
+# Installs what is missing for each job named: build, test, lint, sanitize, bench, mpi, brax or photos.
 #
 # System packages come from apt. MuJoCo, the muscle body and the Python environments go to
 # ~/.cache/motoric. Each is marked as done only once it is whole, so an interrupted run can
@@ -12,6 +12,7 @@ python=${PYTHON:-python3}
 mujoco_version=3.12.0
 # Not the latest: 1.0.6 changes the left knee, and published policies fall on it.
 body_version=1.0.5
+photos_version=0.26.0
 
 say() { printf 'setup: %s\n' "$*" >&2; }
 die() { say "$@" && exit 1; }
@@ -72,7 +73,7 @@ install_venv() {
   cp "$pins" "$venv/installed.txt"
 }
 
-(($#)) || die "name a job: build, test, lint, sanitize, bench, mpi or brax"
+(($#)) || die "name a job: build, test, lint, sanitize, bench, mpi, brax or photos"
 mkdir -p "$cache"
 exec 9>"$cache/setup.lock"
 if have flock; then flock 9; fi
@@ -102,6 +103,7 @@ for job; do
       install_packages python3-venv
       install_venv brax
       ;;
+    photos) install_wheel scikit-image $photos_version ;; # for its samples
     *) die "there is no job '$job'" ;;
   esac
 done

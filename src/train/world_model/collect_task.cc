@@ -19,11 +19,13 @@ Terms terms_of(const RobotFile& file, std::string_view key) {
   return list != nullptr ? list->children : Terms();
 }
 
+std::string kind_of(const YamlNode& term) { return lower_case(term.find("term")->text); }
+
 /// The controller takes [proprioception, height map, command].
 Terms in_controllers_order(const Terms& terms) {
   const auto rank = [](const YamlNode& term) {
     if (term.find("history") != nullptr) return 0;
-    const std::string kind = lower_case(term.find("term")->text);
+    const std::string kind = kind_of(term);
     return kind == "command" ? 2 : kind == "height_map" ? 1 : 0;
   };
   Terms ordered;
@@ -34,9 +36,10 @@ Terms in_controllers_order(const Terms& terms) {
   return ordered;
 }
 
-/// An expert's terms as a critic's, which have no noise.
+/// An expert's terms as a critic's, which have no noise and no cameras.
 Terms as_critics(const RobotFile& expert) {
   Terms terms = terms_of(expert, "observation");
+  std::erase_if(terms, [](const YamlNode& term) { return kind_of(term).ends_with("_camera"); });
   for (YamlNode& term : terms)
     std::erase_if(term.children, [](const YamlNode& key) { return key.key == "noise"; });
   std::ranges::copy(terms_of(expert, "critic_observation"), std::back_inserter(terms));
