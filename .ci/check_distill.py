@@ -14,10 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orbax.checkpoint as ocp
-from flax.traverse_util import flatten_dict
 
 from reference.replay import Arrays, assert_close, load, replay, under
+from reference.saved_trees import restore_as
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples/sled"
 
@@ -94,17 +93,7 @@ def check_tree(motoric: Path, shared: Path, scratch: Path) -> None:
         return scratch / stage
 
     run = train("student", "--from", train("teacher"), min_buffer_size=1, gradient_steps=1)
-    ours, real = (
-        json.loads(file.read_bytes())["tree_metadata"]
-        for file in (run / "1/default/_METADATA", shared / "metadata/distill._METADATA")
-    )
-    assert list(ours.items()) == list(real.items()), "the tree is not the original's"
-
-    with ocp.CheckpointManager(run) as manager:
-        tree = manager.restore(manager.latest_step(), args=ocp.args.StandardRestore())
-    shapes = {str(path): list(leaf.shape) for path, leaf in flatten_dict(tree).items()}
-    assert shapes == {path: node["value_metadata"]["write_shape"] for path, node in real.items()}
-    buffer = tree["buffer"]
+    buffer = restore_as(shared / "metadata/distill._METADATA", run)["buffer"]
     assert buffer["ptr"] == buffer["size"] == 8
     is_used = np.asarray(buffer["vision_obs"])[:16].any(axis=(1, 2, 3))
     assert is_used.tolist() == [True] * 8 + [False] * 8

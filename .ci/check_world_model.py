@@ -1,7 +1,11 @@
 #!/usr/bin/env python3
-"""Replay the world model's recorded training cases. Run it with tests/ on PYTHONPATH."""
+"""Replay the world model's recorded training cases, and check what it saves at the original's sizes.
+
+Run it with tests/ on PYTHONPATH.
+"""
 
 import argparse
+import functools
 import json
 import runpy
 import shutil
@@ -11,9 +15,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 from reference.replay import Arrays, assert_close, leaves_of, load, under
+from reference.saved_trees import restore_as
+
+EXAMPLE = Path(__file__).resolve().parents[1] / "examples/sled/world_model.yaml"
 
 
 def replay(motoric: Path, checkpoint: Path, folder: Path, *keys: str) -> Arrays:
@@ -68,27 +76,61 @@ def check_batch_norm(motoric: Path, checkpoint: Path, folder: Path, case: Any) -
     assert_close(under("after/", ours), recorded, **case["tolerances"]["statistics"])
 
 
+def check_case(motoric: Path, shared: Path, file: Path, scratch: Path) -> None:
+    case, folder = json.loads(file.read_bytes()), file.parent
+    checkpoint = scratch / "checkpoint"
+    synthesise = runpy.run_path(str(shared / "tools/synth.py"))["write"]
+    synthesise(json.loads((folder / case["layout"]).read_bytes()), checkpoint, case["salt"])
+    shutil.copytree(folder / "files", checkpoint, dirs_exist_ok=True)
+    check = check_batch_norm if "statistics_after.npz" in case["files"] else check_steps
+    check(motoric, checkpoint, folder, case)
+
+
+def check_tree(motoric: Path, shared: Path, scratch: Path) -> None:
+    """One update of the example, on an episode of an arm with the original's signals."""
+    steps, image, cameras = 24, (32, 32, 3), ("left", "right", "wrist")
+    system = {
+        "actions": [{"name": f"action_{i}"} for i in range(7)],
+        "proprio_obs": {"types": [{"name": "arm", "dim": 20}]},
+        "extero_obs": {"types": [{"name": name, "dim": image} for name in cameras]},
+    }
+    (scratch / "system.yaml").write_text(json.dumps(system))
+    random = np.random.default_rng(0)
+    with h5py.File(scratch / "raw_data.hdf5", "w") as file:
+        widths = {"obs/arm": 20, "actions": 7, "reward": 1, "value": 1, "expert_policy_flag": 1}
+        for name, width in widths.items():
+            file[f"data/demo_0/{name}"] = random.normal(size=(steps, width))
+        for name in cameras:
+            file[f"data/demo_0/obs/{name}"] = random.integers(256, size=(steps, *image), dtype="u1")
+
+    keys = f"data={scratch}/raw_data.hdf5", "trunk=null", "updates=1", "training.batch_size=2"
+    words = [motoric, "train", EXAMPLE, "--out", scratch / "run"]
+    words += [word for key in keys for word in ("--set", key)]
+    subprocess.run([str(word) for word in words], check=True, capture_output=True)
+    restore_as(shared / "metadata/world_model._METADATA", scratch / "run")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("motoric", type=Path, metavar="MOTORIC", help="beside world_model_replay")
     parser.add_argument("shared", type=Path, metavar="SHARED_DIR")
     args = parser.parse_args()
-    synthesise = runpy.run_path(str(args.shared / "tools/synth.py"))["write"]
+    motoric = args.motoric.absolute()
     files = sorted(args.shared.glob("cases/world_model/*/train.json"))
+    checks = {
+        file.parent.name: functools.partial(check_case, motoric, args.shared, file)
+        for file in files
+    }
+    checks["tree"] = functools.partial(check_tree, motoric, args.shared)
     failures = 0
-    for file in files:
-        case, folder = json.loads(file.read_bytes()), file.parent
+    for name, check in checks.items():
         with tempfile.TemporaryDirectory() as scratch:
-            checkpoint = Path(scratch) / "checkpoint"
-            synthesise(json.loads((folder / case["layout"]).read_bytes()), checkpoint, case["salt"])
-            shutil.copytree(folder / "files", checkpoint, dirs_exist_ok=True)
             try:
-                check = check_batch_norm if "statistics_after.npz" in case["files"] else check_steps
-                check(args.motoric.absolute(), checkpoint, folder, case)
+                check(Path(scratch))
             except AssertionError as error:
                 failures += 1
-                print(f"FAIL {folder}: {error}")
-    print(f"{len(files) - failures} passed, {failures} failed")
+                print(f"FAIL {name}: {error}")
+    print(f"{len(checks) - failures} passed, {failures} failed")
     return 0 if files and not failures else 1
 
 

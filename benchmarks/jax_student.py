@@ -39,7 +39,9 @@ def embeddings_once(sizes: Sizes, conv: nn.Module, *args: Any, **_: Any) -> jax.
     padded = jnp.pad(x[..., :actions], ((0, 0), (1, 1), (0, 0)))
     windows = jnp.concatenate([padded[:, tap : tap + rows] for tap in range(3)], axis=-1)
     own = windows @ kernel[:, :actions].reshape(3 * actions, -1) + bias
-    before, at, after = jnp.einsum("bc,kco->kbo", x[:, 0, actions:], kernel[:, actions:])[:, :, None]
+    before, at, after = jnp.einsum("bc,kco->kbo", x[:, 0, actions:], kernel[:, actions:])[
+        :, :, None
+    ]
     row = np.arange(rows)[:, None]
     return jnp.asarray(own + (row > 0) * before + at + (row < rows - 1) * after)
 

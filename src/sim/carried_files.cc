@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "checkpoint/task_files.h"
 #include "core/error.h"
 #include "core/file.h"
 #include "models/model.h"
@@ -11,9 +12,6 @@ namespace motoric::sim {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* robot_name = "robot.yaml";
-constexpr const char* scene_name = "scene.xml";
 
 /// Every attribute by which a scene names another file begins with "file": `file`, `fileup`, and
 /// URDF's `filename`.
@@ -39,9 +37,9 @@ void name_scene(YamlNode& robot_file, std::string path) {
 CarriedFiles pack_robot_file(YamlNode robot_file, const fs::path& scene) {
   std::string xml = read_file(scene, max_scene_bytes);
   const bool is_whole = !names_other_files(xml);
-  name_scene(robot_file, is_whole ? scene_name : fs::absolute(scene).string());
-  CarriedFiles files{{robot_name, format_yaml(robot_file)}};
-  if (is_whole) files.emplace_back(scene_name, std::move(xml));
+  name_scene(robot_file, is_whole ? task_files::scene : fs::absolute(scene).string());
+  CarriedFiles files{{task_files::robot, format_yaml(robot_file)}};
+  if (is_whole) files.emplace_back(task_files::scene, std::move(xml));
   return files;
 }
 
@@ -56,7 +54,7 @@ std::optional<fs::path> carried_file(const Checkpoint& checkpoint, std::string_v
 }
 
 std::optional<fs::path> carried_robot_file(const Checkpoint& checkpoint) {
-  return carried_file(checkpoint, robot_name);
+  return carried_file(checkpoint, task_files::robot);
 }
 
 fs::path find_carried_robot_file(const fs::path& checkpoint) {
@@ -64,13 +62,13 @@ fs::path find_carried_robot_file(const fs::path& checkpoint) {
   const Checkpoint opened = models::open_checkpoint(checkpoint, [](std::string_view) {});
   if (std::optional<fs::path> carried = carried_robot_file(opened)) return *std::move(carried);
   fail("{}: this checkpoint carries no {}; give a robot file with --task FILE",
-       opened.location().string(), robot_name);
+       opened.location().string(), task_files::robot);
 }
 
 CarriedFiles read_carried_files(const fs::path& folder) {
   constexpr std::size_t max_bytes = 256 << 20;
   CarriedFiles files;
-  for (const char* name : {robot_name, scene_name, "sled.yaml"}) {
+  for (const char* name : task_files::all) {
     if (std::error_code absent; fs::exists(folder / name, absent))
       files.emplace_back(name, read_text_file(folder / name, max_bytes));
   }

@@ -4,6 +4,7 @@ motoric_layer(
   train
   SOURCES descent.cc
           episodes.cc
+          footprint.cc
           learners.cc
           recipe.cc
           run_folder.cc
@@ -19,7 +20,6 @@ motoric_layer(
           distill/student_step.cc
           distill/teacher.cc
           ppo/deal.cc
-          ppo/footprint.cc
           ppo/learner.cc
           ppo/moments.cc
           ppo/objective.cc

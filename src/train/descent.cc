@@ -1,11 +1,6 @@
 #include "train/descent.h"
 
 namespace motoric::train {
-namespace {
-
-constexpr std::size_t max_skipped_in_a_row = 100;
-
-}  // namespace
 
 Descent::Descent(const models::Entry& loss, const optim::Variables& weights,
                  const optim::OptimizerSettings& settings, kernels::Team& team,

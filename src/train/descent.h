@@ -9,6 +9,9 @@
 
 namespace motoric::train {
 
+/// Training has diverged once this many gradients in a row were not finite.
+inline constexpr std::size_t max_skipped_in_a_row = 100;
+
 /// A loss with its gradient and its optimiser. A step is: fill the loss's inputs, run it, and
 /// `descend`.
 class Descent {

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pytest
 from flax.traverse_util import unflatten_dict
+from small_world_models import BLIND
 
 from jax_ppo import draw_minibatch, predict
 from latency import Latency, Round
@@ -15,7 +16,6 @@ from reference.distill import Sizes
 from reference.model import entry_function, random_weights, weight_shapes
 from rounds import Budget
 from rows import ROWS, Row
-from small_world_models import BLIND
 from step_rows import STEP_ROWS, newton_schulz_flops
 from step_time import measure_step, require_same_change
 from whole_training import require_same_sizes

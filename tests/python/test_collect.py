@@ -111,9 +111,18 @@ def test_rows_hold_the_experts_action_and_its_critics_value_of_what_followed(
 
     folder = tmp_path / "run/episodes"
     terms = yaml.safe_load((folder / "robot.yaml").read_text())["observation"]
-    assert [t.get("name", t["term"]) for t in terms] == ["joint_velocity", "angle", "cart", "command"]
+    assert [t.get("name", t["term"]) for t in terms] == [
+        "joint_velocity",
+        "angle",
+        "cart",
+        "command",
+    ]
     system = yaml.safe_load((folder / "system.yaml").read_text())
-    assert [t["name"] for t in system["proprio_obs"]["types"]] == ["joint_velocity", "angle", "cart"]
+    assert [t["name"] for t in system["proprio_obs"]["types"]] == [
+        "joint_velocity",
+        "angle",
+        "cart",
+    ]
     assert system["cmd"] == {"dim": 1}
 
 
@@ -175,7 +184,9 @@ def test_the_sleds_teacher_is_seen_by_three_cameras(motoric, examples, tmp_path)
     flags = "--set", "num_epochs=1", "--set", "num_envs=4"
     motoric("train", examples / "sled/teacher.yaml", "--out", tmp_path / "teacher", *flags)
     flags = "--set", "colour_size=[8, 12]"
-    episodes = collect(motoric, tmp_path / "teacher", tmp_path / "run", *flags, expert_share=1, steps=32)
+    episodes = collect(
+        motoric, tmp_path / "teacher", tmp_path / "run", *flags, expert_share=1, steps=32
+    )
     assert [(e["num_samples"], e["fell"], e["value"][-2]) for e in episodes] == [(17, 0, 0)] * 2
     system = yaml.safe_load((tmp_path / "run/episodes/system.yaml").read_text())
     frames = [episodes[0][camera["name"]][0].tobytes() for camera in system["extero_obs"]["types"]]
@@ -208,7 +219,9 @@ def test_a_record_in_hdf5_has_the_rows_of_one_in_npz(motoric, expert, tmp_path):
     assert not {"value", "expert_policy_flag"} & episodes[0].keys()
     names = "commands", "cart", "joint_velocity", "actions", "reward"
     with np.load(tmp_path / "steps.npz") as record:
-        rows = np.column_stack([record["obs"], record["action"].clip(-0.01, 0.01), record["reward"]])
+        rows = np.column_stack(
+            [record["obs"], record["action"].clip(-0.01, 0.01), record["reward"]]
+        )
         for index, episode in enumerate(episodes):
             own = joined([episode], *names)[: episode["num_samples"] - episode["fell"]]
             np.testing.assert_allclose(own, rows[record["episode"] == index], 1e-7)

@@ -85,7 +85,9 @@ def process(episodes):
     kept = [columns for columns in episodes if len(columns["actions"]) >= H + T + 10]
     lengths = [len(columns["actions"]) for columns in kept]
     joined = {
-        name: np.concatenate([e.get(name, np.zeros(n, "f4")) for e, n in zip(kept, lengths, strict=True)])
+        name: np.concatenate(
+            [e.get(name, np.zeros(n, "f4")) for e, n in zip(kept, lengths, strict=True)]
+        )
         for name in PROCESSED
     }
     firsts = np.cumsum([0, *lengths[:-1]])
@@ -145,7 +147,10 @@ def probe(motoric, tmp_path):
         fingerprint, has_labels = done.stdout.split()
         with np.load(output) as arrays:
             return types.SimpleNamespace(
-                **arrays, fingerprint=fingerprint, has_labels=has_labels == "true", notes=done.stderr
+                **arrays,
+                fingerprint=fingerprint,
+                has_labels=has_labels == "true",
+                notes=done.stderr,
             )
 
     return run
@@ -184,7 +189,9 @@ def test_h5py_reads_the_processed_folder(probe, tmp_path):
     probe(write_raw(tmp_path / "raw", episodes))
     folder = tmp_path / "work" / FOLDER
     joined, starts, scalers = process(episodes)
-    for name, array in ({PROCESSED[n]: a for n, a in joined.items()} | {"start_idxs": starts}).items():
+    for name, array in (
+        {PROCESSED[n]: a for n, a in joined.items()} | {"start_idxs": starts}
+    ).items():
         with h5py.File(folder / f"{name}.hdf5") as file:
             assert list(file) == ["data"]
             np.testing.assert_array_equal(file["data"][:], array, strict=True)
@@ -324,7 +331,9 @@ def test_a_bad_column_is_named_with_its_file_and_episode(probe, tmp_path, change
 def test_what_is_no_data_set_is_told_apart(probe, tmp_path):
     raw = write_raw(tmp_path / "raw", EPISODES)
     write_robots(tmp_path / "mixed/a.hdf5", episode(30, labels=False))
-    write_robots(tmp_path / "mixed/b.hdf5", episode(30, labels=False) | {"actions": np.ones((30, 5))})
+    write_robots(
+        tmp_path / "mixed/b.hdf5", episode(30, labels=False) | {"actions": np.ones((30, 5))}
+    )
     (tmp_path / "cut.hdf5").write_bytes(raw.read_bytes()[:5000])
     (tmp_path / "empty").mkdir()
     for name, phrase in {

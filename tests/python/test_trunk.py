@@ -20,7 +20,9 @@ def narrow_resnet():
 
     def add(conv, norm, inputs, outputs, size):
         def ours(name, kind):
-            return (*name.replace(f"downsample.{int(kind == 'bn')}", f"downsample_{kind}").split("."),)
+            return (
+                *name.replace(f"downsample.{int(kind == 'bn')}", f"downsample_{kind}").split("."),
+            )
 
         kernel = random.normal(size=(outputs, inputs, size, size)).astype("f4") / size / inputs**0.5
         torch[f"{conv}.weight"] = kernel
@@ -57,7 +59,10 @@ def test_each_cameras_trunk_computes_what_flax_does(motoric, tmp_path):
 @pytest.mark.parametrize(
     ("change", "phrase"),
     [
-        ({"conv1.weight": np.ones((64, 3, 7, 7), "f4")}, "but the model's trunk needs [3, 3, 7, 7]"),
+        (
+            {"conv1.weight": np.ones((64, 3, 7, 7), "f4")},
+            "but the model's trunk needs [3, 3, 7, 7]",
+        ),
         ({"layer1.2.bn1.bias": np.ones(3, "f4")}, "'layer1.2.bn1.bias', which is no part of"),
         ({"bn1.running_var": None}, "has no 'bn1.running_var'"),
         ({"bn1.bias": np.full(3, np.nan, "f2")}, "'bn1.bias' holds NaN"),

@@ -42,7 +42,9 @@ def test_the_loss_and_its_gradient_agree_with_flax_over_uneven_parts(motoric, tm
     np.savez(tmp_path / "in.npz", **{name: x[None] for name, x in batch.items()})
     keys = f"training.batch_size={size}", "model.dropout.attention=0"
     files = checkpoint.path / "model_config.yaml", tmp_path / "in.npz", tmp_path / "out.npz"
-    subprocess.run([motoric.path.with_name("world_model_replay"), checkpoint.path, *files, *keys], check=True)
+    subprocess.run(
+        [motoric.path.with_name("world_model_replay"), checkpoint.path, *files, *keys], check=True
+    )
     ours = load(tmp_path / "out.npz")
 
     step = jax.value_and_grad(lambda weights: loss(model, weights, batch), has_aux=True)
@@ -80,14 +82,21 @@ def test_pretraining_lowers_each_held_out_term(pretrained):
 def test_the_run_records_its_configuration_so_that_nothing_is_assumed(motoric, pretrained):
     config = yaml.safe_load((pretrained.parent / "model_config.yaml").read_text())
     assert config["model"]["type"] == "quadruped_world_model_proprio"
-    assert config["model"]["reward"]["attention"] == {"heads": 2, "layers": 1, "mask": None, "mlp_hidden_size_factor": 4}
+    assert config["model"]["reward"]["attention"] == {
+        "heads": 2,
+        "layers": 1,
+        "mask": None,
+        "mlp_hidden_size_factor": 4,
+    }
     assert config["training"]["end_learning_rate"] == 2.5e-3
     done = motoric("inspect", pretrained.parent, "--json")
     assert "assumed" not in done.stderr
     assert json.loads(done.stdout)["settings"]["num_samples"]["value"] == "6"
 
 
-def test_a_run_resumed_on_other_threads_ends_as_an_unbroken_one(motoric, expert, pretrained, tmp_path):
+def test_a_run_resumed_on_other_threads_ends_as_an_unbroken_one(
+    motoric, expert, pretrained, tmp_path
+):
     out = tmp_path / "run"
     train(motoric, PRETRAIN | {"updates": 7}, out, "--from", expert, threads=3)
     resumed = train(motoric, PRETRAIN, out, threads=2)
@@ -99,13 +108,25 @@ def test_a_run_resumed_on_other_threads_ends_as_an_unbroken_one(motoric, expert,
 def test_dropout_and_augmentation_act_in_training_only(motoric, pretrained, tmp_path):
     def first_losses(name, *keys):
         recipe = {"data": str(pretrained.parent / "noisy"), "updates": 1, "training": SCHEDULE}
-        train(motoric, recipe, tmp_path / name, "--from", pretrained, *(w for k in keys for w in ("--set", k)))
+        train(
+            motoric,
+            recipe,
+            tmp_path / name,
+            "--from",
+            pretrained,
+            *(w for k in keys for w in ("--set", k)),
+        )
         before, first = metrics_of(tmp_path / name)
         return before["eval/total"], first["loss/total"]
 
     shutil.copytree(pretrained.parent / "episodes", pretrained.parent / "noisy")
     off = "model.dropout.attention=0", "model.dataset.augmentations.add_noise=false"
-    held_out, learnt = zip(first_losses("plain", *off), first_losses("noise", off[0]), first_losses("dropout", off[1]), strict=True)
+    held_out, learnt = zip(
+        first_losses("plain", *off),
+        first_losses("noise", off[0]),
+        first_losses("dropout", off[1]),
+        strict=True,
+    )
     assert (len(set(held_out)), len(set(learnt))) == (1, 3)
 
 
@@ -115,7 +136,9 @@ def test_adaptation_changes_the_dynamics_alone(motoric, pretrained, logs, tmp_pa
     before, after = (leaves_of(motoric, step / "default") for step in (pretrained, adapted))
     assert before.keys() == after.keys()
     changed = {path for path in before if before[path].tobytes() != after[path].tobytes()}
-    assert changed == {path for path in before if path.startswith("dynamics/") and "rngs" not in path}
+    assert changed == {
+        path for path in before if path.startswith("dynamics/") and "rngs" not in path
+    }
     first, *_, last = metrics_of(adapted.parent)
     assert last["eval/latent_dynamics"] < first["eval/latent_dynamics"]
     assert yaml.safe_load((adapted.parent / "model_config.yaml").read_text())["finetune"] is True
@@ -149,5 +172,7 @@ def test_a_bad_recipe_is_refused_with_its_cure(motoric, pretrained, logs, tmp_pa
 
 def test_episodes_of_another_robot_are_refused(motoric, logs, tmp_path):
     other = saved(QUADRUPED.clone(proprio_size=9), tmp_path / "other")
-    message = motoric.error(*command(ADAPT | {"data": str(logs)}, tmp_path / "run", "--from", other.path))
+    message = motoric.error(
+        *command(ADAPT | {"data": str(logs)}, tmp_path / "run", "--from", other.path)
+    )
     assert_says(message, "planner.hdf5")

@@ -6,6 +6,7 @@
 #include "checkpoint/integrity/check.h"
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/orbax/folder.h"
+#include "checkpoint/task_files.h"
 
 namespace motoric {
 namespace {
@@ -65,7 +66,7 @@ std::vector<Configuration> find_task_files(const Checkpoint& checkpoint) {
   std::vector<Configuration> found;
   if (checkpoint.digests() == nullptr) return found;
   const std::vector<integrity::FileDigest>& files = checkpoint.digests()->files;
-  for (const std::string name : {"robot.yaml", "scene.xml", "sled.yaml"}) {
+  for (const std::string name : task_files::all) {
     for (const std::size_t level : {0, 1}) {
       const std::string relative = (level == 0 ? "" : "../") + name;
       const auto saved = std::ranges::find(files, relative, &integrity::FileDigest::name);

@@ -2,14 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "checkpoint/task_files.h"
 #include "core/file.h"
 #include "core/text.h"
 #include "robot/camera_term.h"
 
 namespace motoric::sim::sled {
 namespace {
-
-constexpr const char* file_name = "sled.yaml";
 
 std::array<double, 2> read_scale(const robot::Field& field) {
   const robot::Values ends = field.is_list() ? field.numbers() : robot::Values{field.number()};
@@ -33,7 +32,7 @@ const robot::Names& Settings::keys() {
 }
 
 std::optional<Settings> Settings::carried_by(const Checkpoint& checkpoint) {
-  const std::optional<std::filesystem::path> path = carried_file(checkpoint, file_name);
+  const std::optional<std::filesystem::path> path = carried_file(checkpoint, task_files::sled);
   if (!path) return std::nullopt;
   robot::LayeredKeys given(path->string());
   const YamlNode root = parse_yaml(read_text_file(*path, 1 << 20), given.file());
@@ -67,7 +66,7 @@ Json Settings::to_json() const {
 }
 
 CarriedFiles Settings::carried_files() const {
-  return {{file_name, format_yaml(parse_yaml(to_json().dump(), file_name))}};
+  return {{task_files::sled, format_yaml(parse_yaml(to_json().dump(), task_files::sled))}};
 }
 
 }  // namespace motoric::sim::sled

@@ -8,7 +8,7 @@
 #include "train/distill/ring_buffer.h"
 #include "train/distill/student_step.h"
 #include "train/episodes.h"
-#include "train/ppo/footprint.h"
+#include "train/footprint.h"
 #include "train/ppo/ppo.h"
 #include "train/task_source.h"
 
@@ -197,7 +197,7 @@ class StudentLearner final : public Learner {
     if (is_new) leaves = blueprint.leaves();
     ppo::check_same_network(context_, student_keys(), blueprint.leaves(), leaves);
     if (!is_new) check_student_fits();
-    check_footprint(leaves);
+    check_memory(leaves);
 
     teacher_weights_ = load_network(start, "teacher");
     student_weights_ = is_new ? optim::Variables(leaves) : load_network(start, "student");
@@ -231,18 +231,18 @@ class StudentLearner final : public Learner {
     for (const std::string& doubt : model->doubts) print_note(doubt);
   }
 
-  void check_footprint(const std::vector<Leaf>& leaves) const {
+  void check_memory(const std::vector<Leaf>& leaves) const {
     const auto is_positions = [](const Leaf& leaf) {
       return leaf.path.back().name == "pos_embedding";
     };
     const std::size_t tokens = std::ranges::find_if(leaves, is_positions)->shape[1];
     const std::size_t batch =
         std::max({settings_.step.batch_size, settings_.envs, settings_.evaluation_envs});
-    ppo::check_footprint(context_, leaves,
-                         element_count(spaces_.image) + settings_.step.chunk_size * spaces_.actions,
-                         {settings_.capacity, "lower buffer_capacity"},
-                         {batch * tokens, "lower batch_size, num_envs or num_eval_envs"},
-                         "a full buffer");
+    check_footprint(context_, leaves,
+                    element_count(spaces_.image) + settings_.step.chunk_size * spaces_.actions,
+                    {settings_.capacity, "lower buffer_capacity"},
+                    {batch * tokens, "lower batch_size, num_envs or num_eval_envs"},
+                    "a full buffer");
   }
 
   Driver make_driver(std::string_view entry, std::size_t envs) const {

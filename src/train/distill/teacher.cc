@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "train/ppo/footprint.h"
+#include "train/footprint.h"
 
 namespace motoric::train::distill {
 
@@ -79,9 +79,9 @@ void Teacher::make_network() {
   const std::vector<Leaf> leaves =
       start ? ppo::arrays_under(*start, "teacher") : blueprint.leaves();
   ppo::check_same_network(context_, teacher_keys(), blueprint.leaves(), leaves);
-  ppo::check_footprint(context_, leaves, spaces_.proprio + spaces_.privileged + spaces_.actions,
-                       {plan_.envs * plan_.steps, "lower num_envs or num_steps"},
-                       {settings_.minibatch_size(), "raise num_minibatches"});
+  check_footprint(context_, leaves, spaces_.proprio + spaces_.privileged + spaces_.actions,
+                  {plan_.envs * plan_.steps, "lower num_envs or num_steps"},
+                  {settings_.minibatch_size(), "raise num_minibatches"});
 
   weights_ = start ? load_network(*start, "teacher") : optim::Variables(leaves);
   if (!start) blueprint.initialise(weights_, context_.seed, context_.team);

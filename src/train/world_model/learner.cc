@@ -7,6 +7,8 @@
 #include "core/text.h"
 #include "models/world_model/world_model.h"
 #include "sim/carried_files.h"
+#include "train/descent.h"
+#include "train/footprint.h"
 #include "train/run_folder.h"
 #include "train/world_model/collect.h"
 #include "train/world_model/config.h"
@@ -21,7 +23,6 @@ using models::SavedConfig;
 using optim::path_of;
 
 constexpr std::uint64_t max_updates = 1'000'000'000;
-constexpr std::size_t max_skipped_in_a_row = 100;
 
 bool is_world_model(const std::optional<Checkpoint>& start) {
   return start && models::recognise(*start)->family == models::world_model::world_model.name;
@@ -170,8 +171,13 @@ class WorldModel final : public Learner {
   void make_model() {
     open_data(architecture_->history(), architecture_->horizon(), "");
     config_ = new_config(recipe_, options_, *data_);
-    network_.emplace(architecture_->draw_up(data_->columns()), *data_, options_, recipe_.file(),
-                     context_.seed, context_.team);
+    const optim::Blueprint blueprint = architecture_->draw_up(data_->columns());
+    const Shape& images = data_->columns().images;
+    const std::size_t horizon = architecture_->horizon();
+    check_footprint(context_, blueprint.leaves(), images.empty() ? 0 : element_count(images),
+                    {options_.batch_size * (1 + horizon), "lower training.batch_size"},
+                    {horizon, "lower model.dataset.prediction_length"}, "a batch's images");
+    network_.emplace(blueprint, *data_, options_, recipe_.file(), context_.seed, context_.team);
     sizes_ = describe_sizes(network_->outline(), config_, options_.settings);
     if (!trunk_.empty()) {
       if (!sizes_.has_cameras())

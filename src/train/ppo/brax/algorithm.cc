@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "train/footprint.h"
 #include "train/ppo/brax/loss.h"
-#include "train/ppo/footprint.h"
 #include "train/run_folder.h"
 
 namespace motoric::train::ppo::brax {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "train/ppo/footprint.h"
+#include "train/footprint.h"
 #include "train/ppo/musclemimic/loss.h"
 #include "train/ppo/musclemimic/networks.h"
 

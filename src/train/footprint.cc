@@ -1,4 +1,4 @@
-#include "train/ppo/footprint.h"
+#include "train/footprint.h"
 
 #include <unistd.h>
 
@@ -7,7 +7,7 @@
 
 #include "core/text.h"
 
-namespace motoric::train::ppo {
+namespace motoric::train {
 
 void check_footprint(const Context& context, const std::vector<Leaf>& weights, std::size_t width,
                      Samples rollout, Samples minibatch, std::string_view rollouts_name) {
@@ -44,4 +44,4 @@ void check_footprint(const Context& context, const std::vector<Leaf>& weights, s
        format_bytes(installed), largest.cure);
 }
 
-}  // namespace motoric::train::ppo
+}  // namespace motoric::train

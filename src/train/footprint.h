@@ -2,7 +2,7 @@
 
 #include "train/learner.h"
 
-namespace motoric::train::ppo {
+namespace motoric::train {
 
 /// Some samples that are in memory together.
 struct Samples {
@@ -17,4 +17,4 @@ void check_footprint(const Context& context, const std::vector<Leaf>& weights, s
                      Samples rollout, Samples minibatch,
                      std::string_view rollouts_name = "a rollout");
 
-}  // namespace motoric::train::ppo
+}  // namespace motoric::train
