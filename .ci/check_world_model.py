@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Replay the world model's recorded training cases, and check what it saves at the original's sizes.
+"""Replay the world model's recorded training cases, and check its tree at the original's sizes.
 
 Run it with tests/ on PYTHONPATH.
 """

@@ -21,11 +21,15 @@ def faster(*forms: Form) -> AbstractContextManager[None]:
     return nn.intercept_methods(intercept)
 
 
+def kernel_and_bias(module: nn.Module) -> tuple[jax.Array, jax.Array]:
+    return module.get_variable("params", "kernel"), module.get_variable("params", "bias")
+
+
 def as_one_product(module: nn.Module, *args: Any, **_: Any) -> jax.Array | None:
     """A dense layer on a matrix of rows, which spares XLA some transposes in the gradient."""
     if not isinstance(module, nn.Dense | nn.DenseGeneral) or not module.use_bias:
         return None
-    x, kernel, bias = args[0], *(module.get_variable("params", n) for n in ("kernel", "bias"))
+    x, (kernel, bias) = args[0], kernel_and_bias(module)
     leading = x.shape[: x.ndim - (kernel.ndim - bias.ndim)]
     matrix = kernel.reshape(-1, bias.size)
     y: jax.Array = x.reshape(-1, len(matrix)) @ matrix + bias.ravel()

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jax_layers import as_one_product, faster
+from jax_layers import as_one_product, faster, kernel_and_bias
 from reference.distill import EncoderBlock, MlpBlock, Sizes, student_loss, student_optimizer
 from reference.model import Arrays, Tree, normal, random_inputs
 from step_rows import StudentStep
@@ -25,23 +25,21 @@ def class_token_alone(sizes: Sizes, block: nn.Module, *args: Any, **_: Any) -> j
     norm, mlp = nn.LayerNorm(parent=None), MlpBlock(block.mlp_width, parent=None)
     attention = nn.MultiHeadDotProductAttention(block.heads, parent=None)
     normed = apply("LayerNorm_0", norm, args[0])
-    x: jax.Array = args[0][:, :1] + apply("SelfAttention_0", attention, normed[:, :1], normed)
-    x += apply("MlpBlock_0", mlp, apply("LayerNorm_1", norm, x))
-    return x
+    x = args[0][:, :1] + apply("SelfAttention_0", attention, normed[:, :1], normed)
+    return jnp.add(x, apply("MlpBlock_0", mlp, apply("LayerNorm_1", norm, x)))
 
 
 def embeddings_once(sizes: Sizes, conv: nn.Module, *args: Any, **_: Any) -> jax.Array | None:
     """All but the actions' channels of the flow's first convolution are the same in each row."""
     if conv.path[-2:] != ("UNet1D_0", "Conv_0"):
         return None
-    x, kernel, bias = args[0], *(conv.get_variable("params", n) for n in ("kernel", "bias"))
+    x, (kernel, bias) = args[0], kernel_and_bias(conv)
     actions, rows = sizes.action_size, x.shape[1]
     padded = jnp.pad(x[..., :actions], ((0, 0), (1, 1), (0, 0)))
     windows = jnp.concatenate([padded[:, tap : tap + rows] for tap in range(3)], axis=-1)
     own = windows @ kernel[:, :actions].reshape(3 * actions, -1) + bias
-    before, at, after = jnp.einsum("bc,kco->kbo", x[:, 0, actions:], kernel[:, actions:])[
-        :, :, None
-    ]
+    taps = jnp.einsum("bc,kco->kbo", x[:, 0, actions:], kernel[:, actions:])
+    before, at, after = taps[:, :, None]
     row = np.arange(rows)[:, None]
     return jnp.asarray(own + (row > 0) * before + at + (row < rows - 1) * after)
 

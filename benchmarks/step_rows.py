@@ -96,8 +96,8 @@ class StudentStep:
         return {"params": {"student": weights["params"]["student"]}}
 
     def work(self, params: Tree) -> Work:
-        """Three products for each of a sample's, but two for those that read the inputs. In the last
-        block each head's query goes back through the keys' kernel, so one row is projected.
+        """Three products for each of a sample's, but two for those that read the inputs. In the
+        last block each head's query goes back through the keys' kernel, so one row is projected.
         """
         student, sizes = params["student"], self.model.sizes
         encoder, flow = student["VisionEncoder_0"], student["UNet1D_0"]

@@ -134,7 +134,7 @@ def test_each_episode_is_one_checkpoints_and_only_the_newest_is_flagged(motoric,
     matches = np.reshape(errors, (len(steps), len(episodes), 3)).max(2) < 1e-6
     assert (matches.sum(0) == 1).all()
     np.testing.assert_allclose(matches.mean(1), [0.25, 0.25, 0.5], atol=0.1)
-    assert (joined(episodes, "expert_policy_flag").reshape(-1, 3).T == matches[-1]).all()
+    assert (matches[-1] == joined(episodes, "expert_policy_flag").reshape(-1, 3).T).all()
 
 
 def test_a_killed_collection_goes_on_with_other_threads_to_the_same_file(motoric, expert, tmp_path):

@@ -13,7 +13,6 @@ import numpy as np
 import PIL.Image
 import pytest
 import yaml
-from conftest import ROOT
 
 H, T = 3, 4
 SYSTEM = {

@@ -1,6 +1,7 @@
 """The loss that pre-trains and adapts the world model, with batch norm on its stored statistics."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -23,7 +24,7 @@ def squared_errors(model: WorldModel, batch: Outputs) -> Outputs:
         return x.reshape(-1, *x.shape[2:])
 
     proprio = model.scaler["proprio_obs"](step_by_step(batch["label_proprio_obs"]))
-    extero = None if model.sensor is None else step_by_step(batch["label_extero_obs"])
+    extero: Any = None if model.sensor is None else step_by_step(batch["label_extero_obs"])
     if isinstance(model.sensor, HeightMap):
         extero = model.scaler["extero_obs"](extero)
     targets = jax.lax.stop_gradient(model.encoder.observe(proprio, extero)["latent"])
@@ -45,8 +46,8 @@ def loss(
     model: WorldModel, weights: Tree, batch: Arrays, factors: Mapping[str, float] = PRETRAINING
 ) -> tuple[jax.Array, Outputs]:
     """The total, and each weighted term."""
-    means = model.apply(weights, batch, method=squared_errors)
-    terms = {name: factor * means[name] for name, factor in factors.items()}  # type: ignore[call-overload]
+    means: Any = model.apply(weights, batch, method=squared_errors)
+    terms = {name: factor * means[name] for name, factor in factors.items()}
     return jnp.asarray(sum(terms.values())), terms
 
 
