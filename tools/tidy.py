@@ -1,17 +1,20 @@
 """Runs clang-tidy on C++ sources, and passes over those that it has already found clean.
 
-A clean result is kept under a digest of all that decides it: the tool's version, its
-configuration, the compiler flags, and the contents of the file and of everything it includes.
-The checkout's own path is left out, so that every clone shares the results.
+It takes them in the units that the build compiles. A clean result is kept under a digest of all
+that decides it: the tool's version, its configuration, the compiler flags, and the contents of the
+unit and of everything it includes. The checkout's own path is left out, so that every clone shares
+the results.
 """
 
 import argparse
+import collections
 import concurrent.futures
 import functools
 import hashlib
 import json
 import os
 import pathlib
+import re
 import shlex
 import subprocess
 import sys
@@ -32,9 +35,23 @@ def compiler_flags(build: pathlib.Path) -> dict[pathlib.Path, list[str]]:
     return flags
 
 
+def units_of(sources: list[pathlib.Path], compiled: list[pathlib.Path]) -> list[pathlib.Path]:
+    """The files to check, with the largest first: a source's unit, or else the source itself."""
+    unit_of = {
+        pathlib.Path(member).resolve(): unit
+        for unit in compiled
+        if unit.parent.name == "Unity"
+        for member in re.findall(r'#include "(.*)"', unit.read_text())
+    }
+    sizes = collections.Counter[pathlib.Path]()
+    for source in sources:
+        sizes[unit_of.get(source, source)] += source.stat().st_size
+    return [unit for unit, _ in sizes.most_common()]
+
+
 @functools.cache
 def file_digest(path: str) -> str:
-    return hashlib.sha256(pathlib.Path(path).read_bytes()).hexdigest()
+    return hashlib.sha256(pathlib.Path(path).read_bytes().replace(bytes(ROOT), b"")).hexdigest()
 
 
 def output_of(*command: str | pathlib.Path) -> str:
@@ -79,11 +96,9 @@ def main() -> int:
     args.cache.mkdir(parents=True, exist_ok=True)
 
     flags = compiler_flags(args.build)
-    sources = [source.resolve() for source in args.sources]
+    units = units_of([source.resolve() for source in args.sources], list(flags))
     with concurrent.futures.ThreadPoolExecutor(args.jobs) as pool:
-        results = list(
-            pool.map(lambda s: check(s, flags.get(s, PUBLIC_FLAGS), args.cache), sources)
-        )
+        results = list(pool.map(lambda u: check(u, flags.get(u, PUBLIC_FLAGS), args.cache), units))
     counts = (f"{results.count(result)} {result}" for result in ("clean", "cached", "failed"))
     print(f"clang-tidy: {', '.join(counts)}")
     return int("failed" in results)

@@ -90,7 +90,7 @@ void run_verify(const VerifyArguments& arguments) {
   if (arguments.json) {
     print_as_json(found, faults.empty());
   } else {
-    std::ranges::for_each(found.trees, print_as_text);
+    for (const TreeReport& tree : found.trees) print_as_text(tree);
   }
   if (!faults.empty()) throw Error(join(faults, "\n"));
 }

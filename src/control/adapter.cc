@@ -34,8 +34,6 @@ AdapterOptions checked(AdapterOptions options) {
   return options;
 }
 
-bool is_finite(std::span<const float> values) { return find_non_finite(values) == values.size(); }
-
 struct Weights {
   std::vector<float> kernels;
   Adapter::Progress progress;

@@ -56,8 +56,6 @@ void widen(const std::uint8_t* bytes, std::span<float> values) {
   std::copy(bytes + done, bytes + values.size(), values.begin() + done);
 }
 
-bool is_finite(std::span<const float> values) { return find_non_finite(values) == values.size(); }
-
 }  // namespace
 
 struct Runner::Impl {

@@ -49,6 +49,9 @@ Array to_float32(Array array);
 
 /// The index of the first NaN or infinity, or the size if there is none.
 std::size_t find_non_finite(std::span<const float> values);
+inline bool is_finite(std::span<const float> values) {
+  return find_non_finite(values) == values.size();
+}
 
 /// Where element `index` lies in an array of this shape: [3, 17].
 std::string format_position(std::size_t index, const Shape& shape);

@@ -48,6 +48,11 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
 
 }  // namespace
 
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
 std::string read_file(const fs::path& path, std::size_t max_bytes) {
   const File file(std::fopen(path.c_str(), "rbe"));
   if (!file) fail("{}: cannot be opened: {}; check the path", path.string(), std::strerror(errno));

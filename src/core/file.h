@@ -7,6 +7,9 @@
 
 namespace motoric {
 
+/// Whether the path leads to anything. One that cannot be followed does not.
+bool is_there(const std::filesystem::path& path);
+
 /// The whole of a file. Throws if it cannot be read, or holds more than `max_bytes`.
 std::string read_file(const std::filesystem::path& path, std::size_t max_bytes);
 

@@ -9,7 +9,7 @@
 namespace motoric {
 namespace {
 
-constexpr std::size_t max_depth = 256;
+constexpr std::size_t max_json_depth = 256;
 constexpr std::size_t max_file_bytes = std::size_t{256} << 20U;
 
 /// The length of the string literal that starts `text`, quotes included.
@@ -35,9 +35,9 @@ std::string to_strict_json(std::string_view text, std::string_view source) {
       }
     }
     if (c == ']' || c == '}') --depth;
-    if ((c == '[' || c == '{') && ++depth > std::ptrdiff_t{max_depth}) {
+    if ((c == '[' || c == '{') && ++depth > std::ptrdiff_t{max_json_depth}) {
       fail("{}: nests deeper than the limit of {} levels; check that it is the right file", source,
-           max_depth);
+           max_json_depth);
     }
     if (quote) strict += '"';
     strict += text.substr(0, length);

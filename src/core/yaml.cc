@@ -20,7 +20,7 @@ namespace {
 
 using enum YamlNode::Kind;
 
-constexpr std::size_t max_depth = 32;
+constexpr std::size_t max_yaml_depth = 32;
 constexpr std::size_t max_values = 100'000;
 constexpr std::size_t max_text_bytes = 4 << 20;
 
@@ -84,7 +84,8 @@ class TreeBuilder : public YAML::EventHandler {
 
   void count(const YamlNode& node, std::size_t depth) {
     bytes_ += node.key.size() + node.text.size();
-    if (depth >= max_depth) refuse(fmt::format("values nest more than {} deep", max_depth));
+    if (depth >= max_yaml_depth)
+      refuse(fmt::format("values nest more than {} deep", max_yaml_depth));
     if (++values_ > max_values || bytes_ > max_text_bytes) {
       refuse(fmt::format("with its aliases expanded, this holds more than {} values or {}",
                          format_count(max_values), format_bytes(max_text_bytes)));
@@ -306,7 +307,7 @@ void override_value(YamlNode& root, std::string_view path, std::string_view valu
   const std::string name = fmt::format("--set {}", path);
   const Origin origin{name, false};
   const std::vector<std::string_view> steps = split(path, '.');
-  if (steps.size() > max_depth) origin.refuse(0, "the path is too long");
+  if (steps.size() > max_yaml_depth) origin.refuse(0, "the path is too long");
   if (trim(value).empty()) origin.refuse(0, "no value is given; give one, or null to remove it");
 
   YamlNode* parent = &root;

@@ -26,11 +26,6 @@ namespace fs = std::filesystem;
 constexpr std::size_t max_window_steps = 10'000;
 constexpr std::size_t starts_per_block = 1 << 16;
 
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 /// H and T, if the folder's name ends in _H-<H>_T-<T>.
 std::optional<Shape> window_in_name(const fs::path& folder) {
   std::error_code ignored;

@@ -30,11 +30,6 @@ constexpr std::size_t robot_copies = 25;
 constexpr std::size_t max_depth = 8;
 constexpr std::size_t named_in_a_note = 3;
 
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 bool is_processed(const fs::path& folder) {
   return is_there(folder / starts_file) || is_there(folder / scalers_file);
 }

@@ -15,12 +15,6 @@ constexpr std::size_t block_depth = 512;
 // pass over it; but never so few rows that the weights' trip from memory would show.
 constexpr std::size_t block_size = 96 << 10;
 constexpr std::size_t least_block_rows = 11 * max_tile_rows;
-// Fewer multiplications take less time than it takes to hand some of them to another core.
-constexpr std::size_t least_shared_work = 1 << 15;
-
-Team& team_for(std::size_t work, Team& team) {
-  return work >= least_shared_work ? team : Team::solo();
-}
 
 /// The columns of these panels.
 Range columns_of(const Packing& packing, Range panels) {

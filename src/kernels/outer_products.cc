@@ -12,7 +12,6 @@ namespace {
 // a task pass over them.
 constexpr std::size_t block_terms = 96;
 constexpr std::size_t block_rows = 44 * max_tile_rows;
-constexpr std::size_t least_shared_work = 1 << 15;
 constexpr std::size_t widest_panel = max_tile_vectors * cache_line_floats;
 
 /// Goes through the loops, a block at a time.
@@ -85,7 +84,7 @@ void sum_outer_products(const Isa& isa, const OuterProducts& products, Team& tea
       std::fill_n(products.out.from(row).data, products.columns, 0.0F);
     return;
   }
-  Team& workers = work >= least_shared_work ? team : Team::solo();
+  Team& workers = team_for(work, team);
   const std::size_t panels = divide_up(products.columns, isa.panel_width());
   // Where the panels are too few to keep the team busy, the rows are cut finer.
   const std::size_t wanted = panels % workers.size() == 0 ? 1 : workers.size();

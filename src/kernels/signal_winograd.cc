@@ -9,9 +9,9 @@
 namespace motoric::kernels {
 namespace {
 
-constexpr std::size_t taps = 3;
+constexpr std::size_t tap_count = 3;
 constexpr std::size_t tile_length = 4;
-constexpr std::size_t points = tile_length + taps - 1;
+constexpr std::size_t points = tile_length + tap_count - 1;
 
 /// Row i holds what input i adds to each output.
 template <std::size_t inputs, std::size_t outputs>
@@ -48,7 +48,7 @@ constexpr auto of_pixels = Transform<points, points>{{  // Bᵀ
     0, -2, -1,  2, 1, 0,
     0,  2, -1, -2, 1, 0,
     0,  4,  0, -5, 0, 1}}.transposed();
-constexpr Transform<taps, points> of_taps{{  // G
+constexpr Transform<tap_count, points> of_taps{{  // G
     1 / 4.F, -1 / 6.F, -1 / 6.F, 1 / 24.F,  1 / 24.F, 0,
     0,       -1 / 6.F,  1 / 6.F, 1 / 12.F, -1 / 12.F, 0,
     0,       -1 / 6.F, -1 / 6.F, 1 / 6.F,   1 / 6.F,  1}};
@@ -117,8 +117,8 @@ void transform_pixels(const SignalWinograd& convolution, const float* signals, R
 
 bool SignalWinograd::is_worthwhile() const {
   const Slide& slide = image.across;
-  if (image.down.padded(image.height) != 1 || slide.size != taps || slide.stride != 1 ||
-      std::max(slide.before, slide.after) >= taps) {
+  if (image.down.padded(image.height) != 1 || slide.size != tap_count || slide.stride != 1 ||
+      std::max(slide.before, slide.after) >= tap_count) {
     return false;
   }
   const Tiling tiling(*this);
@@ -140,7 +140,7 @@ void SignalWinograd::convolve(const Product& product, float* workspace, Team& te
 
   transform_pixels(*this, product.x.data, pixels, team);
   team.for_each(image.channels, [&](std::size_t row, std::size_t) {
-    of_taps.apply(*isa, {product.weights + row * outputs, size}, {0, taps}, outputs,
+    of_taps.apply(*isa, {product.weights + row * outputs, size}, {0, tap_count}, outputs,
                   kernel.from(0, row * outputs));
   });
   for (std::size_t point = 0; point < points; ++point) {

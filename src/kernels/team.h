@@ -48,4 +48,9 @@ class Team {
   std::unique_ptr<Crew> crew_;
 };
 
+/// The team, unless so few multiplications take less time than handing some to another core.
+inline Team& team_for(std::size_t multiplications, Team& team) {
+  return multiplications >= 1 << 15 ? team : Team::solo();
+}
+
 }  // namespace motoric::kernels

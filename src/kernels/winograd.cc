@@ -9,7 +9,7 @@
 namespace motoric::kernels {
 namespace {
 
-constexpr std::size_t points = 16;
+constexpr std::size_t patch_points = 16;
 /// Tiles that go through all three stages together: enough to pay for reading the weights.
 constexpr std::size_t block_tiles = 8 * max_tile_rows;
 
@@ -22,9 +22,9 @@ std::array<float, 4> transform_taps(float a, float b, float c) {
 }
 
 /// The tiles of one call, numbered through all its images.
-class Tiling {
+class ImageTiling {
  public:
-  Tiling(const Winograd& convolution, const Product& product)
+  ImageTiling(const Winograd& convolution, const Product& product)
       : isa_(*convolution.isa),
         image_(convolution.image),
         packing_{convolution.isa, image_.channels, convolution.outputs},
@@ -36,14 +36,14 @@ class Tiling {
 
   void convolve(Range tiles, float* scratch) const {
     const Rows patches{scratch, plane_size(image_.channels)};
-    const Rows sums{patches.from(points).data, plane_size(packing_.columns)};
-    float* const zeros = sums.from(points).data;
+    const Rows sums{patches.from(patch_points).data, plane_size(packing_.columns)};
+    float* const zeros = sums.from(patch_points).data;
     std::fill_n(zeros, image_.channels, 0.0F);
 
     for (std::size_t i = 0; i < tiles.size; ++i) {
       read(locate(tiles.begin + i), zeros, patches.from(0, i * image_.channels));
     }
-    for (std::size_t point = 0; point < points; ++point) {
+    for (std::size_t point = 0; point < patch_points; ++point) {
       matmul(packing_,
              {.rows = tiles.size,
               .x = {patches.from(point).data, image_.channels},
@@ -71,8 +71,8 @@ class Tiling {
   }
 
   void read(const Corner& corner, const float* zeros, Rows transformed) const {
-    std::array<const float*, points> patch;
-    for (std::size_t i = 0; i < points; ++i) {
+    std::array<const float*, patch_points> patch;
+    for (std::size_t i = 0; i < patch_points; ++i) {
       // Before the edge these wrap around, and so fail the same test as those past it.
       const std::size_t row = corner.row + i / 4 - image_.down.before;
       const std::size_t column = corner.column + i % 4 - image_.across.before;
@@ -119,7 +119,7 @@ bool Winograd::is_worthwhile() const {
 }
 
 std::size_t Winograd::packed_size() const {
-  return points * Packing{isa, image.channels, outputs}.size();
+  return patch_points * Packing{isa, image.channels, outputs}.size();
 }
 
 void Winograd::pack(const float* kernel, float* packed) const {
@@ -136,7 +136,7 @@ void Winograd::pack_with(const float* kernel, float* packed, Rows scratch,
   // of two apart, and would evict each other, so each gets a run of values at a time.
   constexpr std::size_t run = 256;
   team.for_each(divide_up(size, run), [&](std::size_t task, std::size_t) {
-    std::array<std::array<float, run>, points> values;
+    std::array<std::array<float, run>, patch_points> values;
     const std::size_t first = task * run;
     const std::size_t count = std::min(run, size - first);
     for (std::size_t i = 0; i < count; ++i) {
@@ -150,11 +150,11 @@ void Winograd::pack_with(const float* kernel, float* packed, Rows scratch,
         for (std::size_t y = 0; y < 4; ++y) values[4 * y + x][i] = column[y];
       }
     }
-    for (std::size_t point = 0; point < points; ++point) {
+    for (std::size_t point = 0; point < patch_points; ++point) {
       std::copy_n(values[point].begin(), count, packed + point * stride + first);
     }
   });
-  team.for_each(points, [&](std::size_t point, std::size_t thread) {
+  team.for_each(patch_points, [&](std::size_t point, std::size_t thread) {
     float* const matrix = scratch.from(thread).data;
     std::copy_n(packed + point * stride, size, matrix);
     packing.pack(matrix, packed + point * stride);
@@ -162,12 +162,12 @@ void Winograd::pack_with(const float* kernel, float* packed, Rows scratch,
 }
 
 std::size_t Winograd::scratch_size() const {
-  return points * (plane_size(image.channels) + plane_size(outputs)) + image.channels;
+  return patch_points * (plane_size(image.channels) + plane_size(outputs)) + image.channels;
 }
 
 void Winograd::convolve(const Product& product, std::size_t count, Rows scratch,
                         Team& team) const noexcept {
-  const Tiling tiling(*this, product);
+  const ImageTiling tiling(*this, product);
   const std::size_t tiles = count * tiling.tiles_per_image();
   const Split blocks(tiles, std::min(tiles, round_up(divide_up(tiles, block_tiles), team.size())));
   team.for_each(blocks.count(), [&](std::size_t block, std::size_t thread) {

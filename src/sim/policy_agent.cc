@@ -8,9 +8,9 @@
 namespace motoric::sim {
 namespace {
 
-using Kind = robot::Camera::Kind;
+using robot::Camera;
 
-std::vector<std::size_t> find_cameras(const Task& task, Kind kind) {
+std::vector<std::size_t> find_cameras(const Task& task, Camera::Kind kind) {
   std::vector<std::size_t> found;
   for (std::size_t i = 0; i < task.cameras().size(); ++i) {
     if (task.cameras()[i].kind == kind) found.push_back(i);
@@ -52,7 +52,7 @@ const Policy& refuse_other_inputs(const Policy& policy, bool has_task) {
 models::Example example_of(const Task& task, std::string entry) {
   const auto images = std::make_shared<std::map<std::string, Array>>();
   for (const robot::Camera& camera : task.cameras()) {
-    if (camera.kind == Kind::depth) {
+    if (camera.kind == Camera::Kind::depth) {
       images->try_emplace("depth", DType::float32, Shape{1, camera.rows, camera.columns, 1});
     } else {
       images->try_emplace("images", DType::uint8, Shape{1, 1, camera.rows, camera.columns, 3});
@@ -114,7 +114,7 @@ void PolicyAgent::check_fit(const Port& input, const robot::Camera& camera) cons
 }
 
 void PolicyAgent::connect_depth(const Port& input) {
-  const std::vector<std::size_t> cameras = find_cameras(*task_, Kind::depth);
+  const std::vector<std::size_t> cameras = find_cameras(*task_, Camera::Kind::depth);
   if (cameras.empty()) {
     fail(
         "{} needs a depth image, but the task has no depth camera; add {{term: depth_camera, "
@@ -127,7 +127,7 @@ void PolicyAgent::connect_depth(const Port& input) {
 }
 
 void PolicyAgent::connect_images(const Port& input) {
-  colour_cameras_ = find_cameras(*task_, Kind::colour);
+  colour_cameras_ = find_cameras(*task_, Camera::Kind::colour);
   if (const std::size_t needed = input.shape.at(1).size; needed != colour_cameras_.size()) {
     fail(
         "{} needs {} colour image{}, but the task gives {}; a robot file's observation needs a "

@@ -9,7 +9,7 @@
 namespace motoric::optim {
 namespace {
 
-constexpr NewtonSchulz::Coefficients coefficients{3.4445F, -4.775F, 2.0315F};
+constexpr NewtonSchulz::Coefficients quintic{3.4445F, -4.775F, 2.0315F};
 
 /// U·diag(values)·Vᵀ, where the columns of U and V are orthonormal cosines.
 std::vector<float> with_singular_values(const Shape& shape, const std::vector<double>& values) {
@@ -29,7 +29,7 @@ std::vector<float> with_singular_values(const Shape& shape, const std::vector<do
 }
 
 std::vector<double> iterated(std::vector<double> values, std::size_t steps) {
-  const auto [a, b, c] = coefficients;
+  const auto [a, b, c] = quintic;
   const double norm =
       std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
   for (double& x : values) {
@@ -51,13 +51,13 @@ TEST(NewtonSchulz, AppliesItsPolynomialToEachSingularValueWhateverTheTeam) {
       while (values.size() < std::min(shape[0], shape[1])) values.push_back(decay * values.back());
       const std::vector<float> matrix = with_singular_values(shape, values);
       for (const std::size_t steps : {1, 2, 4, 5}) {
-        const std::span<const float> x = alone(matrix, shape, coefficients, steps);
+        const std::span<const float> x = alone(matrix, shape, quintic, steps);
         const std::vector<float> found(x.begin(), x.end());
         // Five steps magnify the rounding of the matrix itself by a⁵ ≈ 500.
         EXPECT_TRUE(
             test::are_close(found, with_singular_values(shape, iterated(values, steps)), 3e-5))
             << shape[0] << " by " << shape[1] << ", decay " << decay << ", steps " << steps;
-        EXPECT_TRUE(std::ranges::equal(found, shared(matrix, shape, coefficients, steps)));
+        EXPECT_TRUE(std::ranges::equal(found, shared(matrix, shape, quintic, steps)));
       }
     }
   }

@@ -11,7 +11,7 @@ namespace {
 using test::fails_with;
 
 // The eye is inside the head, 1 m up, and looks down. The neck turns it about the world's y.
-constexpr std::string_view scene = R"(<mujoco>
+constexpr std::string_view camera_scene = R"(<mujoco>
   <asset>
     <material name="red" rgba="1 0 0 1"/>
     <hfield name="bank" nrow="3" ncol="3" size="0.4 0.4 0.3 0.1" elevation="0 1 2 3 1 0 0 4 2"/>
@@ -26,7 +26,7 @@ constexpr std::string_view scene = R"(<mujoco>
   <actuator><motor joint="neck"/></actuator>
 </mujoco>)";
 
-constexpr std::string_view robot_file = R"(version: 1
+constexpr std::string_view camera_robot = R"(version: 1
 control_period: 0.02
 joints: {names: neck}
 action: {type: control}
@@ -42,8 +42,8 @@ std::unique_ptr<RobotTask> make(const std::string& scenery, const Overrides& ove
                                 const std::string& lens = "") {
   const test::ScratchFolder folder;
   auto task = std::make_unique<RobotTask>(
-      robot::RobotFile(folder.write("robot.yaml", robot_file), overrides),
-      folder.write("scene.xml", fmt::format(scene, lens, scenery)));
+      robot::RobotFile(folder.write("robot.yaml", camera_robot), overrides),
+      folder.write("scene.xml", fmt::format(camera_scene, lens, scenery)));
   task->reset(0);
   return task;
 }
@@ -66,13 +66,13 @@ std::vector<std::byte> save(Task& task) {
 }
 
 // The pixels' rays meet the floor at x = −1.5, −0.5, 0.5, 1.5 and y = 0.5, −0.5.
-const std::string box = "<geom type='box' pos='0.75 0.25 0' size='0.1 0.1 0.5' group='4'/>";
+const std::string pillar = "<geom type='box' pos='0.75 0.25 0' size='0.1 0.1 0.5' group='4'/>";
 
 TEST(Cameras, DepthIsAlongTheAxisWithRowZeroAtTheTop) {
-  const auto task = make(floor_geom + box, {{"observation.depth.groups", "[0, 4]"}});
+  const auto task = make(floor_geom + pillar, {{"observation.depth.groups", "[0, 4]"}});
   EXPECT_EQ(look(*task), Image({1, 1, 1, 0.5, 1, 1, 1, 1}));
   EXPECT_EQ(task->width(), 1U);
-  EXPECT_EQ(look(*make(floor_geom + box)), Image(8, 1));
+  EXPECT_EQ(look(*make(floor_geom + pillar)), Image(8, 1));
 }
 
 TEST(Cameras, DepthIsBoundedByTheRangeAndThenScaledAndClipped) {
@@ -82,17 +82,17 @@ TEST(Cameras, DepthIsBoundedByTheRangeAndThenScaledAndClipped) {
                        {"observation.depth.offset", "1"},
                        {"observation.depth.scale", "-2"},
                        {"observation.depth.clip", "[-5, 0.75]"}};
-  EXPECT_EQ(look(*make(tile + box, term)), Image({-4, 0, 0, 0.75, -4, 0, 0, -4}));
+  EXPECT_EQ(look(*make(tile + pillar, term)), Image({-4, 0, 0, 0.75, -4, 0, 0, -4}));
 }
 
 TEST(Cameras, ALensGivesThePixelsTheirOwnShapeAndCentre) {
   // As in MuJoCo's renderer, the columns' rays have the slopes −0.25, 0.25, 0.75 and 1.25.
   const std::string step = "<geom type='box' pos='0.375 0 0' size='0.05 1 0.5'/>";
   const std::string lens = "sensorsize='2 2' focal='1 1' principal='0.5 0' resolution='4 2'";
-  std::string xml = fmt::format(scene, lens, floor_geom + step);
+  std::string xml = fmt::format(camera_scene, lens, floor_geom + step);
   xml.erase(xml.find("fovy"), 9);
   const test::ScratchFolder folder;
-  RobotTask task(robot::RobotFile(folder.write("robot.yaml", robot_file), {}),
+  RobotTask task(robot::RobotFile(folder.write("robot.yaml", camera_robot), {}),
                  folder.write("scene.xml", xml));
   task.reset(0);
   EXPECT_EQ(look(task), Image({1, 1, 0.5, 1, 1, 1, 0.5, 1}));

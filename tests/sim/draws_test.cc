@@ -14,7 +14,7 @@ using test::fails_with;
 using Floats = std::vector<float>;
 
 // A sled of 4 kg on two feet, and two masses of 1 kg that slide by themselves.
-constexpr std::string_view scene = R"(<mujoco>
+constexpr std::string_view drawn_scene = R"(<mujoco>
   <option timestep="0.002"/>
   <default><joint type="slide" axis="1 0 0" range="-1 1"/><geom size="0.05" mass="0"/></default>
   <worldbody>
@@ -35,7 +35,7 @@ constexpr std::string_view scene = R"(<mujoco>
   </actuator>
 </mujoco>)";
 
-constexpr std::string_view robot_file = R"(version: 1
+constexpr std::string_view drawn_robot = R"(version: 1
 scene: scene.xml
 control_period: 0.02
 joints: {names: [servo, motor], default: 0, kp: 100, kd: 20}
@@ -88,14 +88,14 @@ class DrawsTest : public testing::Test {
 
   void edit_scene(
       std::initializer_list<std::pair<std::string_view, std::string_view>> edits) const {
-    std::string xml(scene);
+    std::string xml(drawn_scene);
     for (const auto& [old, with] : edits) xml.replace(xml.find(old), old.size(), with);
     folder.write("scene.xml", xml);
   }
 
   test::ScratchFolder folder;
-  std::filesystem::path scene_file = folder.write("scene.xml", scene);
-  std::filesystem::path file = folder.write("robot.yaml", robot_file);
+  std::filesystem::path scene_file = folder.write("scene.xml", drawn_scene);
+  std::filesystem::path file = folder.write("robot.yaml", drawn_robot);
 };
 
 TEST_F(DrawsTest, ACommandFillsItsRangeAndAListPinsIt) {

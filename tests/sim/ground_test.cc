@@ -12,7 +12,7 @@ namespace {
 
 // The trunk is 1 m up at (2, 1), turned a quarter to the left, and then pitched and rolled. So a
 // point (x, y) of its yaw frame lies at (2 − y, 1 + x).
-constexpr std::string_view scene = R"(<mujoco>
+constexpr std::string_view ground_scene = R"(<mujoco>
   <compiler eulerseq="zyx"/>
   <asset>
     <material name="glass" rgba="1 1 1 0"/>
@@ -28,7 +28,7 @@ constexpr std::string_view scene = R"(<mujoco>
   {}
 </mujoco>)";
 
-constexpr std::string_view robot_file = R"(version: 1
+constexpr std::string_view ground_robot = R"(version: 1
 control_period: 0.02
 joints: {names: leg}
 action: {type: control}
@@ -40,8 +40,9 @@ std::vector<float> look(const std::string& scenery, const Overrides& overrides =
                         const std::string& sections = "") {
   const test::ScratchFolder folder;
   const std::string actuator = "<actuator><motor joint='leg'/></actuator>";
-  RobotTask task(robot::RobotFile(folder.write("robot.yaml", robot_file), overrides),
-                 folder.write("scene.xml", fmt::format(scene, scenery, actuator + sections)));
+  RobotTask task(
+      robot::RobotFile(folder.write("robot.yaml", ground_robot), overrides),
+      folder.write("scene.xml", fmt::format(ground_scene, scenery, actuator + sections)));
   task.reset(0);
   return {task.observation().begin(), task.observation().end()};
 }

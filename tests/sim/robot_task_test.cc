@@ -12,7 +12,7 @@ using test::fails_with;
 
 // Three masses of 1 kg that slide without gravity, each with another actuator or none, and a
 // floating body that starts turned a quarter to the left.
-constexpr std::string_view scene = R"(<mujoco>
+constexpr std::string_view task_scene = R"(<mujoco>
   <option timestep="0.001" gravity="0 0 0"/>
   <default><geom size="0.1" mass="1" contype="0"/><joint type="slide"/></default>
   <worldbody>
@@ -32,7 +32,7 @@ constexpr std::string_view scene = R"(<mujoco>
   </keyframe>
 </mujoco>)";
 
-constexpr std::string_view robot_file = R"(version: 1
+constexpr std::string_view task_robot = R"(version: 1
 scene: scene.xml
 keyframe: still
 control_period: 0.02
@@ -60,8 +60,8 @@ struct SteadyAgent final : Agent {
 class RobotTaskTest : public testing::Test {
  protected:
   RobotTask open(const Overrides& overrides = {}, const std::filesystem::path& xml = {}) const {
-    folder.write("scene.xml", scene);
-    return {robot::RobotFile(folder.write("robot.yaml", robot_file), overrides), xml};
+    folder.write("scene.xml", task_scene);
+    return {robot::RobotFile(folder.write("robot.yaml", task_robot), overrides), xml};
   }
 
   /// The observation after this many steps with every action at 1.
@@ -187,7 +187,7 @@ TEST_F(RobotTaskTest, DivergingPhysicsIsAnErrorAndLeavesNoLog) {
 
 TEST_F(RobotTaskTest, EveryFatalErrorOfMuJoCoThrows) {
   for (int time = 0; time < 2; ++time) {
-    Scene broken(folder.write("scene.xml", scene));
+    Scene broken(folder.write("scene.xml", task_scene));
     broken.model().opt.integrator = -1;
     EXPECT_TRUE(fails_with([&] { broken.step(); }, {"MuJoCo", "integrator"}));
   }
@@ -211,7 +211,7 @@ TEST_F(RobotTaskTest, WhatTheSceneLacksIsNamed) {
   EXPECT_TRUE(
       fails_with([&] { open({{"joints", "{names: [motor, servo]}"}, {"action.type", "torque"}}); },
                  {"'servo' is not a motor"}));
-  EXPECT_TRUE(fails_with([&] { open({}, folder.write("cut.xml", scene.substr(0, 99))); },
+  EXPECT_TRUE(fails_with([&] { open({}, folder.write("cut.xml", task_scene.substr(0, 99))); },
                          {"cut.xml", "MuJoCo can read"}));
 }
 

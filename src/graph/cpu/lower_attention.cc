@@ -18,9 +18,9 @@ kernels::Heads locate(const Operand& x, const Context& context) {
 }
 
 /// What an attention and its gradient both read.
-class Operands {
+class AttentionOperands {
  public:
-  Operands(const Attention& attention, std::span<const Value> inputs, Lowering& lowering)
+  AttentionOperands(const Attention& attention, std::span<const Value> inputs, Lowering& lowering)
       : q_(find_heads(inputs[0], lowering)),
         k_(find_heads(inputs[1], lowering)),
         v_(find_heads(inputs[2], lowering)),
@@ -65,7 +65,7 @@ class Operands {
 }  // namespace
 
 void lower_attention(const NodePointer& node, Lowering& lowering) {
-  const Operands operands(*node->as<Attention>(), node->inputs, lowering);
+  const AttentionOperands operands(*node->as<Attention>(), node->inputs, lowering);
   const std::size_t out = lowering.output({node});
   const kernels::Isa& isa = lowering.store().isa();
 
@@ -80,8 +80,8 @@ void lower_attention(const NodePointer& node, Lowering& lowering) {
 }
 
 void lower_attention_gradient(const NodePointer& node, Lowering& lowering) {
-  const Operands operands(node->as<AttentionGradient>()->attention,
-                          {node->inputs.begin(), node->inputs.end() - 1}, lowering);
+  const AttentionOperands operands(node->as<AttentionGradient>()->attention,
+                                   {node->inputs.begin(), node->inputs.end() - 1}, lowering);
   const Operand dout = find_heads(node->inputs.back(), lowering);
   const std::array out{lowering.output({node, 0}), lowering.output({node, 1}),
                        lowering.output({node, 2})};

@@ -14,7 +14,7 @@ ActorCritic::Tower plain_tower(ActorCritic& net, const Scope& tower) {
   };
 }
 
-void describe(const Source& source, Model& model) {
+void describe_mlp(const Source& source, Model& model) {
   ActorCritic net(source, model);
   const Scope actor = net.params / "actor";
   const Scope critic = net.params / "critic";
@@ -31,7 +31,7 @@ const Family mlp_ppo{
     [](const Scope& root) {
       return (root / "params" / "actor").count("Dense_") > 0 && is_musclemimic(root);
     },
-    describe,
+    describe_mlp,
 };
 
 }  // namespace motoric::models::musclemimic

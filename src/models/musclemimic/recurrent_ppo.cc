@@ -80,7 +80,7 @@ class RecurrentActor {
   Settings& settings_;
 };
 
-void describe(const Source& source, Model& model) {
+void describe_recurrent(const Source& source, Model& model) {
   ActorCritic net(source, model);
   RecurrentActor actor(net, source.settings);
   actor.describe_act(model.add_entry("act", "the action and the next state; with noise, sampled"));
@@ -103,7 +103,7 @@ const Family recurrent_ppo{
     "a variant of MuscleMimic's policy with a GRU",
     "Inferred from the names and shapes of its weights: no source of it is published.",
     [](const Scope& root) { return (root / "params" / "actor_rnn").has("cell"); },
-    describe,
+    describe_recurrent,
 };
 
 }  // namespace motoric::models::musclemimic

@@ -32,7 +32,7 @@ Scope first_layer(const Scope& tower) {
   return tower / (tower.has("tail_dense") ? "tail_dense" : "output");
 }
 
-void describe(const Source& source, Model& model) {
+void describe_residual(const Source& source, Model& model) {
   ActorCritic net(source, model);
   const Scope actor = net.params / "actor";
   const Scope critic = net.params / "critic";
@@ -50,7 +50,7 @@ const Family residual_ppo{
       const Scope actor = root / "params" / "actor";
       return (actor.has("output") || actor.has("block0_layer0_dense")) && is_musclemimic(root);
     },
-    describe,
+    describe_residual,
 };
 
 }  // namespace motoric::models::musclemimic

@@ -9,8 +9,8 @@
 namespace motoric::sim {
 namespace {
 
-constexpr int width = 640;
-constexpr int height = 360;
+constexpr int film_width = 640;
+constexpr int film_height = 360;
 constexpr double frame_seconds = 0.04;
 
 std::unique_ptr<Encoder> make_encoder(const OutputFile& file, const VideoFormat& format) {
@@ -25,7 +25,8 @@ std::unique_ptr<Encoder> make_encoder(const OutputFile& file, const VideoFormat&
 Film::Film(const std::filesystem::path& path, const Task& task)
     : file_(path),
       steps_per_frame_(std::max(1L, std::lround(frame_seconds / task.control_period()))),
-      format_{width, height, static_cast<double>(steps_per_frame_) * task.control_period()},
+      format_{film_width, film_height,
+              static_cast<double>(steps_per_frame_) * task.control_period()},
       encoder_(make_encoder(file_, format_)),
       stage_(task.scene(), task.camera(), format_, !task.reference_pose().empty()),
       renderer_(stage_.model()) {}

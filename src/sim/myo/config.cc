@@ -13,7 +13,7 @@
 namespace motoric::sim::myo {
 namespace {
 
-constexpr std::size_t max_steps = 1'000'000'000;
+constexpr std::size_t max_horizon = 1'000'000'000;
 
 std::string env(std::string_view key) { return fmt::format("env_params.{}", key); }
 
@@ -187,7 +187,7 @@ Config::Config(KeyReader& keys) {
   reward = read_reward(keys);
   termination = read_termination(keys, "env_params", "env_params");
   validation = read_validation(keys);
-  horizon = keys.count(env("horizon"), 1000, 1, max_steps);
+  horizon = keys.count(env("horizon"), 1000, 1, max_horizon);
   start = read_start(keys);
   clips = keys.path("clips");
   keys.refuse_others({"env_params", "revision", "validation.terminal_state_params"});

@@ -22,8 +22,8 @@ namespace sled = sim::sled;
 
 constexpr std::uint64_t max_count = 1'000'000;
 
-struct Settings {
-  explicit Settings(const Context& context) {
+struct AdaptSettings {
+  explicit AdaptSettings(const Context& context) {
     Recipe& recipe = context.recipe;
     epochs = context.updates.value_or(recipe.count("num_epochs", 16, 1, max_count));
     evaluations = recipe.count("num_evals", 4, 0, max_count);
@@ -117,7 +117,7 @@ struct Log {
 /// What a robot has of a shove: the first images, a tracker's positions, and the sled's weight.
 class Shove final : public sim::Watcher {
  public:
-  Shove(sled::SledTask& task, const Settings& settings, Random& random)
+  Shove(sled::SledTask& task, const AdaptSettings& settings, Random& random)
       : task_(task), settings_(settings), random_(random) {}
 
   void before_step(std::size_t /*episode*/, const sim::Task& /*task*/,
@@ -147,7 +147,7 @@ class Shove final : public sim::Watcher {
   }
 
   sled::SledTask& task_;
-  const Settings& settings_;
+  const AdaptSettings& settings_;
   Random& random_;
   std::vector<std::vector<float>> images_;
   std::vector<sled::Point> track_;
@@ -347,7 +347,7 @@ class AdaptLearner final : public Learner {
   }
 
   const Context& context_;
-  Settings settings_;
+  AdaptSettings settings_;
   Checkpoint frozen_;  ///< has all the leaves that do not change
   fs::path newest_step_;
   sim::CarriedFiles files_;

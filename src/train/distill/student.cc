@@ -22,8 +22,8 @@ constexpr std::uint64_t max_chunk = 4096;
 constexpr std::uint64_t max_rows = 1'000'000'000;
 constexpr std::uint64_t max_epochs = 1'000'000'000;
 
-struct Settings {
-  Settings(const Context& context, const Spaces& spaces) {
+struct StudentSettings {
+  StudentSettings(const Context& context, const Spaces& spaces) {
     Recipe& recipe = context.recipe;
     epochs = context.updates.value_or(recipe.count("num_epochs", 600, 1, max_epochs));
     evaluations = recipe.count("num_evals", 5, 0, 1'000'000);
@@ -320,7 +320,7 @@ class StudentLearner final : public Learner {
   TaskSource source_;
   std::size_t camera_;
   Spaces spaces_;
-  Settings settings_;
+  StudentSettings settings_;
   RingBuffer buffer_;
   optim::Variables teacher_weights_;
   optim::Variables student_weights_;

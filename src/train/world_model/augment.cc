@@ -8,7 +8,7 @@
 namespace motoric::train::world_model {
 namespace {
 
-constexpr std::size_t channels = 3;
+constexpr std::size_t colours = 3;
 constexpr float white = 255;
 
 /// A linear map along one axis: each line of the result is a weighted sum of `taps` lines.
@@ -76,8 +76,8 @@ void filter_both_axes(std::span<float> image, std::size_t rows, std::size_t colu
     filter->apply(image, filtered, rows);
     for (std::size_t i = 0; i < rows; ++i) {
       for (std::size_t j = 0; j < columns; ++j)
-        std::copy_n(&filtered[(i * columns + j) * channels], channels,
-                    &image[(j * rows + i) * channels]);
+        std::copy_n(&filtered[(i * columns + j) * colours], colours,
+                    &image[(j * rows + i) * colours]);
     }
     std::swap(rows, columns);
   }

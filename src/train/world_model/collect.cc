@@ -24,8 +24,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t max_steps = 10'000'000'000;
-constexpr std::uint64_t max_length = 1'000'000;
+constexpr std::uint64_t max_collected = 10'000'000'000;
+constexpr std::uint64_t max_count = 1'000'000;
 /// A part is about a second's work, which is what a kill costs each thread.
 constexpr std::uint64_t part_steps = 10'000;
 constexpr std::uint64_t part_steps_with_cameras = 1000;
@@ -39,8 +39,8 @@ Collection::Lengths read_lengths(Recipe& recipe, const std::string& name,
                                  Collection::Lengths fallback) {
   const std::string least_key = "collect.min_" + name;
   const std::string most_key = "collect.max_" + name;
-  const Collection::Lengths lengths{recipe.count(least_key, fallback.least, 1, max_length),
-                                    recipe.count(most_key, fallback.most, 1, max_length)};
+  const Collection::Lengths lengths{recipe.count(least_key, fallback.least, 1, max_count),
+                                    recipe.count(most_key, fallback.most, 1, max_count)};
   if (lengths.least > lengths.most) {
     recipe.refuse(recipe.is_given(most_key) ? most_key : least_key,
                   fmt::format("min_{0} is {1}, above max_{0} of {2}; give both", name,
@@ -238,11 +238,6 @@ class Player {
   std::vector<float> action_;
 };
 
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 fs::path part_file(const fs::path& parts, std::uint64_t part) {
   return parts / fmt::format("{}.hdf5", part);
 }
@@ -352,9 +347,9 @@ Collection read_collection(const Context& context) {
   Collection collection{
       .task = recipe.path("task"),
       .sled_settings = read_sled_settings(recipe),
-      .steps = recipe.count("collect.steps", 1'000'000, 1, max_steps),
-      .environments = recipe.count("collect.num_envs", 4096, 1, max_length),
-      .episode_steps = recipe.optional_count("collect.episode_length", 1, max_length),
+      .steps = recipe.count("collect.steps", 1'000'000, 1, max_collected),
+      .environments = recipe.count("collect.num_envs", 4096, 1, max_count),
+      .episode_steps = recipe.optional_count("collect.episode_length", 1, max_count),
       .expert_share = recipe.number("collect.expert_share", 0.5, 0, 1),
       .earlier_checkpoints = recipe.count("collect.earlier_checkpoints", 11, 1, 1000),
       .earlier_until = recipe.number("collect.earlier_until", 1, 0, 1),

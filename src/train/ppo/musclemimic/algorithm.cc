@@ -14,7 +14,7 @@ namespace {
 using optim::path_of;
 
 /// The leaves of the normaliser, in their order.
-enum Statistic : std::size_t { count, mean, variance };
+enum Statistic : std::size_t { count_leaf, mean_leaf, variance_leaf };
 
 optim::Variables make_statistics(std::size_t features) {
   const auto leaf = [](const std::string& name, Shape shape) {
@@ -71,8 +71,8 @@ void Algorithm::draw_networks(const Spaces& spaces) {
   weights_ = make_weights(context_, settings_, spaces, blueprint.leaves());
   blueprint.initialise(weights_, context_.seed, context_.team);
   statistics_ = make_statistics(spaces.width);
-  statistics_[count][0] = 1e-6F;
-  std::ranges::fill(statistics_[variance], 1.0F);
+  statistics_[count_leaf][0] = 1e-6F;
+  std::ranges::fill(statistics_[variance_leaf], 1.0F);
 }
 
 void Algorithm::load_networks(const Spaces& spaces) {
@@ -196,14 +196,14 @@ void Algorithm::fill_minibatch(const Rollout& rollout, std::span<const std::size
 }
 
 void Algorithm::merge_observations(const Rollout& rollout) {
-  Moments moments(statistics_[mean].size(), statistics_[count][0]);
-  std::ranges::copy(statistics_[mean], moments.mean.begin());
-  std::ranges::copy(statistics_[variance], moments.variance.begin());
+  Moments moments(statistics_[mean_leaf].size(), statistics_[count_leaf][0]);
+  std::ranges::copy(statistics_[mean_leaf], moments.mean.begin());
+  std::ranges::copy(statistics_[variance_leaf], moments.variance.begin());
   moments.merge(rollout.column("obs", 1, rollout.steps() + 1), moments.mean.size(),
                 context_.cluster);
-  std::ranges::copy(moments.mean, statistics_[mean].begin());
-  std::ranges::copy(moments.variance, statistics_[variance].begin());
-  statistics_[count][0] = static_cast<float>(moments.count);
+  std::ranges::copy(moments.mean, statistics_[mean_leaf].begin());
+  std::ranges::copy(moments.variance, statistics_[variance_leaf].begin());
+  statistics_[count_leaf][0] = static_cast<float>(moments.count);
 }
 
 optim::LiveTree Algorithm::train_state() {
