@@ -165,7 +165,7 @@ void evaluate_formula(const kernels::Formula& formula, const Call& call) {
 
 }  // namespace
 
-std::string_view op_name(Op op) { return definitions[static_cast<std::size_t>(op)].name; }
+std::string_view op_name(Op op) { return definitions.at(static_cast<std::size_t>(op)).name; }
 
 double op_reference(Op op, double x, double y, double z) {
   return definitions[static_cast<std::size_t>(op)].reference(x, y, z);
