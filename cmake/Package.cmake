@@ -1,9 +1,8 @@
 # motoric::motoric, the library that a robot links, and what `cmake --install` installs. The library
 # is shared and exports the public interface alone, so its users need none of our dependencies' headers.
 
-add_library(motoric_library SHARED ${PROJECT_SOURCE_DIR}/src/control/adapter.cc
-                                   ${PROJECT_SOURCE_DIR}/src/control/policy.cc
-                                   ${PROJECT_SOURCE_DIR}/src/control/runner.cc)
+# The layer's objects are linked directly, since --exclude-libs hides all that comes from an archive.
+add_library(motoric_library SHARED $<TARGET_OBJECTS:motoric_control>)
 add_library(motoric::motoric ALIAS motoric_library)
 motoric_configure(motoric_library)
 target_link_libraries(motoric_library PRIVATE motoric_control)
