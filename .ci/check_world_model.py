@@ -62,6 +62,10 @@ def check_steps(motoric: Path, checkpoint: Path, folder: Path, case: Any) -> Non
 
 
 def check_batch_norm(motoric: Path, checkpoint: Path, folder: Path, case: Any) -> None:
+    """With the batch's statistics, one input of the ReLU after layer1/1/bn1 is 5e-8, where float32
+    errs by 6e-7. So the order of operations decides its sign, in JAX too, and with it 12 gradients.
+    If those fail together after a change of rounding, look there first.
+    """
     for mode in "stored", "batch":
         ours = replay(
             motoric,

@@ -81,7 +81,7 @@ Value batch_norm(const Scope& layer, const Value& x, double epsilon) {
   const Shape channels{width(x)};
   const Value centred = x - statistic(layer / "mean", x, Domain::any);
   const Value variance = statistic(layer / "var", square(centred), Domain::not_negative);
-  return centred * ((layer / "scale").read(channels) / sqrt(variance + epsilon)) +
+  return centred / sqrt(variance + epsilon) * (layer / "scale").read(channels) +
          (layer / "bias").read(channels);
 }
 

@@ -133,6 +133,14 @@ TEST_P(Kernels, SumAndLayerNormEqualTheirFormulasAtEveryWidth) {
   }
 }
 
+TEST_P(Kernels, ASumOfAMillionRowsDoesNotDrift) {
+  constexpr std::size_t rows = 1'000'000;
+  const std::vector<float> x(2 * rows, 0.1F);
+  std::array<float, 2> sums{};
+  isa.sum_rows({x.data(), 2}, rows, 2, sums.data());
+  EXPECT_FLOAT_EQ(sums[1], 1e5F);
+}
+
 TEST_P(Kernels, LayerNormGivesNanWhenTheVarianceOverflows) {
   const std::vector<float> x{1e30F, -1e30F};
   const std::vector<float> ones{1, 1};

@@ -68,6 +68,8 @@ Value absorb(const Elementwise& operation, const Values& operands, std::size_t h
   }
   if (operation.op == Op::add) return absorb_term(x, operands[1 - host]);
   if (operation.op == Op::multiply) return absorb_scale(x, operands[1 - host]);
+  if (operation.op == Op::divide && operands[1].node->is_constant)
+    return absorb_scale(x, 1 / operands[1]);
   if (operation.op == Op::subtract && operands[1].node->is_constant)
     return absorb_term(x, 0 - operands[1]);
   return {};

@@ -15,16 +15,27 @@ HWY_FLATTEN float dot(const float* x, const float* y, std::size_t count) {
   return sum_of_lanes(total);
 }
 
+/// Kahan's sum of groups of rows. A batch norm adds millions, and a plain sum would drift.
 HWY_FLATTEN void sum_rows(ConstRows x, std::size_t rows, std::size_t columns, float* out) {
-  std::fill_n(out, columns, 0.0F);
   constexpr std::size_t group = 8;
-  for (std::size_t first = 0; first < rows; first += group) {
-    const std::size_t end = std::min(rows, first + group);
-    for_each_vector(columns, [&](std::size_t i, std::size_t n) HWY_ATTR {
-      Vector total = splat(0);
-      for (std::size_t row = first; row < end; ++row) total += load(x.data + row * x.stride + i, n);
-      store(load(out + i, n) + total, out + i, n);
-    });
+  constexpr std::size_t strip = 1024;
+  std::fill_n(out, columns, 0.0F);
+  for (std::size_t left = 0; left < columns; left += strip) {
+    const std::size_t count = std::min(strip, columns - left);
+    HWY_ALIGN float lost[strip];
+    std::fill_n(lost, count, 0.0F);
+    for (std::size_t first = 0; first < rows; first += group) {
+      const std::size_t end = std::min(rows, first + group);
+      for_each_vector(count, [&](std::size_t i, std::size_t n) HWY_ATTR {
+        Vector part = load(lost + i, n);
+        for (std::size_t row = first; row < end; ++row)
+          part += load(x.data + row * x.stride + left + i, n);
+        const Vector before = load(out + left + i, n);
+        const Vector after = before + part;
+        store(after, out + left + i, n);
+        store(hn::IfThenElseZero(hn::IsFinite(after), part - (after - before)), lost + i, n);
+      });
+    }
   }
 }
 

@@ -120,12 +120,13 @@ Value Encoder::map_feature(const Value& heights) const {
 
 Value Encoder::image_features(const Value& images) const {
   // Whole lines of pixels at a time, since three channels would fill no vector.
-  const auto per_line = [&](const std::array<double, 3>& channels) {
-    return tabulate(3 * extero_shape_[2], [&](std::size_t i) { return channels[i % 3]; });
+  const auto in_pixels = [&](const std::array<double, 3>& channels) {
+    return tabulate(3 * extero_shape_[2], [&](std::size_t i) { return 255 * channels[i % 3]; });
   };
-  Value lines = flatten(images, -2) / 255;
-  if (has_imagenet_statistics_)
-    lines = (lines - per_line({0.485, 0.456, 0.406})) / per_line({0.229, 0.224, 0.225});
+  const Value pixels = flatten(images, -2);
+  const Value lines = has_imagenet_statistics_ ? (pixels - in_pixels({0.485, 0.456, 0.406})) /
+                                                     in_pixels({0.229, 0.224, 0.225})
+                                               : pixels / 255;
   const Value x = reshape(lines, images.shape());
 
   const Scope trunks = weights_ / "image_enc" / "trunks";
