@@ -22,6 +22,8 @@ struct Inventory {
   std::map<std::string, std::array<double, 2>> joint_limits;  ///< of those that have any
   std::vector<std::string> parts;                             ///< whatever may be named as a foot
   std::vector<std::string> cameras;
+  std::vector<std::string> bodies;  ///< whose masses are known
+  std::vector<std::string> geoms;   ///< whose frictions are
 };
 
 /// The frame that moves with the robot's trunk: x forward, y left, z up.
@@ -56,6 +58,8 @@ struct Readings {
   BaseState base;
   std::vector<double> ground_height;  ///< the world's z at each of Robot::ground_points
   std::vector<Foot> feet;
+  std::vector<double> masses;     ///< of Inventory::bodies
+  std::vector<double> frictions;  ///< of Inventory::geoms
 };
 
 /// What a control loop carries from step to step.

@@ -97,6 +97,12 @@ Source joint_beyond_limits(const TermContext& context) {
 
 // Sensors
 
+Source picked(Values Readings::* member, const std::vector<std::size_t>& places) {
+  return {places.size(), [member, places](const Readings& readings, const Memory&, Out out) {
+            for (std::size_t i = 0; i < out.size(); ++i) out[i] = (readings.*member)[places[i]];
+          }};
+}
+
 Source sensor(const TermContext& context) {
   const std::vector<Inventory::Sensor>& all = context.inventory.sensors;
   Names names(all.size());
@@ -105,9 +111,19 @@ Source sensor(const TermContext& context) {
   for (const std::size_t chosen : context.term.at("name").names(names, "sensor")) {
     for (std::size_t i = 0; i < all[chosen].size; ++i) places.push_back(all[chosen].offset + i);
   }
-  return {places.size(), [places](const Readings& readings, const Memory&, Out out) {
-            for (std::size_t i = 0; i < out.size(); ++i) out[i] = readings.sensors[places[i]];
-          }};
+  return picked(&Readings::sensors, places);
+}
+
+// The physics, as `changes` and `randomize` leave them
+
+Source mass(const TermContext& context) {
+  return picked(&Readings::masses,
+                context.term.at("bodies").names(context.inventory.bodies, "body"));
+}
+
+Source friction(const TermContext& context) {
+  return picked(&Readings::frictions,
+                context.term.at("geoms").names(context.inventory.geoms, "geom"));
 }
 
 // The base
@@ -226,6 +242,8 @@ const std::vector<TermKind>& term_kinds() {
       {"joint_power", {"joints"}, joint_power},
       {"joint_beyond_limits", {"joints", "within"}, joint_beyond_limits},
       {"sensor", {"select"}, sensor},
+      {"mass", {"bodies"}, mass},
+      {"friction", {"geoms"}, friction},
       {"base_position", {"select"}, base_reading<&BaseState::position>},
       {"base_orientation", {"select"}, base_reading<&BaseState::orientation>},
       {"base_linear_velocity", {"select"}, base_reading<&BaseState::linear_velocity>},

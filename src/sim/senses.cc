@@ -57,8 +57,9 @@ robot::Inventory take_inventory(const Scene& scene, bool has_base) {
       inventory.joint_limits[name] = {model.jnt_range[2 * id], model.jnt_range[2 * id + 1]};
   }
   inventory.cameras = scene.names(mjOBJ_CAMERA);
-  inventory.parts = scene.names(mjOBJ_GEOM);
-  std::ranges::move(scene.names(mjOBJ_BODY), std::back_inserter(inventory.parts));
+  inventory.bodies = scene.names(mjOBJ_BODY);
+  inventory.parts = inventory.geoms = scene.names(mjOBJ_GEOM);
+  std::ranges::copy(inventory.bodies, std::back_inserter(inventory.parts));
   for (const std::string& name : scene.names(mjOBJ_SENSOR)) {
     const int id = mj_name2id(&model, mjOBJ_SENSOR, name.c_str());
     inventory.sensors.push_back({name, static_cast<std::size_t>(model.sensor_adr[id]),
@@ -71,6 +72,8 @@ Senses::Senses(const Scene& scene, const robot::Robot& robot, std::optional<Base
                Feet feet)
     : control_period_(robot.control_period),
       joint_ids_(scene.ids(mjOBJ_JOINT, robot.joints.names)),
+      body_ids_(scene.ids(mjOBJ_BODY, scene.names(mjOBJ_BODY))),
+      geom_ids_(scene.ids(mjOBJ_GEOM, scene.names(mjOBJ_GEOM))),
       base_(base),
       ground_(scene.model(), joint_ids_),
       feet_(std::move(feet)),
@@ -80,7 +83,9 @@ Senses::Senses(const Scene& scene, const robot::Robot& robot, std::optional<Base
                 .joint_torque = robot::Values(joint_ids_.size()),
                 .sensors = robot::Values(scene.model().nsensordata),
                 .ground_height = robot::Values(ground_points_.size()),
-                .feet = std::vector<robot::Foot>(robot.feet.size())} {}
+                .feet = std::vector<robot::Foot>(robot.feet.size()),
+                .masses = robot::Values(body_ids_.size()),
+                .frictions = robot::Values(geom_ids_.size())} {}
 
 void Senses::start(const Scene& scene) noexcept {
   std::ranges::fill(readings_.feet, robot::Foot{});
@@ -101,6 +106,10 @@ void Senses::read(const Scene& scene, double elapsed) noexcept {
     readings_.joint_torque[i] = data.qfrc_actuator[dof];
   }
   std::copy_n(data.sensordata, readings_.sensors.size(), readings_.sensors.begin());
+  std::ranges::transform(body_ids_, readings_.masses.begin(),
+                         [&](int body) { return model.body_mass[body]; });
+  std::ranges::transform(geom_ids_, readings_.frictions.begin(),
+                         [&](int geom) { return model.geom_friction[3 * geom]; });
   if (base_) readings_.base = read_base(model, data, *base_);
   ground_.measure(scene, readings_.base, ground_points_, readings_.ground_height);
   feet_.measure(scene, ground_, elapsed, readings_.feet);

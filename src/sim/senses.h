@@ -37,6 +37,8 @@ class Senses {
 
   double control_period_;
   std::vector<int> joint_ids_;
+  std::vector<int> body_ids_;
+  std::vector<int> geom_ids_;
   std::optional<BaseFrame> base_;
   Ground ground_;
   Feet feet_;
