@@ -5,6 +5,9 @@ stage: teacher
 task: sled
 num_epochs: 500
 
+# It meets less friction than the sled ever shows, so that `relay` has room to adapt.
+friction_scale: [0.6, 1.1]
+
 # An epoch is one whole episode in each environment.
 num_envs: 128
 num_steps: 16

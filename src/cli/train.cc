@@ -29,7 +29,8 @@ void print_result(const train::Request& request, const train::Result& result) {
              printable(result.checkpoint.string()));
   fmt::print("{}\n", result.update < result.updates
                          ? "The same command goes on from there"
-                         : fmt::format("To watch it: motoric sim {} --video film.gif", out));
+                         : fmt::format("To watch it: motoric sim {}{} --video film.gif", out,
+                                       result.entry.empty() ? "" : " --entry " + result.entry));
 }
 
 void run_train(TrainArguments& arguments) {

@@ -23,6 +23,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+using Places = std::map<std::string, std::string>;
+
 constexpr std::size_t max_window_steps = 10'000;
 constexpr std::size_t starts_per_block = 1 << 16;
 
@@ -69,6 +71,18 @@ Statistics read_scaler(const Json& scalers, const char* name, std::size_t width,
   return scaler;
 }
 
+/// Equal totals would hide that a signal has another size, or that a map lies the other way.
+void compare_shapes(const fs::path& path, const std::vector<Columns::Signal>& found,
+                    const std::vector<Columns::Signal>& expected) {
+  for (const Columns::Signal& own : found) {
+    const auto wanted = std::ranges::find(expected, own.name, &Columns::Signal::name);
+    if (wanted == expected.end() || wanted->shape == own.shape) continue;
+    if (own.shape == Shape{element_count(wanted->shape)}) continue;
+    fail("{}: its '{}' has the shape {}, but the model's has {}; give episodes of the same robot",
+         path.string(), own.name, format_shape(own.shape), format_shape(wanted->shape));
+  }
+}
+
 /// Other names may well mean the same, but the same names in another order cannot.
 void compare_observations(const fs::path& path, const Columns& found, const Columns& expected) {
   const auto compare = [&](const std::vector<std::string>& own,
@@ -88,6 +102,8 @@ void compare_observations(const fs::path& path, const Columns& found, const Colu
     std::ranges::transform(columns.proprio, all.begin(), &Columns::Signal::name);
     return all;
   };
+  compare_shapes(path, found.proprio, expected.proprio);
+  compare_shapes(path, found.extero, expected.extero);
   compare(names(found), names(expected));
   if (!found.cameras.empty()) compare(found.cameras, expected.cameras);
 }
@@ -126,7 +142,7 @@ struct DataSet::Impl {
         }
         window =
             Shape{origin.at("history").get<std::size_t>(), origin.at("horizon").get<std::size_t>()};
-        has_labels = origin.at("has_labels").get<bool>();
+        missing_labels = origin.at("missing").get<Places>();
         if (const auto note = origin.at("note").get<std::string>(); !note.empty()) print_note(note);
       } catch (const Json::exception&) {
         fail("{}: is damaged; remove its folder, and process the episodes again", file.string());
@@ -282,13 +298,18 @@ struct DataSet::Impl {
     add(first_rows);
     add(first_windows);
     add(describe(system.columns));
+    for (const auto* signals : {&system.columns.proprio, &system.columns.extero}) {
+      for (const Columns::Signal& signal : *signals) add(std::span(&signal.noise, 1));
+    }
     for (const auto& [name, scaler] : scalers) {
       add(scaler.mean);
       add(scaler.deviation);
     }
     fingerprint = fmt::format("{:016x}", hasher.result());
     // SimDist fills what a robot's episodes lack with zeros.
-    if (!has_labels) has_labels = has_values;
+    if (has_values || is_there(folder / origin_file)) return;
+    for (const Signal label : {rewards, values, expert_flags})
+      missing_labels[signal_names[label].raw] = folder.string();
   }
 
   void read_numbers(std::size_t signal, std::size_t first, std::span<float> numbers) const {
@@ -305,10 +326,7 @@ struct DataSet::Impl {
     for (std::size_t k = 0; k < cameras.size(); ++k) {
       cameras[k].read(first, frames);
       for (std::size_t i = 0; i < frames.size(); ++i) {
-        if (!decode_jpeg(frames[i], shape[0], shape[1], bytes)) {
-          fail("{}: frame {} is a damaged JPEG; write it again, or remove its episode",
-               cameras[k].place(), first + i);
-        }
+        decode_frame(cameras[k], first + i, frames[i], shape, bytes);
         std::ranges::copy(bytes, &pixels[(i * cameras.size() + k) * bytes.size()]);
       }
     }
@@ -341,7 +359,7 @@ struct DataSet::Impl {
   std::vector<std::size_t> first_windows;  ///< of each episode, and last their number
   std::vector<std::size_t> first_rows;     ///< where each of those windows starts
   std::map<std::string, Statistics, std::less<>> scalers;
-  std::optional<bool> has_labels;
+  Places missing_labels;
   std::string fingerprint;
 };
 
@@ -366,7 +384,7 @@ DataSet::~DataSet() = default;
 
 const Columns& DataSet::columns() const { return impl_->system.columns; }
 const std::string& DataSet::system() const { return impl_->system.text; }
-bool DataSet::has_labels() const { return impl_->has_labels == true; }
+const Places& DataSet::missing_labels() const { return impl_->missing_labels; }
 std::string DataSet::fingerprint() const { return impl_->fingerprint; }
 std::size_t DataSet::windows() const { return impl_->first_windows.back(); }
 std::span<const std::size_t> DataSet::episode_starts() const { return impl_->first_windows; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -58,8 +59,9 @@ class DataSet {
   /// By the scaler's name: proprio_obs, extero_obs, actions, commands, rewards or values. Empty for
   /// a signal that there is none of, and for images.
   Statistics statistics(std::string_view scaler) const;
-  /// Whether the episodes came with rewards, values and flags. A robot's have none.
-  bool has_labels() const;
+  /// By a label's name (reward, value or expert_policy_flag): an episode that came without it. A
+  /// robot's have none.
+  const std::map<std::string, std::string>& missing_labels() const;
   /// Differs if the contents do, wherever they lie.
   std::string fingerprint() const;
 

@@ -54,6 +54,14 @@ void check_frame(const hdf5::Table& camera, std::size_t row, std::string_view jp
        found.empty() ? "no JPEG" : format_shape(found), format_shape(image));
 }
 
+void decode_frame(const hdf5::Table& camera, std::size_t row, std::string_view jpeg,
+                  const Shape& image, std::span<std::uint8_t> pixels) {
+  if (decode_jpeg(jpeg, image[0], image[1], pixels)) return;
+  check_frame(camera, row, jpeg, image);
+  fail("{}: frame {} is a damaged JPEG; write it again, or remove its episode", camera.place(),
+       row);
+}
+
 Episode::Episode(const hdf5::Group& group, const Columns& columns)
     : place_(group.place()),
       widths_(widths_of(columns)),
@@ -121,7 +129,9 @@ std::vector<std::string> Episode::read_frames(const hdf5::Table& camera, std::si
   std::vector<std::string> frames(count);
   if (camera.holds_blobs()) {
     camera.read(first, frames);
-    for (std::size_t i = 0; i < count; ++i) check_frame(camera, first + i, frames[i], image_);
+    std::vector<std::uint8_t> decoded(element_count(image_));
+    for (std::size_t i = 0; i < count; ++i)
+      decode_frame(camera, first + i, frames[i], image_, decoded);
     return frames;
   }
   std::vector<std::uint8_t> pixels(count * camera.width());

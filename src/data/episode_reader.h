@@ -67,5 +67,8 @@ void read_finite(const hdf5::Table& table, std::size_t first, std::span<float> n
 /// Throws unless it is a JPEG of this [rows, columns, 3].
 void check_frame(const hdf5::Table& camera, std::size_t row, std::string_view jpeg,
                  const Shape& image);
+/// Throws if it is damaged, too.
+void decode_frame(const hdf5::Table& camera, std::size_t row, std::string_view jpeg,
+                  const Shape& image, std::span<std::uint8_t> pixels);
 
 }  // namespace motoric::data

@@ -124,6 +124,7 @@ struct Extent {
   std::size_t leading = 0;
   std::size_t own = 0;
   std::size_t trailing = 0;
+  std::size_t least_own = 1;  ///< for it to be kept
 
   std::size_t rows() const { return leading + own + trailing; }
 };
@@ -146,7 +147,9 @@ class Plan {
   std::size_t windows_in(const Extent& extent) const {
     return extent.rows() - std::min(extent.rows(), least_rows());
   }
-  bool keeps(const Extent& extent) const { return extent.own > 0 && extent.rows() >= least_rows(); }
+  bool keeps(const Extent& extent) const {
+    return extent.own >= extent.least_own && extent.rows() >= least_rows();
+  }
 
   std::string note() const {
     if (short_count == 0) return "";
@@ -158,13 +161,16 @@ class Plan {
   std::size_t rows = 0;
   std::size_t windows = 0;
   std::size_t short_count = 0;
-  bool has_labels = true;
+  Json missing = Json::object();  ///< by a label's name: the first episode that lacks it
 
  private:
   std::size_t least_rows() const { return source_.history + source_.horizon + 2 * margin; }
 
   Extent extent_of(const EpisodeFile& file, std::size_t index, std::size_t own) const {
-    Extent extent{.leading = file.is_from_robot() ? robot_copies : 0, .own = own};
+    // The copies alone would fill a short window, so one future at least must be real.
+    if (file.is_from_robot())
+      return {.leading = robot_copies, .own = own, .least_own = source_.horizon + 1};
+    Extent extent{.own = own};
     // The first window's t is then row 0, and the last one's t + T the last row.
     if (file.is_marked(index, attribute::pad)) extent = {source_.history + margin, own, margin};
     // The last window's t is then the step that fell, so a fall is met at each place of a plan.
@@ -177,7 +183,7 @@ class Plan {
     for (std::size_t index = 0; index < file.size(); ++index) {
       Episode episode = file.episode(index, columns);
       const Extent& extent = extents.emplace_back(extent_of(file, index, episode.rows()));
-      if (extent.own == 0 || windows_in(extent) == 0) add_short(episode, extent);
+      if (!keeps(extent) || windows_in(extent) == 0) add_short(episode, extent);
       if (!keeps(extent)) continue;
       rows += extent.rows();
       windows += windows_in(extent);
@@ -188,7 +194,7 @@ class Plan {
 
   void compare_labels(const Episode& episode, const Episode& first) {
     for (std::size_t signal = rewards; signal < signal_count; ++signal) {
-      has_labels = has_labels && episode.has(signal);
+      if (!episode.has(signal)) missing.emplace(signal_names[signal].raw, episode.place());
       if (episode.has(signal) == first.has(signal)) continue;
       fail(
           "{}: the column '{}' is missing, though {} has it; give it to all of a file's episodes, "
@@ -202,7 +208,7 @@ class Plan {
     if (++short_count > named_in_a_note) return;
     const std::size_t added = std::min(extent.leading + extent.trailing, least_rows());
     short_ones_.push_back(fmt::format("{} has {} steps and needs {}", episode.place(), extent.own,
-                                      least_rows() + 1 - added));
+                                      std::max(extent.least_own, least_rows() + 1 - added)));
   }
 
   std::string list_short() const {
@@ -394,7 +400,7 @@ void process(const std::vector<fs::path>& files, const System& system, const Sou
                                       {"rows", plan.rows},
                                       {"expert_rows", output.expert_rows()},
                                       {"windows", plan.windows}});
-  origin.update({{"has_labels", plan.has_labels}, {"note", plan.note()}});
+  origin.update({{"missing", plan.missing}, {"note", plan.note()}});
   write_json(origin_file, origin);
   write_new_file(draft.path() / system_file, system.text);
   draft.commit(true);

@@ -9,7 +9,7 @@ constexpr const char* system_file = "system.yaml";
 constexpr const char* scalers_file = "scaler_params.json";
 constexpr const char* starts_file = "start_idxs.hdf5";
 constexpr const char* images_file = "images.hdf5";
-/// Ours: {version, source, history, horizon, has_labels, note}.
+/// Ours: {version, source, history, horizon, missing, note}.
 constexpr const char* origin_file = "motoric.json";
 constexpr int origin_version = 1;
 constexpr std::size_t max_system_bytes = 1 << 20;

@@ -6,7 +6,6 @@
 
 #include "core/error.h"
 #include "data/jpeg.h"
-#include "sim/robot_task.h"
 
 namespace motoric::sim {
 namespace {
@@ -14,13 +13,6 @@ namespace {
 using Kind = robot::ObservationPart::Kind;
 
 bool is_colour(const robot::Camera& camera) { return camera.kind == robot::Camera::Kind::colour; }
-
-/// The built-in tasks clip to ±1.
-robot::Bounds clip_of(const Task& task) {
-  if (const auto* described = dynamic_cast<const RobotTask*>(&task))
-    return described->robot().action.clip;
-  return {robot::Values(task.action_size(), -1), robot::Values(task.action_size(), 1)};
-}
 
 /// Gives names that differ, and that can be those of HDF5's datasets.
 class Namer {
@@ -70,14 +62,9 @@ data::Columns columns_of(const Task& task) {
 
 EpisodeLog::EpisodeLog(const std::filesystem::path& path, Task& task, const data::System& system,
                        bool pads)
-    : task_(task),
-      parts_(task.observation_parts()),
-      clip_(clip_of(task)),
-      writer_(path, system, pads) {}
+    : task_(task), parts_(task.observation_parts()), writer_(path, system, pads) {}
 
-void EpisodeLog::before_step(std::span<float> action) {
-  for (std::size_t i = 0; i < action.size(); ++i)
-    action[i] = static_cast<float>(clip_.clamp(i, action[i]));
+void EpisodeLog::before_step(std::span<const float> action) {
   for (std::vector<float>& numbers : row_.numbers) numbers.clear();
   const float* next = task_.observation().data();
   for (const robot::ObservationPart& part : parts_) {

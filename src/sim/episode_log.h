@@ -1,7 +1,6 @@
 #pragma once
 
 #include "data/episode_writer.h"
-#include "robot/signal.h"
 #include "sim/task.h"
 
 namespace motoric::sim {
@@ -21,9 +20,9 @@ class EpisodeLog {
   /// `system` has the `columns_of` the task, which must outlive this.
   EpisodeLog(const std::filesystem::path& path, Task& task, const data::System& system, bool pads);
 
-  /// Comes while the task is still in the state from which the action is taken. It clips the action
-  /// as the task will.
-  void before_step(std::span<float> action);
+  /// Comes while the task is still in the state from which the action is taken. The action is not
+  /// clipped, since neither a planner's candidates nor its history are.
+  void before_step(std::span<const float> action);
   /// Labels are for all the steps of a file, or for none.
   void after_step(float reward, std::optional<Labels> labels = {});
   /// If it `fell`, the last step that was logged is one from the fallen state.
@@ -35,7 +34,6 @@ class EpisodeLog {
 
   Task& task_;
   std::vector<robot::ObservationPart> parts_;
-  robot::Bounds clip_;
   data::EpisodeWriter writer_;
   data::Rows row_{1};
 };

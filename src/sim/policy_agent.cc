@@ -49,6 +49,11 @@ const Policy& refuse_other_inputs(const Policy& policy, bool has_task) {
 
 }  // namespace
 
+std::optional<std::size_t> find_depth_camera(const Task& task) {
+  const std::vector<std::size_t> cameras = find_cameras(task, Camera::Kind::depth);
+  return cameras.empty() ? std::nullopt : std::optional(cameras.front());
+}
+
 models::Example example_of(const Task& task, std::string entry) {
   const auto images = std::make_shared<std::map<std::string, Array>>();
   for (const robot::Camera& camera : task.cameras()) {
@@ -82,9 +87,35 @@ PolicyAgent::PolicyAgent(const Policy& policy, const RunnerOptions& options, Tas
   for (const Port& input : std::span(policy.inputs()).subspan(1)) {
     if (input.role == Port::Role::data) connect(input);
   }
+  if (task != nullptr && policy.family() == "world_model") check_order();
   if (!output.name.starts_with("action") && output.name != "mean") {
     print_note(fmt::format("the entry '{}' gives '{}', which is taken for the action",
                            policy.entry(), output.name));
+  }
+}
+
+/// A world model cuts its observation into [proprioception, height map, command] by their sizes.
+void PolicyAgent::check_order() const {
+  using Kind = robot::ObservationPart::Kind;
+  const auto history = std::ranges::find(policy_.inputs(), "proprio_history", &Port::name);
+  if (history == policy_.inputs().end()) return;
+  const std::size_t proprio = history->shape.back().size;
+  if (proprio == observation_.size() || observation_.size() != task_->policy_size()) return;
+  std::size_t offset = 0;
+  bool follows_command = false;
+  for (const robot::ObservationPart& part : task_->observation_parts()) {
+    const std::size_t size = element_count(part.shape);
+    const bool is_map = part.kind == Kind::height_map && size > 1;
+    const bool is_command = part.kind == Kind::command;
+    if (((is_map || is_command) && offset < proprio) || (is_map && follows_command)) {
+      fail(
+          "{} takes {} values of proprioception, then any height map, then the command, but the "
+          "term '{}' begins at element {}; put the robot file's terms in that order, or leave out "
+          "--task to use the model's own",
+          name_entry(policy_), proprio, part.name, offset);
+    }
+    follows_command |= is_command;
+    offset += size;
   }
 }
 
@@ -114,14 +145,14 @@ void PolicyAgent::check_fit(const Port& input, const robot::Camera& camera) cons
 }
 
 void PolicyAgent::connect_depth(const Port& input) {
-  const std::vector<std::size_t> cameras = find_cameras(*task_, Camera::Kind::depth);
-  if (cameras.empty()) {
+  const std::optional<std::size_t> camera = find_depth_camera(*task_);
+  if (!camera) {
     fail(
         "{} needs a depth image, but the task has no depth camera; add {{term: depth_camera, "
         "camera: NAME, size: [64, 64]}} to the robot file's observation",
         name_entry(policy_));
   }
-  depth_camera_ = cameras.front();
+  depth_camera_ = *camera;
   check_fit(input, task_->cameras()[depth_camera_]);
   depth_ = runner_.input(input.name);
 }

@@ -7,6 +7,10 @@
 
 namespace motoric::sim {
 
+/// The place, among the task's cameras, of the one that a student sees through: the first for
+/// depth.
+std::optional<std::size_t> find_depth_camera(const Task& task);
+
 /// Gives a policy's images the sizes of a task's cameras.
 models::Example example_of(const Task& task, std::string entry);
 
@@ -35,6 +39,7 @@ class PolicyAgent final : public Agent {
 
  private:
   void connect(const Port& input);
+  void check_order() const;
   void connect_privileged();
   void connect_depth(const Port& input);
   void connect_images(const Port& input);

@@ -5,8 +5,10 @@
 
 #include "checkpoint/npz.h"
 #include "core/error.h"
+#include "core/file.h"
 #include "core/text.h"
 #include "sim/episode_log.h"
+#include "sim/policy_agent.h"
 #include "sim/scene.h"
 
 namespace motoric::sim {
@@ -24,10 +26,11 @@ Array take_array(DType dtype, Shape shape, std::vector<T>& values) {
 }
 
 /// `obs`, `action` and `qpos` from before the step, the `reward` that followed, and the number of
-/// the `episode`. All are held until the end.
+/// the `episode`; with a depth camera, `depth` and `privileged` too. All are held until the end.
 class NpzRecord final : public Record {
  public:
-  explicit NpzRecord(const fs::path& path) : file_(path) {}
+  NpzRecord(const fs::path& path, Task& task)
+      : file_(path), task_(task), camera_(find_depth_camera(task)) {}
 
   void before_step(std::size_t episode, const Task& task, std::span<const float> observation,
                    std::span<const float> action) override {
@@ -36,6 +39,12 @@ class NpzRecord final : public Record {
     actions_.insert(actions_.end(), action.begin(), action.end());
     positions_.insert(positions_.end(), qpos, qpos + task.scene().model().nq);
     episodes_.push_back(static_cast<std::int64_t>(episode));
+    if (!camera_) return;
+    const std::size_t pixels = task.cameras()[*camera_].size();
+    depths_.resize(depths_.size() + pixels);
+    task_.look(*camera_, std::span(depths_).last(pixels));
+    std::ranges::copy(task.observation().subspan(task.policy_size()),
+                      std::back_inserter(privileged_));
   }
 
   void after_step(const robot::Score& score) override { rewards_.push_back(score.reward); }
@@ -51,11 +60,20 @@ class NpzRecord final : public Record {
     arrays["qpos"] = table(DType::float64, positions_);
     arrays["reward"] = take_array(DType::float64, {rows}, rewards_);
     arrays["episode"] = take_array(DType::int64, {rows}, episodes_);
+    if (camera_) {
+      const robot::Camera& camera = task_.cameras()[*camera_];
+      arrays["depth"] = take_array(DType::float32, {rows, camera.rows, camera.columns}, depths_);
+      arrays["privileged"] = table(DType::float32, privileged_);
+    }
     write_npz(file_, arrays);
   }
 
  private:
   OutputFile file_;
+  Task& task_;
+  std::optional<std::size_t> camera_;
+  std::vector<float> depths_;
+  std::vector<float> privileged_;
   std::vector<float> observations_;
   std::vector<float> actions_;
   std::vector<double> positions_;
@@ -66,7 +84,10 @@ class NpzRecord final : public Record {
 class Hdf5Record final : public Record {
  public:
   Hdf5Record(const fs::path& path, Task& task)
-      : log_(path, task, data::make_system("robot", columns_of(task)), true) {}
+      : log_(path, task, data::make_system("robot", columns_of(task)), true) {
+    if (is_there(path))
+      print_note(fmt::format("{}: its episodes will be replaced, not added to", path.string()));
+  }
 
   void before_step(std::size_t episode, const Task& /*task*/,
                    std::span<const float> /*observation*/, std::span<const float> action) override {
@@ -95,7 +116,7 @@ class Hdf5Record final : public Record {
 
 std::unique_ptr<Record> Record::open(const fs::path& path, Task& task) {
   const std::string ending = lower_case(path.extension().string());
-  if (ending == ".npz") return std::make_unique<NpzRecord>(path);
+  if (ending == ".npz") return std::make_unique<NpzRecord>(path, task);
   if (ending == ".hdf5" || ending == ".h5") return std::make_unique<Hdf5Record>(path, task);
   fail("{}: end a record's name in .npz for NumPy, or in .hdf5 for a world model to learn from",
        path.string());

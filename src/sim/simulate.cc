@@ -121,7 +121,16 @@ std::optional<sled::Settings> find_sled(const Request& request) {
   // Opening the policy gives the same notes.
   const std::optional<sled::Settings> carried = sled::Settings::carried_by(
       models::open_checkpoint(request.checkpoint, [](std::string_view) {}));
-  if (!request.task.empty()) return carried.value_or(sled::Settings()).in_plain_world();
+  if (!request.task.empty()) {
+    const sled::Settings plain = carried.value_or(sled::Settings()).in_plain_world();
+    if (carried && carried->friction_scale != plain.friction_scale &&
+        !request.overrides.contains("friction_scale")) {
+      print_note(
+          fmt::format("--task sled has friction_scale 1, though this policy was trained with {}",
+                      carried->show_friction_scale()));
+    }
+    return plain;
+  }
   if (carried) {
     print_note(fmt::format("the task is the sled, as in training, with friction_scale {}{}",
                            carried->show_friction_scale(),

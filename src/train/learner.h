@@ -51,6 +51,8 @@ class Learner {
     std::vector<std::string> columns;  ///< all that `update` and `evaluate` may report
     std::vector<std::string> curves;   ///< those that show progress, the best measure first
     std::string curve_label;
+    std::optional<std::uint64_t> evaluation_interval;  ///< in updates; else they are evenly spread
+    std::string entry;  ///< the one that shows what was learned, unless that is the default
   };
 
   virtual ~Learner() = default;

@@ -17,7 +17,12 @@ namespace fs = std::filesystem;
 fs::path find_robot_file(const Context& context) {
   if (fs::path named = context.recipe.path("task"); !named.empty()) return named;
   if (context.start) {
-    if (std::optional<fs::path> carried = sim::carried_robot_file(*context.start)) return *carried;
+    if (std::optional<fs::path> carried = sim::carried_robot_file(*context.start)) {
+      if (!context.resumed)
+        print_note(
+            fmt::format("the robot file is {}; the key 'task' names another", carried->string()));
+      return *carried;
+    }
   }
   fail("{}: the key 'task' is missing; give it the name of a robot file, sled or myofullbody",
        context.recipe.file().string());

@@ -75,9 +75,11 @@ const LearnerKind& choose_learner(const Context& context) {
   return kind;
 }
 
-/// Whether `update` ends one of `parts` equal parts of the run.
-bool ends_a_part(std::uint64_t update, std::uint64_t updates, std::uint64_t parts) {
-  return update * parts / updates != (update - 1) * parts / updates;
+bool is_due_for_evaluation(std::uint64_t update, const Learner::Plan& plan) {
+  if (plan.evaluation_interval)
+    return update % *plan.evaluation_interval == 0 || update == plan.updates;
+  const auto part_of = [&](std::uint64_t done) { return done * plan.evaluations / plan.updates; };
+  return part_of(update) != part_of(update - 1);
 }
 
 std::string describe(const Row& row, const Metrics& evaluation) {
@@ -110,6 +112,7 @@ class Run {
                recipe_.resolved().dump(-1, ' ', true, Json::error_handler_t::replace));
     plan_ = learner_->plan();
     result_.updates = plan_.updates;
+    result_.entry = plan_.entry;
     if (earlier_) {
       result_.update = earlier_->update;
       result_.checkpoint = earlier_->step;
@@ -139,7 +142,7 @@ class Run {
       const double seconds = seconds_since(began);
       learning_seconds += seconds;
 
-      const bool evaluates = ends_a_part(result_.update, plan_.updates, plan_.evaluations);
+      const bool evaluates = is_due_for_evaluation(result_.update, plan_);
       report(std::move(metrics), evaluates,
              {{"time/steps_per_second", static_cast<double>(plan_.steps_per_update) / seconds}});
       const bool stops =

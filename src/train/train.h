@@ -26,6 +26,7 @@ struct Result {
   double seconds = 0;
   double steps_per_second = 0;  ///< in updates, without evaluating and saving
   std::filesystem::path checkpoint;
+  std::string entry;   ///< the one to watch, or empty for the default
   Metrics evaluation;  ///< the latest
   std::string chart;
 };

@@ -92,7 +92,7 @@ TEST_F(Data, AnEpisodeOfManyBlocksComesBackWhole) {
   writer.commit();
 
   const DataSet set = open(0, steps - 1);
-  EXPECT_FALSE(set.has_labels());
+  EXPECT_FALSE(set.missing_labels().empty());
   Floats seen(steps * wide.proprio_size());
   set.read(0, {.proprio = seen});
   for (std::size_t t = 0; t < steps; ++t) {
@@ -157,7 +157,7 @@ TEST_F(Data, FilesOfVersion1StillOpen) {
     const DataSet set({fixture / name, 1, 3, work_});
     EXPECT_TRUE(std::ranges::equal(set.episode_starts(), std::array{0U, 3U, 6U})) << name;
     EXPECT_EQ(set.columns().proprio[0].name, "angle");
-    EXPECT_TRUE(set.has_labels());
+    EXPECT_TRUE(set.missing_labels().empty());
     EXPECT_EQ(Seen(set, 5, 1, 3).proprio, (Floats{101, 102, 103, 103, 103}));
   }
 }

@@ -39,7 +39,7 @@ void probe(const data::DataSet::Source& source, const std::filesystem::path& out
   arrays["episode_starts"] = Array::from_floats({starts.size()}, starts);
   OutputFile file(output);
   write_npz(file, arrays);
-  fmt::print("{} {}\n", set.fingerprint(), set.has_labels());
+  fmt::print("{} {}\n", set.fingerprint(), set.missing_labels().empty());
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ def joined(episodes, *names):
 
 def action_of(motoric, step, episodes):
     state = joined(episodes, "commands", "cart", "joint_velocity")
-    return motoric.run(step, {"state": state})["action"].clip(-0.75, 0.75)
+    return motoric.run(step, {"state": state})["action"]
 
 
 def test_rows_hold_the_experts_action_and_its_critics_value_of_what_followed(
@@ -219,9 +219,13 @@ def test_a_record_in_hdf5_has_the_rows_of_one_in_npz(motoric, expert, tmp_path):
     assert not {"value", "expert_policy_flag"} & episodes[0].keys()
     names = "commands", "cart", "joint_velocity", "actions", "reward"
     with np.load(tmp_path / "steps.npz") as record:
-        rows = np.column_stack(
-            [record["obs"], record["action"].clip(-0.01, 0.01), record["reward"]]
-        )
+        rows = np.column_stack([record["obs"], record["action"], record["reward"]])
         for index, episode in enumerate(episodes):
             own = joined([episode], *names)[: episode["num_samples"] - episode["fell"]]
             np.testing.assert_allclose(own, rows[record["episode"] == index], 1e-7)
+
+
+def test_a_model_refuses_the_terms_in_its_experts_order(motoric, expert, tmp_path):
+    collect(motoric, expert, tmp_path / "run")
+    message = motoric.error("sim", tmp_path / "run", "--task", write_task(tmp_path / "task.yaml"))
+    assert "the term 'command' begins at element 0" in message

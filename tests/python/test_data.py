@@ -204,7 +204,7 @@ def test_h5py_reads_the_processed_folder(probe, tmp_path):
 
 
 def test_a_robots_episodes_are_as_if_they_had_been_merged(probe, tmp_path):
-    episodes = [episode(steps, labels=False) for steps in (4, 30)]
+    episodes = [episode(steps, labels=False) for steps in (T + 1, 30)]
     merged = [with_leading_copies(columns, 25) for columns in episodes]
     for name, columns in zip(("9/b.hdf5", "10/a.H5"), episodes, strict=True):
         write_robots(tmp_path / "logs/raw" / name, columns)
@@ -253,6 +253,16 @@ def test_the_system_comes_from_beside_the_file_or_else_from_the_caller(probe, tm
     swapped = {"types": SYSTEM["proprio_obs"]["types"][::-1]}
     given.write_text(yaml.safe_dump(SYSTEM | {"proprio_obs": swapped}))
     assert "takes them in the order age, rate" in probe(raw, given, status=1)
+    turned = {"types": [{"name": "height_scan", "dim": [2, 3]}]}
+    given.write_text(yaml.safe_dump(SYSTEM | {"extero_obs": turned}))
+    assert "'height_scan' has the shape [3, 2], but" in probe(raw, given, status=1)
+
+
+def test_the_fingerprint_covers_the_noise(probe, tmp_path):
+    raw = write_raw(tmp_path / "raw", EPISODES[:1])
+    before = probe(raw).fingerprint
+    (raw.parent / "system.yaml").write_text(yaml.safe_dump(SYSTEM).replace("0.02", "0.03"))
+    assert probe(raw).fingerprint != before
 
 
 def test_short_episodes_are_named_once(probe, tmp_path):
@@ -264,6 +274,8 @@ def test_short_episodes_are_named_once(probe, tmp_path):
     assert "raw_data.hdf5: data/demo_2 has 16 steps and needs 18" in found.notes
     message = probe(write_raw(tmp_path / "all", episodes[2:4]), status=1)
     assert "all/raw_data.hdf5: data/demo_1 has 17 steps and needs 18; record longer" in message
+    write_robots(tmp_path / "robot.hdf5", episode(T, labels=False))
+    assert f"has {T} steps and needs {T + 1}" in probe(tmp_path / "robot.hdf5", status=1)
 
 
 def put(name, value=None, **options):
@@ -407,6 +419,11 @@ def test_frames_go_through_jpeg_in_both_directions(probe, tmp_path):
         with h5py.File(folder / "images.hdf5", "r+") as file:
             file["wrist_10"][9] = file["wrist_10"][9][:keep]
         assert f"images.hdf5: wrist_10: {phrase}" in probe(folder, status=1)
+    with h5py.File(raw, "r+") as file, h5py.File(folder / "images.hdf5") as images:
+        del file["data/demo_0/obs/wrist_9"]
+        file.copy(images["wrist_9"], "data/demo_0/obs/wrist_9")
+        file["data/demo_0/obs/wrist_9"][4] = images["wrist_9"][4][:-20]
+    assert "demo_0/obs/wrist_9: frame 4 is a damaged JPEG" in probe(raw, status=1)
     with h5py.File(raw, "r+") as file:
         put("obs/wrist_9", frames[:, 0] / 255)(file["data/demo_0"])
     assert "wrist_9: is [20, 16, 24, 3] and not uint8" in probe(raw, status=1)

@@ -1,11 +1,13 @@
 """The teacher's and the student's training: their losses, their labels, and their runs."""
 
+import json
 import signal
 
 import jax
 import numpy as np
 import optax
 import pytest
+import yaml
 from flax.traverse_util import flatten_dict
 from judge import assert_says, jit, saved
 from test_train import running
@@ -280,3 +282,38 @@ def test_a_bad_recipe_is_named_and_leaves_no_run(
     flags = ("--from", teacher if start == "teacher" else original.path) if start else ()
     assert_says(motoric.error(*command(recipe, tmp_path / "run", *flags)), *patterns)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_users_scene_goes_through_all_three_stages(motoric, tmp_path):
+    task = yaml.safe_load((CARTPOLE / "robot.yaml").read_text()) | {
+        "scene": str(CARTPOLE / "scene.xml"),
+        "episode_steps": 5,
+        "randomize": [{"bodies": "cart", "payload": [1, 2], "friction": [0.3, 0.4]}],
+        "critic_observation": [
+            {"term": "mass", "bodies": "cart"},
+            {"term": "friction", "geoms": "floor"},
+        ],
+    }
+    camera = {"term": "depth_camera", "camera": "side", "scale": 0.1}
+    task["observation"] += [camera | {"size": [8, 12]}, camera | {"size": [4, 4], "name": "depth"}]
+    (tmp_path / "robot.yaml").write_text(json.dumps(task))
+    own = {"task": str(tmp_path / "robot.yaml")}
+    teaching, learning = (
+        {k: v for k, v in r.items() if k != "depth_size"} for r in (TEACHER, STUDENT)
+    )
+    teacher = train(motoric, teaching | own, tmp_path / "teacher")
+    student = train(motoric, learning | own, tmp_path / "student", "--from", teacher)
+
+    log = tmp_path / "log.npz"
+    motoric("sim", student, "--entry", "relay", "--episodes", 4, "--record", log)
+    with np.load(log) as record:
+        assert record["depth"].shape == (20, 8, 12)
+        masses, frictions = record["privileged"][::5].T
+    assert len(set(masses)) == 4
+    assert all((masses > 2) & (masses < 3) & (frictions > 0.3) & (frictions < 0.4))
+
+    adapting = {"stage": "adapt", "data": str(log), "updates": 2, "adapt_learning_rate": 0.01}
+    hint = motoric(*command(adapting, tmp_path / "adapted", "--from", student)).stdout
+    assert "--entry relay" in hint
+    first, *_, last = metrics_of(tmp_path / "adapted")
+    assert last["eval/physics"] < first["eval/physics"] / 2

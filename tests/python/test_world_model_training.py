@@ -12,6 +12,7 @@ import yaml
 from flax.traverse_util import flatten_dict
 from judge import assert_says, jit, saved
 from small_world_models import QUADRUPED
+from test_data import SYSTEM, episode, write_raw
 from training import BRAX, command, metrics_of, state_of, train
 
 from reference.model import saved_tree
@@ -107,7 +108,7 @@ def test_a_run_resumed_on_other_threads_ends_as_an_unbroken_one(
 
 def test_dropout_and_augmentation_act_in_training_only(motoric, pretrained, tmp_path):
     def first_losses(name, *keys):
-        recipe = {"data": str(pretrained.parent / "noisy"), "updates": 1, "training": SCHEDULE}
+        recipe = {"data": str(noisy), "updates": 1, "training": SCHEDULE}
         train(
             motoric,
             recipe,
@@ -119,7 +120,11 @@ def test_dropout_and_augmentation_act_in_training_only(motoric, pretrained, tmp_
         before, first = metrics_of(tmp_path / name)
         return before["eval/total"], first["loss/total"]
 
-    shutil.copytree(pretrained.parent / "episodes", pretrained.parent / "noisy")
+    noisy = shutil.copytree(pretrained.parent / "episodes", tmp_path / "noisy")
+    with h5py.File(noisy / "raw_data.hdf5", "r+") as file:
+        system = yaml.safe_load(file.attrs.pop("system"))
+    system["proprio_obs"]["types"][0]["noise"] = 0.1
+    (noisy / "system.yaml").write_text(yaml.safe_dump(system))
     off = "model.dropout.attention=0", "model.dataset.augmentations.add_noise=false"
     held_out, learnt = zip(
         first_losses("plain", *off),
@@ -145,10 +150,12 @@ def test_adaptation_changes_the_dynamics_alone(motoric, pretrained, logs, tmp_pa
     motoric("sim", adapted.parent, "--steps", 3)
 
 
-def test_a_resumed_run_refuses_other_data(motoric, pretrained, logs, tmp_path):
+def test_a_resumed_run_refuses_other_settings_or_data(motoric, pretrained, logs, tmp_path):
     copy = shutil.copy(logs, tmp_path)
     recipe = ADAPT | {"data": copy, "updates": 1}
     train(motoric, recipe, tmp_path / "run", "--from", pretrained)
+    warmer = recipe | {"settings": {"temperature": 9}}
+    assert_says(motoric.error(*command(warmer, tmp_path / "run")), "holds a run with settings")
     with h5py.File(copy, "r+") as file:
         next(iter(file["data"].values()))["actions"][20] += 1
     assert_says(motoric.error(*command(recipe | {"updates": 2}, tmp_path / "run")), "other data")
@@ -159,6 +166,10 @@ def test_a_resumed_run_refuses_other_data(motoric, pretrained, logs, tmp_path):
     [
         ({"data": None}, ("data", "missing", "--record")),
         ({"heads": ["dynamic"]}, ("heads", "no weight has 'dynamic'")),
+        ({"heads": ["policy"]}, ("heads", "no term of the loss depends on 'policy'")),
+        ({"model": {"dropout": {"atention": 0}}}, ("did you mean 'model.dropout.attention'",)),
+        ({"model": {"latent_dim": 16}}, ("latent_dim", "has 8")),
+        ({"loss": {"weights": {"value": 1}}}, ("planner.hdf5: data/demo_0", "'value' is missing")),
         ({"training": {"batch_size": 10_000}}, ("batch_size", r"only \d+ windows")),
         ({"training": {"decay_steps": 100}}, ("decay_steps", "2000 warmup_steps")),
         ({"settings": {"num_sample": 3}}, ("did you mean 'num_samples'",)),
@@ -176,3 +187,16 @@ def test_episodes_of_another_robot_are_refused(motoric, logs, tmp_path):
         *command(ADAPT | {"data": str(logs)}, tmp_path / "run", "--from", other.path)
     )
     assert_says(message, "planner.hdf5")
+
+
+def test_a_recipes_system_describes_raw_episodes(motoric, tmp_path):
+    raw = write_raw(tmp_path / "raw", [episode(40)], system=None)
+    schedule = {"batch_size": 2, "eval_interval": 2}
+    recipe = PRETRAIN | {"data": str(raw), "system": SYSTEM, "updates": 5, "training": schedule}
+    train(motoric, recipe, tmp_path / "run")
+    evaluated = [row["update"] for row in metrics_of(tmp_path / "run") if "eval/total" in row]
+    assert evaluated == [0, 2, 4, 5]
+
+    flat = SYSTEM | {"extero_obs": {"types": [{"name": "height_scan", "dim": 6}]}}
+    message = motoric.error(*command(recipe | {"system": flat}, tmp_path / "flat"))
+    assert_says(message, "raw_data.hdf5", r"dim: \[length, width\]")

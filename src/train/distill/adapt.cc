@@ -34,7 +34,13 @@ struct AdaptSettings {
            .lora_l2 = recipe.number("lora_l2", 1e-4, 0, huge),
            .batch_size = recipe.count("batch_size", 128, 1, 1 << 16)};
     data = recipe.path("data");
-    held_out = recipe.number("held_out", 0.1, 0, 0.9);
+    if (!data.empty()) {
+      held_out = recipe.number("held_out", 0.1, 0, 0.9);
+      recipe.pass_over(
+          {"episodes_per_epoch", "frames_per_episode", "max_samples", "tracker_noise"});
+      return;
+    }
+    recipe.pass_over({"held_out"});
     episodes = recipe.count("episodes_per_epoch", 4, 1, max_count);
     frames = recipe.count("frames_per_episode", 8, 1, 16);
     max_samples = recipe.count("max_samples", 1024, 1, 10 * max_count);
@@ -47,12 +53,12 @@ struct AdaptSettings {
   std::size_t gradient_steps;
   Adaptation::Settings fit;
   fs::path data;
-  double held_out;
+  double held_out = 0;
   // On the sled.
-  std::size_t episodes;
-  std::size_t frames;
-  std::size_t max_samples;
-  double tracker_noise;
+  std::size_t episodes = 0;
+  std::size_t frames = 0;
+  std::size_t max_samples = 0;
+  double tracker_noise = 0;
 };
 
 /// What a robot logged: a depth image and the measured physics in each row.
@@ -61,7 +67,10 @@ struct Log {
     const NpzReader reader(path);
     depth =
         read(reader, "depth", {3, 4}, "[samples, rows, columns] or [samples, rows, columns, 1]");
-    measured = read(reader, "measured", {2}, "[samples, privileged values]");
+    // What `sim --record` writes serves as a log.
+    const auto has = [&](const char* name) { return std::ranges::count(reader.names(), name) > 0; };
+    measured = read(reader, has("privileged") && !has("measured") ? "privileged" : "measured", {2},
+                    "[samples, privileged values]");
     if (Shape shape = depth.shape(); shape.size() == 3) {
       shape.push_back(1);
       depth = std::move(depth).reshaped(shape);
@@ -165,6 +174,7 @@ class AdaptLearner final : public Learner {
 
     const models::Example example = log ? log->example() : sim::example_of(*task_, "relay");
     const models::Model model = models::describe(frozen_, {}, example).value();
+    for (const std::string& doubt : model.doubts) print_note(doubt);
     adaptation_.emplace(frozen_, model, settings_.fit, context.team);
     if (task_) {
       relay_.emplace(adaptation_->compile(model, "relay"), RunnerOptions{}, task_.get());
@@ -183,7 +193,8 @@ class AdaptLearner final : public Learner {
               .columns = {"eval/return", "eval/success_rate", "eval/physics", "loss/total",
                           "loss/physics", "train/samples", "train/success_rate", "train/friction"},
               .curves = {"eval/physics", "loss/physics"},
-              .curve_label = "squared error of the physics"};
+              .curve_label = "squared error of the physics",
+              .entry = "relay"};
     if (task_) {
       plan.curves = {"eval/return"};
       plan.curve_label = "return";
@@ -252,6 +263,10 @@ class AdaptLearner final : public Learner {
     if (has_log && !context_.recipe.is_given("task")) {
       for (const auto& [name, value] : context_.recipe.task_overrides())
         fail("--set {}: this is a robot file's key, and the recipe names no task", name);
+      for (const std::string& key : sled::Settings::keys()) {
+        if (context_.recipe.is_given(key))
+          context_.recipe.refuse(key, "this is a setting of the sled; add `task: sled`");
+      }
       context_.recipe.path("task");
       for (const Configuration& found : find_task_files(frozen_))
         files_.emplace_back(found.name, read_file(found.file, sim::max_scene_bytes));
@@ -265,8 +280,7 @@ class AdaptLearner final : public Learner {
     if (sled_ != nullptr) return;
     fail(
         "{}: only the sled's physics can be measured here; for another task, name in the key "
-        "'data' "
-        "an .npz with the arrays depth and measured",
+        "'data' an .npz with the arrays depth and measured",
         context_.recipe.file().string());
   }
 
@@ -284,9 +298,14 @@ class AdaptLearner final : public Learner {
     if (log.measured.shape()[1] != size) {
       fail(
           "{}: 'measured' has {} columns, but the student estimates {} values; give it those of "
-          "the "
-          "teacher's `privileged`",
+          "the teacher's `privileged`",
           log.file, log.measured.shape()[1], size);
+    }
+    constexpr float most_plausible = 100;
+    const auto is_far = [](float value) { return std::abs(value) > most_plausible; };
+    if (std::ranges::any_of(log.measured.floats(), is_far)) {
+      print_note(fmt::format("{}: 'measured' goes beyond ±{}; is it scaled as `privileged` is?",
+                             log.file, most_plausible));
     }
     const auto held =
         static_cast<std::size_t>(settings_.held_out * static_cast<double>(log.rows()));

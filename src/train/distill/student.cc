@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.h"
+#include "sim/policy_agent.h"
 #include "train/distill/driver.h"
 #include "train/distill/networks.h"
 #include "train/distill/ring_buffer.h"
@@ -79,18 +81,12 @@ struct StudentSettings {
   StudentStep::Settings step;
 };
 
-/// The one that `sim` will show it: the only one, or else the one called "depth".
-std::size_t find_depth_camera(const Context& context, const sim::Task& task) {
-  const std::span<const robot::Camera> cameras = task.cameras();
-  constexpr auto depth = robot::Camera::Kind::depth;
-  const auto count = std::ranges::count(cameras, depth, &robot::Camera::kind);
-  for (std::size_t i = 0; i < cameras.size(); ++i) {
-    if (cameras[i].kind == depth && (count == 1 || cameras[i].name == "depth")) return i;
-  }
-  fail("{}: the student sees through one depth camera, and the task has {}",
-       context.recipe.file().string(),
-       count == 0 ? "no depth camera; add one to the robot file"
-                  : "several; call the student's one 'depth'");
+std::size_t require_depth_camera(const Context& context, const sim::Task& task) {
+  if (const std::optional<std::size_t> camera = sim::find_depth_camera(task)) return *camera;
+  fail(
+      "{}: the student sees through a depth camera, and the task has no depth camera; add one to "
+      "the robot file, and name that file in the key 'task'",
+      context.recipe.file().string());
 }
 
 Spaces spaces_of(const sim::Task& task, std::size_t camera) {
@@ -106,7 +102,7 @@ class StudentLearner final : public Learner {
   explicit StudentLearner(const Context& context)
       : context_(context),
         source_(open_task(context)),
-        camera_(find_depth_camera(context, *source_.make())),
+        camera_(require_depth_camera(context, *source_.make())),
         spaces_(spaces_of(*source_.make(), camera_)),
         settings_(context, spaces_),
         buffer_(settings_.capacity,
@@ -114,8 +110,14 @@ class StudentLearner final : public Learner {
                  Shape{settings_.step.chunk_size, spaces_.actions}}) {
     make_networks();
     if (settings_.restores_buffer) buffer_.restore(*context.start);
-    teacher_.emplace(make_driver("teacher", settings_.envs));
-    student_.emplace(make_driver("act", settings_.envs));
+    if (buffer_.size() > 0 && !context.resumed) {
+      print_note(fmt::format(
+          "{}: going on with its buffer's {} rows; if the camera or the task has changed, give "
+          "`restore_buffer: false`",
+          context.start->location().string(), format_count(buffer_.size())));
+    }
+    teacher_.emplace(make_driver("teacher", settings_.envs, settings_.action_limit));
+    student_.emplace(make_driver("act", settings_.envs, settings_.action_limit));
     // A teacher that had the same seed met other episodes.
     const std::uint64_t seed = Random(context.seed, max_epochs + 1).bits();
     environments_.emplace(source_.make, settings_.envs, seed, true, context.team);
@@ -195,8 +197,8 @@ class StudentLearner final : public Learner {
     std::vector<Leaf> leaves = ppo::arrays_under(start, "student");
     const bool is_new = leaves.empty();
     if (is_new) leaves = blueprint.leaves();
-    ppo::check_same_network(context_, student_keys(), blueprint.leaves(), leaves);
     if (!is_new) check_student_fits();
+    ppo::check_same_network(context_, student_keys(), blueprint.leaves(), leaves);
     check_memory(leaves);
 
     teacher_weights_ = load_network(start, "teacher");
@@ -245,12 +247,9 @@ class StudentLearner final : public Learner {
                     "a full buffer");
   }
 
-  Driver make_driver(std::string_view entry, std::size_t envs) const {
-    return {model_->entry(entry),
-            {&student_weights_, &teacher_weights_},
-            envs,
-            settings_.action_limit,
-            context_.team};
+  Driver make_driver(std::string_view entry, std::size_t envs, std::optional<double> limit) const {
+    return {
+        model_->entry(entry), {&student_weights_, &teacher_weights_}, envs, limit, context_.team};
   }
 
   /// Adds a row for each environment, and moves them on. Gives the student's mean squared error
@@ -303,7 +302,7 @@ class StudentLearner final : public Learner {
     const std::size_t count = settings_.evaluation_envs;
     sim::Environments environments(source_.make_for_evaluation, count,
                                    Random(~context_.seed).bits(), false, context_.team);
-    Driver driver = make_driver(entry, count);
+    Driver driver = make_driver(entry, count, std::nullopt);  // as the saved policy acts
     return Episodes::play(count,
                           [&] { return environments.step(driver.act(environments, camera_)); });
   }

@@ -185,7 +185,6 @@ class Player {
     const auto act = [&] {
       std::ranges::copy(ask(actors_[actor], actor), action_.begin());
       const bool is_disturbed = bursts.disturb(action_);
-
       log_.before_step(action_);
       return is_expert && !is_disturbed;
     };
@@ -196,7 +195,7 @@ class Player {
       const bool is_over = !score || score->fallen || score->finished;
       const double value = is_over ? 0 : setup_.experts.value_scale * ask(critic_, 0)[0];
       log_.after_step(score ? static_cast<float>(score->reward) : 0,
-                      {{static_cast<float>(value), flag}});
+                      {{static_cast<float>(value), flag && score}});
       if (score && is_over) {  // a row for the state that it ended in
         act();
         log_.after_step(0, {{0, false}});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/file.h"
 #include "core/yaml.h"
 
 namespace motoric::train::world_model {
@@ -83,6 +84,25 @@ SavedConfig new_config(const Recipe& recipe, const Options& options, const data:
 SavedConfig revise_config(const SavedConfig& saved, const Recipe& recipe, const Options& options,
                           const data::Columns& columns) {
   return with_training(saved.values(), recipe, options, columns);
+}
+
+void check_same_sizes(const Recipe& recipe, const SavedConfig& saved) {
+  for (const auto& [key, value] : recipe.resolved().items()) {
+    if (!key.starts_with("model.") || !value.is_number_integer() || !recipe.is_given(key)) continue;
+    std::string path = key;
+    std::ranges::replace(path, '.', '/');
+    if (const auto then = saved.find(path); then && then->text != value.dump()) {
+      recipe.refuse(
+          key, fmt::format("the model that --from names has {}; leave this key out", then->text));
+    }
+  }
+}
+
+std::string format_system(const Recipe& recipe) {
+  const std::string name = recipe.file().string();
+  const YamlNode root = parse_yaml(read_text_file(recipe.file(), max_recipe_bytes), name);
+  const YamlNode* const system = root.find("system");
+  return system != nullptr ? format_yaml(*system) : "";
 }
 
 std::string format_config(const SavedConfig& config) { return to_yaml(config.values()); }

@@ -13,6 +13,11 @@ models::SavedConfig new_config(const Recipe& recipe, const Options& options,
 models::SavedConfig revise_config(const models::SavedConfig& saved, const Recipe& recipe,
                                   const Options& options, const data::Columns& columns);
 
+/// Throws if the recipe gives a size of the model that differs from the saved one.
+void check_same_sizes(const Recipe& recipe, const models::SavedConfig& saved);
+/// The recipe's own `system`, or nothing.
+std::string format_system(const Recipe& recipe);
+
 std::string format_config(const models::SavedConfig& config);
 /// Its `system` as a document of its own; empty if it has none.
 std::string format_system(const models::SavedConfig& config);

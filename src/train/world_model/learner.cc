@@ -1,5 +1,7 @@
 #include "train/world_model/learner.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 #include "checkpoint/orbax/folder.h"
@@ -55,8 +57,9 @@ class WorldModel final : public Learner {
     recipe_.record("data_digest", data_->fingerprint());
     recipe_.check_unchanged();
 
-    step_.emplace(*network_, config_, options_, context.team);
     judge_.emplace(*network_, config_, options_, Pass::judging, context.team);
+    check_heads();
+    step_.emplace(*network_, config_, options_, context.team);
     if (context.resumed) resume_state().restore(*context.resumed);
     print_note(fmt::format("{}: {} windows to learn from, and {} held out", data_path_.string(),
                            format_count(split_->training_size()),
@@ -68,11 +71,11 @@ class WorldModel final : public Learner {
         context_.updates.value_or(max_steps_.value_or(std::min(epochs_ * batches(), max_updates)));
     Plan plan{.updates = updates,
               .steps_per_update = options_.batch_size,
-              .evaluations = eval_interval_ ? kernels::divide_up(updates, *eval_interval_)
-                                            : std::max<std::uint64_t>(10, updates / 10'000),
+              .evaluations = std::max<std::uint64_t>(10, updates / 10'000),
               .columns = {"optimizer/gradient_norm", "optimizer/rate", "optimizer/skipped_steps"},
               .curves = {"eval/total", "loss/total"},
-              .curve_label = "loss"};
+              .curve_label = "loss",
+              .evaluation_interval = eval_interval_};
     for (const std::string& term : judge_->terms())
       plan.columns.insert(plan.columns.end(), {"loss/" + term, "eval/" + term});
     return plan;
@@ -123,11 +126,16 @@ class WorldModel final : public Learner {
   void read_keys() {
     if (options_.is_adaptation && !has_model_)
       recipe_.refuse("finetune", "there is no world model to adapt; name one with --from");
-    if (!has_model_ || context_.resumed) {
-      architecture_.emplace(recipe_);
-      trunk_ = recipe_.path("trunk");
+    architecture_.emplace(recipe_);
+    if (has_model_ && !context_.resumed) {
+      recipe_.pass_over({"trunk"});
     } else {
-      recipe_.pass_over({"model", "trunk"});
+      trunk_ = recipe_.path("trunk");
+    }
+    if (!has_model_ && !trunk_.empty() && !is_there(trunk_)) {
+      recipe_.refuse("trunk", fmt::format("{} does not exist; `hf download timm/resnet18.a1_in1k "
+                                          "model.safetensors` fetches one",
+                                          trunk_.string()));
     }
 
     data_path_ = recipe_.path("data");
@@ -136,7 +144,10 @@ class WorldModel final : public Learner {
         recipe_.refuse(
             "data",
             "the policy that --from names would collect the episodes; leave out one of the two");
+      for (const auto& [name, value] : recipe_.task_overrides())
+        fail("--set {}: this is a robot file's key, and with 'data' no task is run", name);
       recipe_.pass_over({"collect", "task"});
+      recipe_.adopt(Json::object(), system_keys());
     } else if (context_.from.empty() || (has_model_ && !context_.resumed)) {
       recipe_.refuse("data", has_model_ ? "is missing; name a file or a folder of episodes, such "
                                           "as `motoric sim --record FILE.hdf5` writes"
@@ -163,13 +174,24 @@ class WorldModel final : public Learner {
     recipe_.finish();
   }
 
+  Recipe::Names system_keys() const {
+    Recipe::Names keys;
+    for (const YamlNode& node : recipe_.keys().given()) {
+      if (!has_model_ && robot::is_at_or_below(node.key, "system")) keys.push_back(node.key);
+    }
+    return keys;
+  }
+
   void open_data(std::size_t history, std::size_t horizon, std::string system) {
     data_.emplace(data::DataSet::Source{data_path_, history, horizon, context_.out / "data",
                                         std::move(system)});
   }
 
   void make_model() {
-    open_data(architecture_->history(), architecture_->horizon(), "");
+    open_data(architecture_->history(), architecture_->horizon(),
+              collection_ ? "" : format_system(recipe_));
+    check_labels();
+    check_map();
     config_ = new_config(recipe_, options_, *data_);
     const optim::Blueprint blueprint = architecture_->draw_up(data_->columns());
     const Shape& images = data_->columns().images;
@@ -186,7 +208,8 @@ class WorldModel final : public Learner {
       import_trunk(trunk_, network_->trained(), network_->others());
     }
     config_text_ = format_config(config_);
-    carried_ = sim::read_carried_files(data_path_);
+    carried_ = sim::read_carried_files(
+        data_path_.filename() == "raw_data.hdf5" ? data_path_.parent_path() : data_path_);
   }
 
   void take_on_model() {
@@ -194,8 +217,10 @@ class WorldModel final : public Learner {
     const models::Model model = *models::describe(start, options_.settings);
     for (const std::string& doubt : model.doubts) print_note(doubt);
     const SavedConfig saved = models::world_model::find_config(start);
+    check_same_sizes(recipe_, saved);
     sizes_ = describe_sizes(start, saved, options_.settings);
     open_data(sizes_.history, sizes_.horizon, format_system(saved));
+    check_labels();
     config_ = revise_config(saved, recipe_, options_, data_->columns());
     sizes_ = describe_sizes(start, config_, {});
     network_.emplace(start, options_);
@@ -225,23 +250,47 @@ class WorldModel final : public Learner {
     if (sizes_.commands > 0) compare("commands", {columns.commands}, {sizes_.commands});
     if (sizes_.has_cameras()) compare("images", columns.images, sizes_.extero);
     if (sizes_.extero.size() == 1) compare("height maps", {columns.extero_size()}, sizes_.extero);
-
-    const Options::LossWeights& w = options_.weights;
-    if (!data_->has_labels() && w.reward + w.value + w.action > 0) {
-      fail(
-          "{}: these episodes have no rewards, values or expert's flags, so they can only adapt a "
-          "model's dynamics; give `finetune: true`, and the model with --from",
-          data_path_.string());
-    }
     if (data_->windows() < 2)
       fail("{}: has one window, and none to hold out; give more episodes", data_path_.string());
+  }
+
+  void check_labels() const {
+    const Options::LossWeights& w = options_.weights;
+    for (const auto& [column, term, weight] : {std::tuple{"reward", "reward", w.reward},
+                                               {"value", "value", w.value},
+                                               {"expert_policy_flag", "action", w.action}}) {
+      if (weight == 0 || !data_->missing_labels().contains(column)) continue;
+      fail(
+          "{}: the column '{}' is missing; add it, or set loss.weights.{} to 0, or adapt a model's "
+          "dynamics alone with `finetune: true` and --from",
+          data_->missing_labels().at(column), column, term);
+    }
+  }
+
+  void check_map() const {
+    const std::vector<data::Columns::Signal>& maps = data_->columns().extero;
+    if (maps.empty() || (maps.size() == 1 && maps[0].shape.size() == 2)) return;
+    fail(
+        "{}: a new model takes one height map, but the columns are ({}); describe extero_obs in "
+        "system.yaml as one entry with `dim: [length, width]`",
+        data_path_.string(), describe(data_->columns()));
+  }
+
+  void check_heads() const {
     for (const std::string& head : options_.heads) {
-      if (std::ranges::none_of(network_->trained().leaves(),
-                               [&](const Leaf& leaf) { return is_under(leaf.path, head); }))
+      std::vector<Leaf> leaves = network_->trained().leaves();
+      std::erase_if(leaves, [&](const Leaf& leaf) { return !is_under(leaf.path, head); });
+      if (leaves.empty()) {
         recipe_.refuse(
             "heads",
             fmt::format("no weight has '{}' in its path; `motoric inspect` lists a model's paths",
                         head));
+      }
+      if (std::ranges::none_of(leaves, std::bind_front(&Loss::reaches, &*judge_))) {
+        recipe_.refuse("heads", fmt::format("no term of the loss depends on '{}'; give its term a "
+                                            "weight, as in `loss.weights.action: 4`",
+                                            head));
+      }
     }
   }
 

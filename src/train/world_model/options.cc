@@ -47,6 +47,8 @@ Overrides read_settings(Recipe& recipe) {
     if (std::string text = recipe.text(node.key, ""); !text.empty())
       settings[node.key.substr(group.size())] = std::move(text);
   }
+  // As one value, so that a resumed run notices a setting that is added or left out.
+  recipe.adopt({{"settings", settings}}, {});
   return settings;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <exception>
 
+#include "graph/primitives/source.h"
+
 namespace motoric::train::world_model {
 namespace {
 
@@ -34,6 +36,8 @@ Loss::Loss(const Network& network, const models::SavedConfig& config, const Opti
       part_size_(
           choose_part_size(describe_sizes(network.outline(), config, {}), options.batch_size)) {
   const models::Entry entry = describe_loss(network, config, options, part_size_, pass);
+  for (const auto& [path, weight] : graph::find_weights(entry.function.results))
+    reached_.insert(path);
   const std::size_t lanes = std::min(team.size(), divide_up(options.batch_size, part_size_));
   const bool learns = pass == Pass::learning;
   if (learns) gradient_ = optim::Variables(network.trained().leaves());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "optim/routine.h"
 #include "report/metrics.h"
@@ -34,6 +35,8 @@ class Loss {
 
   /// `total`, and each weighted term.
   std::vector<std::string> terms() const;
+  /// Whether a term of some weight depends on this leaf.
+  bool reaches(const Leaf& leaf) const { return reached_.contains(join_path(leaf.path)); }
   /// While it learns, there must be a batch of them. `random` draws the dropout.
   Metrics operator()(std::size_t windows, const Fill& fill, Random& random);
 
@@ -56,6 +59,7 @@ class Loss {
   kernels::Team& team_;
   double dropout_;
   std::size_t part_size_;
+  std::set<std::string> reached_;
   std::deque<Lane> lanes_;
   optim::Variables gradient_;
 };
