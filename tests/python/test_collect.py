@@ -92,7 +92,7 @@ def test_rows_hold_the_experts_action_and_its_critics_value_of_what_followed(
     actions, flags = joined(episodes, "actions"), joined(episodes, "expert_policy_flag")[:, 0]
     clean = action_of(motoric, expert, episodes)
     np.testing.assert_allclose(actions[flags], clean[flags], atol=1e-6)
-    assert np.abs(actions).max() == 0.75
+    assert np.abs(actions).max() > 0.75  # as it was before the clip
     assert np.abs(actions - clean)[~flags].mean() > 0.5
     assert len(flags) == 1500 + sum(e["fell"] for e in episodes)
     assert {e["fell"] for e in episodes} == {0, 1}
@@ -211,7 +211,7 @@ def test_what_cannot_be_collected_is_refused(motoric, expert, tmp_path, setting,
 
 
 def test_a_record_in_hdf5_has_the_rows_of_one_in_npz(motoric, expert, tmp_path):
-    flags = "--episodes", 12, "--set", "action.clip=0.01"
+    flags = "--episodes", 12, "--set", "action.clip=0.01", "--set", "fall.cart.above=0.2"
     for name in ("steps.npz", "steps.HDF5"):
         falls = motoric.json("sim", expert, *flags, "--record", tmp_path / name)["falls"]
     episodes = episodes_of(tmp_path / "steps.HDF5")

@@ -74,7 +74,7 @@ def write_robots(path, columns):
 def with_leading_copies(columns, count):
     still = ("actions", "commands", "expert_policy_flag")
     return {
-        name: np.concatenate([np.repeat(array[:1] * (name not in still), count, 0), array])
+        name: np.insert(array, [0] * count, 0 if name in still else array[0], 0)
         for name, array in columns.items()
     }
 

@@ -141,7 +141,7 @@ def test_adapting_from_a_log_fits_the_samples_that_it_holds_out(motoric, student
     assert last["eval/physics"] < 0.1 * first["eval/physics"]
 
     np.savez(tmp_path / "log.npz", **log_of(41))
-    assert_says(motoric.error(*command(recipe, tmp_path / "run")), "holds a run with data")
+    assert_says(motoric.error(*command(recipe, tmp_path / "run")), "holds a run with other data")
 
 
 @pytest.mark.parametrize(

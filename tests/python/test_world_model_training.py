@@ -138,7 +138,7 @@ def test_dropout_and_augmentation_act_in_training_only(motoric, pretrained, tmp_
 def test_adaptation_changes_the_dynamics_alone(motoric, pretrained, logs, tmp_path):
     adapted = train(motoric, ADAPT | {"data": str(logs)}, tmp_path / "run", "--from", pretrained)
     assert int(adapted.name) == int(pretrained.name) + ADAPT["updates"]
-    before, after = (leaves_of(motoric, step / "default") for step in (pretrained, adapted))
+    before, after = (leaves_of(motoric.path, step / "default") for step in (pretrained, adapted))
     assert before.keys() == after.keys()
     changed = {path for path in before if before[path].tobytes() != after[path].tobytes()}
     assert changed == {

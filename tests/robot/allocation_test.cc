@@ -17,6 +17,8 @@ std::string every_term(std::string_view keys) {
     if (kind.name == "height_map") terms += ", x: {from: 0, to: 1, count: 3}, y: 0";
     if (std::ranges::count(kind.keys, "height") > 0) terms += ", height: 0.1";
     if (kind.name == "foot_landing") terms += ", beyond: 0.1";
+    if (kind.name == "mass") terms += ", bodies: trunk";
+    if (kind.name == "friction") terms += ", geoms: right";
     terms += "},";
   }
   return terms + "]";
@@ -38,6 +40,8 @@ TEST(ControlLoop, NoTermAllocatesOrCallsTheSystemInAStepOrAReset) {
   Readings readings = random_readings(random);
   readings.ground_height.resize(loop.robot().ground_points.size());
   readings.feet.resize(2);
+  readings.masses = {4};
+  readings.frictions = {0.5, 0.6};
 
   const auto run = [&] {
     for (int step = 0; step < 10; ++step) {

@@ -16,7 +16,9 @@ inline const Inventory inventory{.joints = {"hip", "knee", "ankle"},
                                              {"foot_pos", 8, 3}},
                                  .has_base = true,
                                  .joint_limits = {{"knee", {-1, 3}}},
-                                 .parts = {"left", "right"}};
+                                 .parts = {"left", "right"},
+                                 .bodies = {"trunk"},
+                                 .geoms = {"left", "right"}};
 
 inline const Values default_pose{0.1, 0.9, -1.8};
 

@@ -109,7 +109,7 @@ std::string format_config(const SavedConfig& config) { return to_yaml(config.val
 
 std::string format_system(const SavedConfig& config) {
   const Json values = config.values();
-  return values.contains("system") ? to_yaml(values["system"]) : "";
+  return values.contains("/system/proprio_obs"_json_pointer) ? to_yaml(values["system"]) : "";
 }
 
 }  // namespace motoric::train::world_model

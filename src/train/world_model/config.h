@@ -19,7 +19,7 @@ void check_same_sizes(const Recipe& recipe, const models::SavedConfig& saved);
 std::string format_system(const Recipe& recipe);
 
 std::string format_config(const models::SavedConfig& config);
-/// Its `system` as a document of its own; empty if it has none.
+/// Its `system` as a document of its own; empty unless it lists the observations.
 std::string format_system(const models::SavedConfig& config);
 
 }  // namespace motoric::train::world_model
