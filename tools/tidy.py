@@ -22,6 +22,8 @@ import sys
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 TIDY = "clang-tidy-19"
 CLANG = "clang++-19"
+# The build may be GCC's, and name warnings that Clang lacks.
+GCC_ONLY = "-Wno-unknown-warning-option"
 # For sources that the main build does not compile, such as a user of the installed package.
 PUBLIC_FLAGS = ["-std=c++20", f"-I{ROOT}/include"]
 
@@ -31,7 +33,7 @@ def compiler_flags(build: pathlib.Path) -> dict[pathlib.Path, list[str]]:
     flags = {}
     for unit in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(unit["command"])
-        flags[pathlib.Path(unit["file"]).resolve()] = words[1 : words.index("-o")]
+        flags[pathlib.Path(unit["file"]).resolve()] = [*words[1 : words.index("-o")], GCC_ONLY]
     return flags
 
 

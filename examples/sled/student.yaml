@@ -3,7 +3,7 @@
 family: distill
 stage: student
 task: sled
-num_epochs: 100
+num_epochs: 400
 
 # An epoch adds 16 x 8 rows to the buffer, and then takes 50 steps.
 num_envs: 16

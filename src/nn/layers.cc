@@ -60,7 +60,7 @@ namespace {
 /// The stored mean of x for each channel, or in training the batch's. Then, as in Flax,
 /// stored ← 0.99·stored + 0.01·batch.
 Value statistic(const Scope& leaf, const Value& x, Domain domain) {
-  const Value stored = leaf.read({width(x)}, domain);
+  Value stored = leaf.read({width(x)}, domain);
   Training* const training = leaf.training();
   if (training == nullptr) return stored;
   if (!training->uses_batch_statistics) {

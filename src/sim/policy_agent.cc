@@ -29,7 +29,7 @@ std::string name_entry(const Policy& policy) {
   return fmt::format("the {} entry '{}'", policy.family(), policy.entry());
 }
 
-const Policy& refuse_other_inputs(const Policy& policy, bool has_task) {
+Policy refuse_other_inputs(const Policy& policy, bool has_task) {
   std::vector<std::string> needed{policy.inputs().front().name};
   bool can_give = true;
   for (const Port& input : std::span(policy.inputs()).subspan(1)) {
@@ -96,7 +96,7 @@ PolicyAgent::PolicyAgent(const Policy& policy, const RunnerOptions& options, Tas
 
 /// A world model cuts its observation into [proprioception, height map, command] by their sizes.
 void PolicyAgent::check_order() const {
-  using Kind = robot::ObservationPart::Kind;
+  using enum robot::ObservationPart::Kind;
   const auto history = std::ranges::find(policy_.inputs(), "proprio_history", &Port::name);
   if (history == policy_.inputs().end()) return;
   const std::size_t proprio = history->shape.back().size;
@@ -105,8 +105,8 @@ void PolicyAgent::check_order() const {
   bool follows_command = false;
   for (const robot::ObservationPart& part : task_->observation_parts()) {
     const std::size_t size = element_count(part.shape);
-    const bool is_map = part.kind == Kind::height_map && size > 1;
-    const bool is_command = part.kind == Kind::command;
+    const bool is_map = part.kind == height_map && size > 1;
+    const bool is_command = part.kind == command;
     if (((is_map || is_command) && offset < proprio) || (is_map && follows_command)) {
       fail(
           "{} takes {} values of proprioception, then any height map, then the command, but the "

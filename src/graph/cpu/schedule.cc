@@ -31,9 +31,8 @@ Nodes schedule(const Function& function) {
     ready[node] = latest;
   }
 
-  std::vector<std::pair<std::size_t, std::size_t>> order;
-  for (std::size_t i = 0; i < results.size(); ++i)
-    order.emplace_back(ready[results[i].node.get()], i);
+  std::vector<std::pair<std::size_t, std::size_t>> order(results.size());
+  for (std::size_t i = 0; i < results.size(); ++i) order[i] = {ready[results[i].node.get()], i};
   std::ranges::sort(order);
   Function reordered{function.parameters};
   for (const auto& [place, i] : order) reordered.results.push_back(results[i]);
