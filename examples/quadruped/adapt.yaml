@@ -7,7 +7,7 @@ model:
   dropout: {attention: 0}
 
 training:
-  batch_size: 256
+  batch_size: 128
   max_steps: 3000
   learning_rate: 1e-3
   end_learning_rate: 2e-5

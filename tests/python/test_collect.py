@@ -229,3 +229,10 @@ def test_a_model_refuses_the_terms_in_its_experts_order(motoric, expert, tmp_pat
     collect(motoric, expert, tmp_path / "run")
     message = motoric.error("sim", tmp_path / "run", "--task", write_task(tmp_path / "task.yaml"))
     assert "the term 'command' begins at element 0" in message
+
+
+def test_a_recipe_changes_the_task_unless_the_command_does(motoric, expert, tmp_path):
+    keys = {"set": ["fall=null", "episode_steps=20"], "steps": 60}
+    episodes = collect(motoric, expert, tmp_path / "run", "--set", "episode_steps=30", **keys)
+    assert [e["num_samples"] for e in episodes] == [30, 30]
+    assert "fall" not in yaml.safe_load((tmp_path / "run/episodes/robot.yaml").read_text())

@@ -1,4 +1,4 @@
-motoric_test(train SOURCES ring_buffer_test.cc train_test.cc world_model_input_test.cc LINK motoric_train THREADED)
+motoric_test(train SOURCES ring_buffer_test.cc train_test.cc windows_test.cc world_model_input_test.cc LINK motoric_train THREADED)
 
 # What the Python tests compare with optax, Brax and Flax. They lie beside the command.
 function(motoric_replay name source)

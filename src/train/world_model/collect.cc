@@ -65,6 +65,20 @@ Overrides read_sled_settings(Recipe& recipe) {
   return given;
 }
 
+/// Those of `--set`, over those of the recipe.
+Overrides read_task_overrides(Recipe& recipe) {
+  Overrides overrides = recipe.task_overrides();
+  const std::optional<robot::Field> list = recipe.keys().find("collect.set");
+  for (const robot::Field& item : list ? list->one_or_more() : std::vector<robot::Field>()) {
+    const std::string text = item.text();
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos) item.refuse("write KEY=VALUE, as after --set");
+    overrides.emplace(trim(text.substr(0, equals)), text.substr(equals + 1));
+  }
+  recipe.adopt({{"collect.set", overrides}}, {"collect.set"});
+  return overrides;
+}
+
 /// Gaussian noise on an episode's actions, in bursts.
 class Bursts {
  public:
@@ -292,7 +306,6 @@ Json make_stamp(const Collection& collection, const Context& context) {
     if (key.starts_with("collect.")) stamp[key] = value;
   }
   stamp["sled"] = collection.sled_settings;
-  stamp["--set"] = context.recipe.task_overrides();
   stamp["task"] = collection.task.filename().string();
   if (std::error_code ignored; fs::is_regular_file(collection.task, ignored)) {
     const std::string text = read_text_file(collection.task, max_recipe_bytes);
@@ -345,6 +358,7 @@ Collection read_collection(const Context& context) {
   Recipe& recipe = context.recipe;
   Collection collection{
       .task = recipe.path("task"),
+      .task_overrides = read_task_overrides(recipe),
       .sled_settings = read_sled_settings(recipe),
       .steps = recipe.count("collect.steps", 1'000'000, 1, max_collected),
       .environments = recipe.count("collect.num_envs", 4096, 1, max_count),

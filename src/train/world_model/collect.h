@@ -13,6 +13,7 @@ struct Collection {
   };
 
   std::filesystem::path task;  ///< empty for the expert's own
+  Overrides task_overrides;    ///< of a robot file's keys
   Overrides sled_settings;
   std::uint64_t steps;
   /// Each has its own deviations of noise, and each episode is played in one of them.

@@ -118,7 +118,7 @@ CollectionTask open_robot_task(const fs::path& path, const std::optional<fs::pat
 /// With the settings that the expert was trained with, unless the recipe changes them.
 CollectionTask open_built_in_task(const Collection& collection, const Context& context,
                                   const Checkpoint& expert) {
-  Overrides keys = context.recipe.task_overrides();
+  Overrides keys = collection.task_overrides;
   keys.merge(context.recipe.given({"task"}));
   keys.insert(collection.sled_settings.begin(), collection.sled_settings.end());
   Recipe recipe({}, keys);
@@ -163,7 +163,7 @@ CollectionTask open_collection_task(const Collection& collection, const Context&
                                               expert.location().string()));
   }
   return open_robot_task(named.empty() ? *carried : collection.task, carried,
-                         context.recipe.task_overrides());
+                         collection.task_overrides);
 }
 
 }  // namespace motoric::train::world_model
