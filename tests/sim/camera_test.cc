@@ -118,10 +118,11 @@ TEST(Cameras, AMovingCameraSeesEveryShapeAsMuJoCosOwnRaysDo) {
        {"type='mesh' mesh='pyramid'", "type='hfield' hfield='bank'", "type='sphere' size='0.2'",
         "type='capsule' size='0.1 0.3'", "type='cylinder' size='0.2 0.1'",
         "type='ellipsoid' size='0.3 0.1 0.2'", "type='box' size='3 0.1 0.1'"}) {
+    const auto [yaw, roll, y, x] = std::array{random.uniform(-30, 30), random.uniform(-30, 30),
+                                              random.uniform(-0.7, 0.7), random.uniform(-1.5, 1.5)};
     scenery +=
         fmt::format("<geom {} contype='0' conaffinity='0' pos='{} {} 0.2' euler='{} 10 {}'/>",
-                    shape, random.uniform(-1.5, 1.5), random.uniform(-0.7, 0.7),
-                    random.uniform(-30, 30), random.uniform(-30, 30));
+                    shape, x, y, roll, yaw);
   }
   const auto task = make(scenery, {{"observation.depth.size", "12x20"}});
   const mjModel& model = task->scene().model();
