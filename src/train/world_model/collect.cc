@@ -89,7 +89,8 @@ class Bursts {
         noise_(deviations_.size()),
         random_(seed) {
     const std::uint64_t burst = draw(collection.burst);
-    left_ = 1 + random_.bits() % (draw(collection.pause) + burst);
+    const std::uint64_t cycle = draw(collection.pause) + burst;
+    left_ = 1 + random_.bits() % cycle;
     is_on_ = left_ <= burst;
     if (!is_on_) left_ -= burst;
   }
