@@ -25,6 +25,7 @@ enum class [[nodiscard]] Status {
   non_finite_output,  ///< the network overflowed on these inputs
   queue_full,         ///< an adapter has not yet learned from earlier samples, and drops this one
   learning_failed,    ///< an adapter has stopped learning, and its `wait` says why
+  invalid_token,      ///< a token is not a whole number within the vocabulary
 };
 
 /// A phrase for a log, in static storage.

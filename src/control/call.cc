@@ -63,14 +63,15 @@ void check_state(const CompiledPolicy& policy, const Arguments& arguments) {
       arguments.source, join(given), join(absent));
 }
 
-/// The runner tells only that some mask is invalid. This says which, and what it must be.
-void explain_invalid_mask(const CompiledPolicy& policy, const Arguments& arguments) {
+/// The runner tells only that some input breaks its rule. This says which, and what it must be.
+void explain_broken_rule(const CompiledPolicy& policy, const Arguments& arguments) {
   for (const models::Rule& rule : policy.rules) {
     const auto found = arguments.arrays.find(rule.input);
     if (found == arguments.arrays.end() ||
         rule.holds_for(found->second.floats(), found->second.shape().back()))
       continue;
-    fail("{}: input '{}' is not a valid mask; give {}", arguments.source, rule.input, rule.text);
+    fail("{}: input '{}' is not a valid {}; give {}", arguments.source, rule.input,
+         rule.breach == Status::invalid_mask ? "mask" : "prompt", rule.text);
   }
 }
 
@@ -180,7 +181,7 @@ Runner make_runner(const Policy& policy, const Arguments& arguments, std::size_t
 
 void check_step(Status status, const Policy& policy, const Arguments& arguments) {
   if (status == Status::ok) return;
-  if (status == Status::invalid_mask) explain_invalid_mask(CompiledPolicy::of(policy), arguments);
+  explain_broken_rule(CompiledPolicy::of(policy), arguments);
   fail("{}: {}; check their units against those of training", arguments.source, describe(status));
 }
 

@@ -67,6 +67,11 @@ OpenModel::OpenModel(const std::filesystem::path& path, const PolicyOptions& opt
   model = *std::move(found);
   check_present(checkpoint, model.entry(options.entry));
   const Notes notes = options.on_note ? options.on_note : print_note;
+  for (const Checkpoint& companion : model.companions) {
+    check_present(companion, model.entry(options.entry));
+    if (!options.expect.empty())
+      notes(fmt::format("the digest does not cover {}", companion.location().string()));
+  }
   for (const std::string& doubt : model.doubts) notes(doubt);
 }
 

@@ -139,7 +139,7 @@ struct Runner::Impl {
     }
     const bool is_valid =
         input.rule == nullptr || input.rule->holds_for(view(input), input.row_size(sizes));
-    return is_valid ? Status::ok : Status::invalid_mask;
+    return is_valid ? Status::ok : input.rule->breach;
   }
 
   Status step() noexcept {
@@ -183,6 +183,7 @@ const char* describe(Status status) noexcept {
     case Status::non_finite_output: return "the network overflowed on these inputs";
     case Status::queue_full: return "the adapter is behind, and dropped the sample";
     case Status::learning_failed: return "the adapter has stopped learning; its wait() says why";
+    case Status::invalid_token: return "a token is not a whole number within the vocabulary";
   }
   return "an unknown status";
 }

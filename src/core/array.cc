@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "core/bfloat16.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -74,6 +75,11 @@ Array to_float32(Array array) {
     fail("the values are {}, but must be real", dtype_name(array.dtype()));
   }
   Array result(DType::float32, array.shape());
+  if (array.dtype() == DType::bfloat16) {  // of which there may be billions
+    const auto* const narrow = reinterpret_cast<const BFloat16*>(array.bytes().data());
+    std::transform(narrow, narrow + array.size(), result.floats().begin(), widen);
+    return result;
+  }
   const std::size_t step = item_size(array.dtype());
   const std::byte* element = array.bytes().data();
   for (float& value : result.floats()) {

@@ -16,6 +16,7 @@ motoric_layer(
           cpu/lower_rows.cc
           cpu/lower_selections.cc
           cpu/memory_plan.cc
+          cpu/precompute.cc
           cpu/program.cc
           cpu/schedule.cc
           cpu/weight_store.cc

@@ -147,4 +147,9 @@ Scanned scan(const Values& carry, const Values& sequences,
 /// of its layers; threads take different ones. Hoisting is as for `scan`.
 Values map(const Values& items, const std::function<Values(const Values& some)>& body);
 
+/// The same for only those items whose `wanted` is not zero, all at once. Another item costs
+/// nothing, and gets the results of the last wanted one before it, or zeros. It has no gradient.
+Values map_where(const Value& wanted, const Values& items,
+                 const std::function<Values(const Values& some)>& body);
+
 }  // namespace motoric::graph

@@ -74,6 +74,7 @@ constexpr Isa isa{
     .blend = blend,
     .adam = adam,
     .copy_padded = copy_padded,
+    .widen = widen_all,
     .transpose = transpose,
     .maximum_over = maximum_over,
     .maximum_gradient = maximum_gradient,

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/bfloat16.h"
 #include "kernels/op.h"
 #include "kernels/rows.h"
 
@@ -119,6 +120,7 @@ struct Isa {
                std::size_t count);
   /// Copies rows, and fills the rest of each one's last vector with zeros.
   void (*copy_padded)(ConstRows from, std::size_t rows, std::size_t columns, Rows to);
+  void (*widen)(const BFloat16* from, std::size_t count, float* to);
   /// Row i of `from` becomes column i of `to`.
   void (*transpose)(ConstRows from, std::size_t rows, std::size_t columns, Rows to);
   /// The greatest value of each channel in a rectangle of pixels.

@@ -15,6 +15,8 @@ constexpr std::size_t block_depth = 512;
 // pass over it; but never so few rows that the weights' trip from memory would show.
 constexpr std::size_t block_size = 96 << 10;
 constexpr std::size_t least_block_rows = 11 * max_tile_rows;
+// Nor so few that widening them would.
+constexpr std::size_t least_narrow_block_rows = 32 * max_tile_rows;
 
 /// The columns of these panels.
 Range columns_of(const Packing& packing, Range panels) {
@@ -105,7 +107,8 @@ void prefetch_block(RowsOf<Float> block, std::size_t rows, std::size_t columns) 
 }
 
 /// Takes a block of rows through one panel, and meanwhile fetches the weights that come next.
-void multiply_block(const Packing& packing, const Product& product, Range rows, std::size_t panel) {
+void multiply_block(const Packing& packing, const Product& product, Range rows, std::size_t panel,
+                    float* scratch) {
   const Isa& isa = *packing.isa;
   const Range columns = columns_of(packing, {panel, 1});
   const std::size_t vectors = divide_up(columns.size, isa.lanes);
@@ -114,14 +117,21 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
   const DepthBlocks depths(packing.depth, product.windows);
   const Split tiles = Split::into_runs_of(max_tile_rows, rows.size);
   const bool is_far = product.rows * packing.columns > block_size;  // the result is not in L2
+  const std::size_t weight_bytes = packing.is_narrow ? sizeof(BFloat16) : sizeof(float);
 
   for (std::size_t d = 0; d < depths.count(); ++d) {
     const Range depth = depths[d];
     const bool last = d + 1 == depths.count();
+    const std::size_t first = panel * packing.panel_stride() + depth.begin * width;
     Tile tile{.columns = columns.size,
-              .weights = product.weights + panel * packing.panel_stride() + depth.begin * width,
-              .prefetch_step = divide_up(width * sizeof(float), lines * tiles.count())};
-    tile.prefetch = tile.weights + depth.size * width;
+              .weights = packing.is_narrow ? scratch : product.weights + first,
+              .prefetch =
+                  product.weights + (first + depth.size * width) * weight_bytes / sizeof(float),
+              .prefetch_step = divide_up(width * weight_bytes, lines * tiles.count())};
+    if (packing.is_narrow) {
+      isa.widen(reinterpret_cast<const BFloat16*>(product.weights) + first, depth.size * width,
+                scratch);
+    }
     const std::size_t offset = depths.shape(d, tile);
 
     for (std::size_t t = 0; t < tiles.count(); ++t) {
@@ -149,11 +159,26 @@ std::size_t Packing::panel_count() const { return divide_up(columns, isa->panel_
 std::size_t Packing::panel_stride() const { return depth * isa->panel_width() + cache_line_floats; }
 
 std::size_t Packing::size() const {
-  return depth * round_up(columns, isa->lanes) + panel_count() * cache_line_floats;
+  const std::size_t weights =
+      depth * round_up(columns, isa->lanes) + panel_count() * cache_line_floats;
+  return is_narrow ? divide_up(weights, 2) : weights;
+}
+
+std::size_t Packing::scratch_size() const {
+  return is_narrow ? block_depth * isa->panel_width() : 0;
 }
 
 void Packing::pack(const float* matrix, float* packed) const {
-  pack_rows({matrix, columns}, packed, Team::solo());
+  if (!is_narrow) return pack_rows({matrix, columns}, packed, Team::solo());
+  for (std::size_t row = 0; row < depth; ++row) {
+    for (std::size_t panel = 0; panel < panel_count(); ++panel) {
+      const Range taken = columns_of(*this, {panel, 1});
+      const std::size_t width = round_up(taken.size, isa->lanes);
+      const float* const from = matrix + row * columns + taken.begin;
+      auto* const to = reinterpret_cast<BFloat16*>(packed) + panel * panel_stride() + row * width;
+      std::fill(std::transform(from, from + taken.size, to, narrow_again), to + width, BFloat16{});
+    }
+  }
 }
 
 void Packing::pack_rows(ConstRows rows, float* packed, Team& team) const noexcept {
@@ -182,7 +207,7 @@ void matmul(const Packing& packing, const Product& product, Team& team) noexcept
   Team& workers = team_for(product.rows * packing.depth * packing.columns, team);
   const std::size_t panels = packing.panel_count();
 
-  if (product.rows == 1 && product.windows == nullptr) {
+  if (product.rows == 1 && product.windows == nullptr && !packing.is_narrow) {
     const std::size_t whole = packing.columns / packing.isa->panel_width();
     const std::size_t fewest_groups = divide_up(whole, packing.isa->row_panels);
     const Split groups(whole, std::min(whole, round_up(fewest_groups, workers.size())));
@@ -194,18 +219,18 @@ void matmul(const Packing& packing, const Product& product, Team& team) noexcept
 
   // Where the panels are too few to keep the team busy, the rows are cut finer.
   const std::size_t wanted = workers.size() == 1 ? 1 : divide_up(2 * workers.size(), panels);
-  const std::size_t block_rows = std::max(least_block_rows, block_size / packing.depth);
+  const std::size_t block_rows = std::max(packing.is_narrow ? least_narrow_block_rows : least_block_rows, block_size / packing.depth);
   const Split blocks(product.rows,
                      std::max(divide_up(product.rows, block_rows),
                               std::min(wanted, divide_up(product.rows, max_tile_rows))));
-  workers.for_each(blocks.count() * panels, [&](std::size_t task, std::size_t) {
+  workers.for_each(blocks.count() * panels, [&](std::size_t task, std::size_t thread) {
     Range rows = blocks[task / panels];
     if (product.is_symmetric) {
       const std::size_t past_diagonal = columns_of(packing, {task % panels, 1}).end();
       if (rows.begin >= past_diagonal) return;
       rows.size = std::min(rows.size, past_diagonal - rows.begin);
     }
-    multiply_block(packing, product, rows, task % panels);
+    multiply_block(packing, product, rows, task % panels, product.scratch.from(thread).data);
   });
   if (product.is_symmetric) mirror(*packing.isa, product.out, product.rows, workers);
 }

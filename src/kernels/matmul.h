@@ -15,12 +15,16 @@ struct Packing {
   const Isa* isa;
   std::size_t depth;
   std::size_t columns;
+  /// The weights were bfloat16, and are packed as such. A product widens a block of them at a time.
+  bool is_narrow = false;
 
   std::size_t panel_count() const;
-  std::size_t panel_stride() const;
-  std::size_t size() const;  ///< in floats
+  std::size_t panel_stride() const;  ///< in weights
+  std::size_t size() const;          ///< in floats
+  /// The floats that a product needs for each thread.
+  std::size_t scratch_size() const;
   void pack(const float* matrix, float* packed) const;
-  /// The same for a matrix that changes from call to call, and is given by rows or by columns.
+  /// The same for a wide matrix that changes from call to call, and is given by rows or by columns.
   void pack_rows(ConstRows rows, float* packed, Team& team) const noexcept;
   void pack_columns(ConstRows transposed, float* packed, Team& team) const noexcept;
 };
@@ -50,6 +54,7 @@ struct Product {
   /// The caller knows it to be, which saves half of the work.
   bool is_symmetric = false;
   bool adds = false;  ///< to what `out` holds, in the place of the bias
+  Rows scratch;       ///< a row for each thread, if the packing asks for any
 };
 
 /// A result is the same, bit for bit, whatever the team and (unless it is mirrored) the other rows.

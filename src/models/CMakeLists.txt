@@ -9,12 +9,20 @@ motoric_layer(
           brax/brax_ppo.cc
           distill/distill.cc
           distill/student.cc
+          foresight/correction.cc
           foresight/foresight.cc
           foresight/module.cc
           musclemimic/actor_critic.cc
           musclemimic/mlp_ppo.cc
           musclemimic/recurrent_ppo.cc
           musclemimic/residual_ppo.cc
+          pi05/config.cc
+          pi05/expert.cc
+          pi05/folders.cc
+          pi05/gemma.cc
+          pi05/pi05.cc
+          pi05/prefix.cc
+          pi05/siglip.cc
           world_model/blocks.cc
           world_model/encoder.cc
           world_model/heads.cc

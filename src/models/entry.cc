@@ -30,6 +30,10 @@ bool Rule::holds_for(std::span<const float> values, std::size_t row_size) const 
   return true;
 }
 
+bool is_mask(std::span<const float> row) {
+  return std::ranges::all_of(row, [](float value) { return value == 0 || value == 1; });
+}
+
 graph::Dim Entry::axis(const std::string& axis_name) {
   const auto index = static_cast<std::size_t>(std::ranges::find(axes, axis_name) - axes.begin());
   if (index == graph::tile_axis) fail("entry {} has more than {} named axes", name, index);

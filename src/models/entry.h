@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "motoric/policy.h"
+#include "motoric/runner.h"
 
 namespace motoric::models {
 
@@ -15,11 +15,15 @@ using Role = Port::Role;
 /// What an input's values must be, besides finite.
 struct Rule {
   std::string input;
-  bool (*holds)(std::span<const float> row);  ///< for each row along the last axis
-  std::string_view text;
+  std::function<bool(std::span<const float> row)> holds;  ///< for each row along the last axis
+  std::string text;
+  Status breach = Status::invalid_mask;
 
   bool holds_for(std::span<const float> values, std::size_t row_size) const noexcept;
 };
+
+/// Whether all are 0 or 1.
+bool is_mask(std::span<const float> row);
 
 /// One function of a model, with named inputs and outputs. It is pure: recurrent state and random
 /// draws are inputs like any other.

@@ -5,6 +5,7 @@
 #include "models/family.h"
 #include "models/foresight/foresight.h"
 #include "models/musclemimic/actor_critic.h"
+#include "models/pi05/pi05.h"
 #include "models/world_model/world_model.h"
 
 namespace motoric::models {
@@ -17,6 +18,7 @@ std::span<const Family* const> families() {
       &musclemimic::recurrent_ppo,
       &distill::distill,
       &world_model::world_model,
+      &pi05::pi05,
       &foresight::foresight,
   };
   return table;
@@ -25,7 +27,7 @@ std::span<const Family* const> families() {
 std::span<const Unsupported* const> unsupported_networks() {
   static constexpr std::array table{
       &brax::vision_network,   &musclemimic::mixture_of_experts, &world_model::third_party_port,
-      &foresight::gru_encoder, &foresight::segment_mean_reducer, &foresight::training_bundle,
+      &foresight::gru_encoder, &foresight::segment_mean_reducer, &pi05::pi0_fast,
   };
   return table;
 }

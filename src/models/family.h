@@ -22,8 +22,8 @@ struct Family {
   bool (*recognises)(const nn::Scope& root);
   /// Adds all the entries, and reads or skips every leaf.
   void (*describe)(const Source& source, Model& model);
-  /// Where its tree lies in a release that holds others too.
-  std::string_view release_folder;
+  /// Where its tree lies in a release that may hold others too; empty if `path` is none such.
+  std::filesystem::path (*find_in_release)(const std::filesystem::path& path) = nullptr;
 };
 
 /// A network that is related to a family, and that none of them runs.

@@ -66,11 +66,8 @@ const Entry& Model::entry(std::string_view name) const {
 
 std::filesystem::path tree_in_release(const std::filesystem::path& path) {
   for (const Family* family : families()) {
-    std::error_code absent;
-    if (!path.empty() && !family->release_folder.empty() &&
-        is_directory(path / family->release_folder, absent)) {
-      return path / family->release_folder;
-    }
+    if (path.empty() || family->find_in_release == nullptr) continue;
+    if (std::filesystem::path tree = family->find_in_release(path); !tree.empty()) return tree;
   }
   return path;
 }

@@ -19,6 +19,8 @@ struct Model {
   /// How far its agreement with the original is proven.
   std::string evidence;
   std::vector<Choice> settings;
+  /// Other checkpoints that some of the entries take weights from.
+  std::vector<Checkpoint> companions;
   /// What could be wrong with no error to show it.
   std::vector<std::string> doubts;
 
@@ -37,7 +39,7 @@ struct Example {
   std::function<const Array*(const std::string& name)> find;
 };
 
-/// Where a system's release holds several trees, the folder of its own; otherwise `path`.
+/// Where a system's release holds several trees, the folder of the one that acts; otherwise `path`.
 std::filesystem::path tree_in_release(const std::filesystem::path& path);
 /// Opens that.
 Checkpoint open_checkpoint(const std::filesystem::path& path, const Notes& notes);

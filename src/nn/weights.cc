@@ -3,14 +3,16 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "graph/ops.h"
+#include "graph/primitives/source.h"
 
 namespace motoric::nn {
 
 struct Weights::Branch {
   std::map<std::string, Branch, std::less<>> children;
   const Leaf* leaf = nullptr;
-  graph::Value value;  ///< once it has been read
+  /// What has been read, by the number of stacked axes and the part.
+  std::map<std::pair<std::size_t, std::size_t>, graph::Value> values;
+  std::shared_ptr<PartReader> parts;
   bool is_skipped = false;
 
   bool mentions(std::string_view text) const {
@@ -21,41 +23,27 @@ struct Weights::Branch {
 
   void list_unexplained(std::vector<std::string>& paths) const {
     if (is_skipped) return;
-    if (leaf != nullptr && !value) paths.push_back(join_path(leaf->path));
+    if (leaf != nullptr && values.empty()) paths.push_back(join_path(leaf->path));
     for (const auto& [key, child] : children) child.list_unexplained(paths);
   }
 };
 
 namespace {
 
-Array load(const Checkpoint& checkpoint, const Leaf& leaf, Domain domain) {
-  Array array = to_float32(checkpoint.read(leaf));
-  const std::span<const float> values = array.floats();
-  const auto refuse = [&](std::size_t index, std::string_view expected) {
-    fail(
-        "{}: {} holds {} at {}, but must be {}; training diverged or the file is damaged, so use "
-        "an "
-        "earlier step or another copy",
-        checkpoint.location().string(), join_path(leaf.path), values[index],
-        format_position(index, leaf.shape), expected);
-  };
-  if (const std::size_t index = find_non_finite(values); index < values.size())
-    refuse(index, "finite");
-  for (std::size_t index = 0; domain != Domain::any && index < values.size(); ++index) {
-    if (domain == Domain::not_zero && values[index] == 0) refuse(index, "other than zero");
-    if (domain == Domain::not_negative && values[index] < 0) refuse(index, "zero or more");
-  }
-  return array;
+bool ends_in_value(const Leaf& leaf) {
+  return leaf.is_empty() || (leaf.path.size() > 1 && leaf.path.back().name == "value");
 }
 
 }  // namespace
 
 Weights::Weights(Checkpoint checkpoint, Training* training)
     : checkpoint_(std::move(checkpoint)), root_(std::make_unique<Branch>()), training_(training) {
+  const std::size_t left_out = std::ranges::all_of(checkpoint_.leaves(), ends_in_value) ? 1 : 0;
   for (const Leaf& leaf : checkpoint_.leaves()) {
     if (leaf.is_empty()) continue;
     Branch* branch = root_.get();
-    for (const Key& key : leaf.path) branch = &branch->children[key.name];
+    for (const Key& key : std::span(leaf.path).first(leaf.path.size() - left_out))
+      branch = &branch->children[key.name];
     branch->leaf = &leaf;
   }
 }
@@ -85,12 +73,22 @@ Scope Scope::operator/(std::string_view key) const {
     const auto found = branch_->children.find(key);
     if (found != branch_->children.end()) child = &found->second;
   }
-  return {weights_, child, path_.empty() ? std::string(key) : fmt::format("{}/{}", path_, key)};
+  Scope below = *this;
+  below.branch_ = child;
+  below.path_ = path_.empty() ? std::string(key) : fmt::format("{}/{}", path_, key);
+  return below;
+}
+
+Scope Scope::part(std::size_t index, std::size_t count) const {
+  Scope one = *this;
+  one.stack_.push_back(count);
+  one.part_ = part_ * count + index;
+  return one;
 }
 
 bool Scope::is_array(std::size_t rank) const {
   const Leaf* const leaf = exists() ? branch_->leaf : nullptr;
-  return leaf != nullptr && leaf->byte_size() > 0 && leaf->shape.size() == rank &&
+  return leaf != nullptr && leaf->byte_size() > 0 && leaf->shape.size() == stack_.size() + rank &&
          number_kind(leaf->dtype) == NumberKind::floating;
 }
 
@@ -132,8 +130,9 @@ const Leaf& Scope::array() const {
   return leaf;
 }
 
-const Shape& Scope::shape(std::size_t rank) const {
+Shape Scope::shape(std::size_t rank) const {
   const Shape& found = array().shape;
+  rank += stack_.size();
   if (found.size() != rank) {
     refuse(fmt::format("has shape {}, but should have {} {}{}", format_shape(found), rank,
                        rank == 1 ? "axis" : "axes",
@@ -141,23 +140,35 @@ const Shape& Scope::shape(std::size_t rank) const {
                                                   "devices, save one of them alone"
                                                 : "; check that this is the right checkpoint"));
   }
-  return found;
+  return {found.begin() + static_cast<std::ptrdiff_t>(stack_.size()), found.end()};
 }
 
 graph::Value Scope::read(const Shape& expected, Domain domain) const {
-  if (shape(expected.size()) != expected) {
+  Shape whole = stack_;
+  whole.insert(whole.end(), expected.begin(), expected.end());
+  shape(expected.size());
+  const Leaf& leaf = array();
+  if (leaf.shape != whole) {
     refuse(
         fmt::format("has shape {}, but the layers around it need {}; a layer is missing, or the "
                     "checkpoint comes from a changed network",
-                    format_shape(array().shape), format_shape(expected)));
+                    format_shape(leaf.shape), format_shape(whole)));
   }
-  if (!branch_->value) {
-    branch_->value = graph::weight(path_, expected,
-                                   [checkpoint = weights_->checkpoint_, &leaf = array(), domain] {
-                                     return load(checkpoint, leaf, domain);
-                                   });
+  graph::Value& value = branch_->values[{stack_.size(), part_}];
+  if (value) return value;
+
+  graph::Constant weight(join_path(leaf.path), expected, [checkpoint = weights_->checkpoint_, &leaf,
+                                                          domain] {
+    return load_weight(checkpoint, leaf, domain);
+  });
+  weight.is_narrow = leaf.dtype == DType::bfloat16;
+  if (!stack_.empty()) {
+    if (!branch_->parts) branch_->parts = std::make_shared<PartReader>(weights_->checkpoint_, leaf);
+    weight.load = std::bind_front(&PartReader::load, branch_->parts,
+                                  part_ * element_count(expected), expected, domain);
+    weight.vouch = std::bind_front(&PartReader::finish, branch_->parts);
   }
-  return branch_->value;
+  return value = graph::apply(std::move(weight), {});
 }
 
 void Scope::skip() const {

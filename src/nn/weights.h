@@ -8,6 +8,7 @@
 
 #include "checkpoint/checkpoint.h"
 #include "graph/graph.h"
+#include "nn/stored_weight.h"
 
 namespace motoric::nn {
 
@@ -16,6 +17,7 @@ struct Training;
 
 /// A checkpoint's tree as a model reads it. It notes which leaves the model has explained, so that
 /// none is left out in silence. No array is read until a graph that needs it is compiled.
+/// Where every path ends in the key "value", as an NNX state's do, that key is left out.
 class Weights {
  public:
   /// With `training`, which must outlive this, layers act as they do while they learn.
@@ -38,13 +40,13 @@ class Weights {
   Training* training_;
 };
 
-/// What a weight's values must be, besides finite.
-enum class Domain { any, not_zero, not_negative };
-
 /// A place in the tree, which need not exist: `params / "Dense_0" / "kernel"`.
 class Scope {
  public:
   Scope operator/(std::string_view key) const;
+  /// Where the arrays here and below are stacks of `count` along their first axis, as a scanned
+  /// layer's are: one of each. Only that much of an array is ever in memory.
+  Scope part(std::size_t index, std::size_t count) const;
 
   const std::string& path() const { return path_; }
   bool exists() const { return branch_ != nullptr; }
@@ -61,7 +63,7 @@ class Scope {
   bool mentions(std::string_view text) const;
 
   /// Of the array here, which must have this rank.
-  const Shape& shape(std::size_t rank) const;
+  Shape shape(std::size_t rank) const;
   /// The array here as float32, which must have this shape.
   graph::Value read(const Shape& expected, Domain domain = Domain::any) const;
   /// The same, in whatever shape of this rank it has.
@@ -85,6 +87,8 @@ class Scope {
   Weights* weights_;
   Weights::Branch* branch_;
   std::string path_;
+  Shape stack_;           ///< the leading axes that `part` has taken
+  std::size_t part_ = 0;  ///< counts through those
 };
 
 /// "Dense_" and 3 give "Dense_3".

@@ -1,6 +1,9 @@
 // Steps that run a program of their own. Its parameters and results are pointed at the right parts
 // of the loop's buffers, so that no turn copies anything.
 
+#include <algorithm>
+#include <utility>
+
 #include "graph/cpu/lower.h"
 #include "graph/cpu/memory_plan.h"
 #include "graph/primitives/loop.h"
@@ -15,14 +18,14 @@ class Ports {
   /// axis.
   Ports(const NodePointer& loop, kernels::Range sequences, std::size_t first_stacked,
         Lowering& lowering) {
-    const auto row_size = [](const Dims& shape) { return product(without_axis(shape, 0)); };
+    const auto stride_of = [](const Dims& shape) { return product(without_axis(shape, 0)); };
     for (const Value& input : loop->inputs) {
       const bool moves = ports_.size() >= sequences.begin && ports_.size() < sequences.end();
-      ports_.push_back({lowering.dense(input), moves ? row_size(input.shape()) : 0});
+      ports_.push_back({lowering.dense(input), moves ? stride_of(input.shape()) : 0});
     }
     for (std::size_t i = 0; i < loop->shapes.size(); ++i) {
       ports_.push_back(
-          {{lowering.output({loop, i})}, i >= first_stacked ? row_size(loop->shapes[i]) : 0});
+          {{lowering.output({loop, i})}, i >= first_stacked ? stride_of(loop->shapes[i]) : 0});
     }
   }
 
@@ -31,6 +34,10 @@ class Ports {
       const auto& [operand, stride] = ports_[i];
       body.buffers[i] = const_cast<float*>(context.data(operand)) + row * stride(context.sizes);
     }
+  }
+
+  std::size_t row_size(std::size_t port, const Context& context) const {
+    return ports_[port].stride(context.sizes);
   }
 
  private:
@@ -52,6 +59,52 @@ std::size_t choose_tile(const Program& body) {
   const std::size_t per_item = (MemoryPlan(body, sizes, 1).size() - for_one) / step + 1;
   const std::size_t items = std::max<std::size_t>(budget / per_item, 1);
   return items < step ? items : items / step * step;
+}
+
+/// Copies the wanted rows together.
+void gather_wanted(std::span<const float> wanted, kernels::ConstRows rows, float* gathered) {
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i] != 0) gathered = std::copy_n(rows.from(i).data, rows.stride, gathered);
+  }
+}
+
+/// Moves `count` rows from the front to the wanted places, and repeats each up to the next.
+void spread_wanted(std::span<const float> wanted, std::size_t count, kernels::Rows rows) {
+  for (std::size_t i = wanted.size(); i-- > 0;) {
+    if (count == 0) std::fill_n(rows.from(i).data, rows.stride, 0.0F);
+    if (count > 0 && count - 1 != i)
+      std::copy_n(rows.from(count - 1).data, rows.stride, rows.from(i).data);
+    if (wanted[i] != 0) --count;
+  }
+}
+
+void lower_map_where(const NodePointer& node, Lowering& lowering) {
+  const Map& map = *node->as<Map>();
+  const Ports ports(node, {0, map.sequences}, 0, lowering);
+  std::vector<std::size_t> gathered(map.sequences);
+  for (std::size_t i = 0; i < gathered.size(); ++i)
+    gathered[i] = lowering.temporary(node->inputs[i].shape());
+  const std::size_t items = node->inputs[0].dim(0).fixed();
+  const std::size_t first_result = node->inputs.size();
+  const std::size_t results = node->shapes.size();
+  const auto body = std::make_shared<const Program>(lower(map.body, lowering.store()));
+
+  const auto run = [=](const Context& context) {
+    Frame& frame = context.frame.bodies[context.step][0];
+    ports.point(frame, 0, context);
+    const std::span<const float> wanted(frame.buffers[0], items);
+    for (std::size_t i = 0; i < gathered.size(); ++i) {
+      float* const place = context.buffer(gathered[i]);
+      gather_wanted(wanted, {std::exchange(frame.buffers[i], place), ports.row_size(i, context)},
+                    place);
+    }
+    Sizes sizes = context.sizes;
+    sizes[tile_axis] = items - static_cast<std::size_t>(std::ranges::count(wanted, 0.0F));
+    if (sizes[tile_axis] > 0) body->run(frame, sizes, context.team);
+    for (std::size_t i = first_result; i < first_result + results; ++i)
+      spread_wanted(wanted, sizes[tile_axis], {frame.buffers[i], ports.row_size(i, context)});
+  };
+  lowering.emit({.name = map.name(), .run = run, .body = body, .tile = items});
 }
 
 }  // namespace
@@ -89,6 +142,7 @@ void lower_scan(const NodePointer& node, Lowering& lowering) {
 
 void lower_map(const NodePointer& node, Lowering& lowering) {
   const Map& map = *node->as<Map>();
+  if (map.skips) return lower_map_where(node, lowering);
   const Ports ports(node, {0, map.sequences}, 0, lowering);
   const Dim count = node->inputs[0].dim(0);
   const auto body = std::make_shared<const Program>(lower(map.body, lowering.store()));
@@ -107,7 +161,7 @@ void lower_map(const NodePointer& node, Lowering& lowering) {
       body->run(frame, sizes, kernels::Team::solo());
     });
   };
-  lowering.emit({.name = map.name(), .run = run, .body = body, .tile = tile});
+  lowering.emit({.name = map.name(), .run = run, .body = body, .tile = tile, .has_frame_per_thread = true});
 }
 
 }  // namespace motoric::graph::cpu

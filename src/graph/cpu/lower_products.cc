@@ -2,6 +2,7 @@
 
 #include "graph/cpu/lower.h"
 #include "graph/primitives/matmul.h"
+#include "graph/primitives/source.h"
 #include "graph/primitives/window.h"
 #include "kernels/outer_products.h"
 #include "kernels/signal_winograd.h"
@@ -33,7 +34,8 @@ class Operands {
             .addend = addend_ ? context.rows(*addend_) : kernels::ConstRows{},
             .activation = activation_,
             .out = {context.buffer(out_), columns_},
-            .windows = windows};
+            .windows = windows,
+            .scratch = context.all_scratch()};
   }
 
  private:
@@ -51,8 +53,11 @@ struct Panels {
   const kernels::Isa* isa;
   Dim depth;
   std::size_t columns;
+  bool is_narrow;
 
-  kernels::Packing operator()(const Sizes& sizes) const { return {isa, depth(sizes), columns}; }
+  kernels::Packing operator()(const Sizes& sizes) const {
+    return {isa, depth(sizes), columns, is_narrow};
+  }
   /// Enough at any depth.
   Dim size() const {
     return depth.is_fixed() ? (*this)({}).size() : depth * kernels::Packing{isa, 1, columns}.size();
@@ -62,7 +67,7 @@ struct Panels {
 /// A constant matrix is packed when it loads, and any other by a step of its own.
 std::size_t pack(const Value& matrix, const Panels& panels, Lowering& lowering) {
   if (matrix.node->is_constant) {
-    return lowering.packed(matrix, {"panels", panels.size().fixed(),
+    return lowering.packed(matrix, {panels.is_narrow ? "narrow panels" : "panels", panels.size().fixed(),
                                     std::bind_front(&kernels::Packing::pack, panels({}))});
   }
   const std::optional<RowsOperand> turned = lowering.columns(matrix);
@@ -101,13 +106,15 @@ void lower_plain(const NodePointer& node, const RowsOperand& x,
                  std::optional<kernels::Windows> windows, Lowering& lowering) {
   const Value& matrix = node->inputs[1];
   if (!windows && suits_strassen(x.count, matrix)) return lower_strassen(node, x, lowering);
-  const Panels panels{&lowering.store().isa(), matrix.dim(0), matrix.dim(1).fixed()};
+  const Panels panels{&lowering.store().isa(), matrix.dim(0), matrix.dim(1).fixed(),
+                      !windows && stays_narrow(matrix)};
   const Operands operands(node, x, pack(matrix, panels, lowering), lowering);
-  lowering.emit({node->primitive->name(), [=](const Context& context) {
-                   kernels::matmul(panels(context.sizes),
-                                   operands.locate(context, windows ? &*windows : nullptr),
-                                   context.team);
-                 }});
+  const auto run = [=](const Context& context) {
+    kernels::matmul(panels(context.sizes), operands.locate(context, windows ? &*windows : nullptr),
+                    context.team);
+  };
+  lowering.emit({node->primitive->name(), run,
+                 [=](const Sizes& maxima) { return panels(maxima).scratch_size(); }});
 }
 
 std::size_t pack(const Value& matrix, const kernels::Winograd& winograd, Lowering& lowering) {

@@ -6,10 +6,23 @@
 #include "graph/cpu/lower.h"
 #include "graph/cpu/share.h"
 #include "graph/primitives/select.h"
+#include "graph/primitives/source.h"
 #include "graph/primitives/window.h"
 #include "kernels/top_k.h"
 
 namespace motoric::graph::cpu {
+namespace {
+
+/// A constant, dense, in bfloat16.
+Operand narrow_table(const Value& x, Lowering& lowering) {
+  const std::size_t count = product(x.shape()).fixed();
+  const auto pack = [count](const float* from, float* to) {
+    std::transform(from, from + count, reinterpret_cast<BFloat16*>(to), narrow_again);
+  };
+  return {lowering.packed(x, {"narrow", kernels::divide_up(count, 2), pack})};
+}
+
+}  // namespace
 
 void lower_iota(const NodePointer& node, Lowering& lowering) {
   const auto run = [count = node->shapes[0][0],
@@ -25,18 +38,27 @@ void lower_take(const NodePointer& node, Lowering& lowering) {
   const Dim outer = product({shape.begin(), axis});
   const Dim inner = product({axis + 1, shape.end()});
   const std::size_t length = axis->fixed();
-  const Operand x = lowering.dense(node->inputs[0]);
+  const bool is_narrow = stays_narrow(node->inputs[0]);
+  const Operand x =
+      is_narrow ? narrow_table(node->inputs[0], lowering) : lowering.dense(node->inputs[0]);
   const Operand indices = lowering.dense(node->inputs[1]);
   const std::size_t out = lowering.output({node});
 
-  const auto run = [=, count = node->inputs[1].dim(0)](const Context& context) {
-    const kernels::ConstRows rows{context.data(x), inner(context.sizes)};
+  const auto run = [=, count = node->inputs[1].dim(0),
+                    &isa = lowering.store().isa()](const Context& context) {
+    const float* const rows = context.data(x);
+    const std::size_t size = inner(context.sizes);
     float* next = context.buffer(out);
     for (std::size_t block = 0; block < outer(context.sizes); ++block) {
       for (const float index : std::span(context.data(indices), count(context.sizes))) {
         const std::size_t row =
             block * length + std::min(static_cast<std::size_t>(index), length - 1);
-        next = std::copy_n(rows.from(row).data, rows.stride, next);
+        if (is_narrow) {
+          isa.widen(reinterpret_cast<const BFloat16*>(rows) + row * size, size, next);
+        } else {
+          std::copy_n(rows + row * size, size, next);
+        }
+        next += size;
       }
     }
   };

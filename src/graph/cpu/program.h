@@ -69,8 +69,10 @@ struct Step {
   /// The floats that it needs for each thread, if any.
   std::function<std::size_t(const Sizes& maxima)> scratch_size;
   std::shared_ptr<const Program> body;
-  /// If not zero, each thread runs the body by itself, on at most this many items at a time.
+  /// If not zero, the body takes at most this many items at a time.
   std::size_t tile = 0;
+  /// Each thread runs the body by itself. Otherwise the team shares each of its steps.
+  bool has_frame_per_thread = false;
   /// In a scan's body: what it leaves in the first turn serves all the others.
   bool is_invariant = false;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/evaluate.h"
+#include "graph/primitives/source.h"
 #include "kernels/split.h"
 
 namespace motoric::graph::cpu {
@@ -27,6 +28,12 @@ kernels::Memory WeightStore::load() const {
   kernels::Memory block(size_);
   for (const auto& [value, packing, offset] : entries_) {
     packing.pack(evaluate_constant(value)->floats().data(), block.data() + offset);
+  }
+  Values all(entries_.size());
+  std::ranges::transform(entries_, all.begin(), &Entry::value);
+  for (const auto& node : sort_nodes(all)) {
+    if (const auto* source = node->as<Constant>(); source != nullptr && source->vouch)
+      source->vouch();
   }
   return block;
 }

@@ -2,6 +2,7 @@
 #include "graph/passes/passes.h"
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/reduce.h"
+#include "graph/primitives/source.h"
 #include "graph/rewrite.h"
 
 namespace motoric::graph {
@@ -52,6 +53,7 @@ Value absorb_term(const Value& x, const Value& term) {
 Value absorb_scale(const Value& x, const Value& scale) {
   if (open_product(x) == nullptr || !scale.node->is_constant || !is_row(scale, x)) return {};
   Values inputs = x.node->inputs;
+  if (stays_narrow(inputs[1])) return {};  // scaled, it would take twice the memory
   for (std::size_t i = 1; i < inputs.size(); ++i) {
     if (!inputs[i].node->is_constant) return {};
     inputs[i] = inputs[i] * scale;

@@ -49,6 +49,22 @@ Values hoist_invariants(Function& body, bool tiles_vary) {
   return invariants;
 }
 
+Values apply_map(const Values& items, bool skips, const std::function<Values(const Values&)>& body) {
+  Function function;
+  for (const Value& all : items)
+    function.parameters.push_back(parameter(with_axis(all.shape(), 0, tile())));
+  function.results = body(function.parameters);
+  const Values inputs = append(items, hoist_invariants(function, true));
+  return apply(Map({}, items.size(), skips).with_body(function), inputs);
+}
+
+void repeat_over_skipped(std::span<const float> wanted, std::span<float> rows) {
+  const std::size_t size = rows.size() / wanted.size();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (wanted[i / size] == 0) rows[i] = i < size ? 0 : rows[i - size];
+  }
+}
+
 }  // namespace
 
 Values Loop::apply_again(const Values& inputs, Substitution substitution) const {
@@ -103,6 +119,8 @@ std::shared_ptr<const Primitive> Scan::with_body(Function equivalent) const {
 
 std::vector<Dims> Map::infer(const Values& inputs) const {
   require(sequences > 0, inputs, "there are no items");
+  require(!skips || (inputs[0].shape().size() == 1 && inputs[0].dim(0).is_fixed()), inputs,
+          "it takes a flag for each of a fixed number of items");
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     require(i >= sequences || inputs[i].dim(0) == inputs[0].dim(0), inputs, "the counts differ");
     require(!is_tiled(inputs[i].shape()), inputs, "it lies inside another map");
@@ -119,12 +137,15 @@ void Map::reference(const Call& call) const {
   Sizes sizes = call.sizes;
   sizes[tile_axis] = call.inputs[0]->shape()[0];
   const std::vector<Tensor> results = evaluate(body, call.inputs, sizes);
-  for (std::size_t i = 0; i < results.size(); ++i)
+  for (std::size_t i = 0; i < results.size(); ++i) {
     std::ranges::copy(results[i]->floats(), call.out(i).begin());
+    if (skips) repeat_over_skipped(call.in(0), call.out(i));
+  }
 }
 
 // The body is run once more, on all the items at once, since a tile's values are not kept.
 Values Map::gradient(const Backward& backward) const {
+  if (skips) return Primitive::gradient(backward);
   // Values of their own stand for the inputs, of which one may depend on another.
   Values inputs;
   Values sources;
@@ -136,7 +157,7 @@ Values Map::gradient(const Backward& backward) const {
 }
 
 std::shared_ptr<const Primitive> Map::with_body(Function equivalent) const {
-  return std::make_shared<Map>(std::move(equivalent), sequences);
+  return std::make_shared<Map>(std::move(equivalent), sequences, skips);
 }
 
 Scanned scan(const Values& carry, const Values& sequences,
@@ -158,12 +179,13 @@ Scanned scan(const Values& carry, const Values& sequences,
 }
 
 Values map(const Values& items, const std::function<Values(const Values& some)>& body) {
-  Function function;
-  for (const Value& all : items)
-    function.parameters.push_back(parameter(with_axis(all.shape(), 0, tile())));
-  function.results = body(function.parameters);
-  const Values inputs = append(items, hoist_invariants(function, true));
-  return apply(Map({}, items.size()).with_body(function), inputs);
+  return apply_map(items, false, body);
+}
+
+Values map_where(const Value& wanted, const Values& items,
+                 const std::function<Values(const Values& some)>& body) {
+  return apply_map(append({wanted}, items), true,
+                   [&](const Values& some) { return body({some.begin() + 1, some.end()}); });
 }
 
 }  // namespace motoric::graph

@@ -40,15 +40,17 @@ struct Scan final : Loop {
 /// Its inputs are the arrays of items, and then values that all items share. The body takes and
 /// gives arrays whose first axis is the tile axis.
 struct Map final : Loop {
-  Map(Function its_body, std::size_t its_sequences)
-      : Loop(std::move(its_body)), sequences(its_sequences) {}
-  std::string name() const override { return "map"; }
+  Map(Function its_body, std::size_t its_sequences, bool it_skips)
+      : Loop(std::move(its_body)), sequences(its_sequences), skips(it_skips) {}
+  std::string name() const override { return skips ? "map where" : "map"; }
   std::vector<Dims> infer(const Values& inputs) const override;
   void reference(const Call& call) const override;
   std::shared_ptr<const Primitive> with_body(Function equivalent) const override;
   Values gradient(const Backward& backward) const override;
 
   std::size_t sequences;
+  /// The first array says which items are wanted, as `map_where` describes.
+  bool skips;
 };
 
 }  // namespace motoric::graph

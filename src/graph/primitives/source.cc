@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "graph/ops.h"
 #include "graph/primitives/loop.h"
+#include "graph/primitives/rearrange.h"
 
 namespace motoric::graph {
 
@@ -18,6 +19,15 @@ void Iota::reference(const Call& call) const {
 
 std::shared_ptr<const Primitive> Iota::resized(const Resizing& sizes) const {
   return std::make_shared<Iota>(count.resized(sizes));
+}
+
+bool stays_narrow(const Value& x) {
+  constexpr std::size_t least = 1 << 16;  // fewer stay in cache, where widening would only cost time
+  const Node* node = x.node.get();
+  while (node->as<View>() != nullptr) node = node->inputs[0].node.get();
+  const auto* const source = node->as<Constant>();
+  return x.node->is_constant && source != nullptr && source->is_narrow &&
+         product(x.shape()).fixed() >= least;
 }
 
 Value parameter(Dims shape) { return apply(Parameter(std::move(shape)), {}); }

@@ -27,7 +27,15 @@ struct Constant final : Primitive {
   std::string label;
   Shape shape;
   std::function<Array()> load;
+  /// All its values are bfloat16's, so half the bytes can hold them.
+  bool is_narrow = false;
+  /// For a part of a stored array, whose checks need all of it: once a program has loaded the parts
+  /// that it needs, this throws if they cannot be trusted. It may be empty.
+  std::function<void()> vouch;
 };
+
+/// Whether x is a view of a narrow constant, and so large that memory is to keep it narrow.
+bool stays_narrow(const Value& x);
 
 /// [0, 1, …]
 struct Iota final : Primitive {

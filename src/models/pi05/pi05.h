@@ -1,0 +1,10 @@
+#pragma once
+
+#include "models/family.h"
+
+namespace motoric::models::pi05 {
+
+extern const Family pi05;
+extern const Unsupported pi0_fast;
+
+}  // namespace motoric::models::pi05
