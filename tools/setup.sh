@@ -83,7 +83,8 @@ for job; do
     build)
       install_packages g++ cmake ninja-build ccache pkg-config python3-venv libhwy-dev libzstd-dev \
         zlib1g-dev nlohmann-json3-dev libyaml-cpp-dev libmsgpack-cxx-dev libzip-dev libssl-dev \
-        libxxhash-dev libcli11-dev libfmt-dev libgif-dev libosmesa6 libhdf5-dev libturbojpeg0-dev
+        libxxhash-dev libcli11-dev libfmt-dev libgif-dev libosmesa6 libhdf5-dev libturbojpeg0-dev \
+        libboost-dev libsentencepiece-dev
       # Debian's MuJoCo is too old. Its makers' wheel holds the C library and the headers.
       install_wheel mujoco $mujoco_version
       install_wheel musclemimic-models $body_version ||

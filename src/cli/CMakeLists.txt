@@ -10,13 +10,15 @@ add_executable(
   inspect_outline.cc
   main.cc
   run.cc
+  serve.cc
   sim.cc
   train.cc
   tree_view.cc
   verify.cc)
 motoric_configure(motoric_cli)
 motoric_expose_headers(motoric_cli cli)
-target_link_libraries(motoric_cli PRIVATE motoric_control motoric_sim motoric_train CLI11::CLI11)
+target_link_libraries(motoric_cli PRIVATE motoric_control motoric_serve motoric_sim motoric_train
+                                          CLI11::CLI11)
 set_target_properties(motoric_cli PROPERTIES OUTPUT_NAME motoric RUNTIME_OUTPUT_DIRECTORY
                                                                  ${PROJECT_BINARY_DIR})
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS

@@ -65,6 +65,7 @@ Command diff_command();
 Command run_command();
 Command bench_command();
 Command sim_command();
+Command serve_command();
 Command train_command();
 
 /// What every command that opens a model takes.

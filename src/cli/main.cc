@@ -103,9 +103,9 @@ int report(std::string_view problem, int status) {
 }
 
 int dispatch(int argc, char** argv) {
-  const std::vector<Command> commands{inspect_command(), run_command(),     bench_command(),
-                                      sim_command(),     train_command(),   verify_command(),
-                                      diff_command(),    convert_command(), seal_command()};
+  const std::vector<Command> commands{
+      inspect_command(), run_command(),    bench_command(), sim_command(),     serve_command(),
+      train_command(),   verify_command(), diff_command(),  convert_command(), seal_command()};
   CLI::App app("Runs and trains robot policies from JAX, straight from their checkpoints.",
                "motoric");
   app.set_version_flag("--version", "motoric " MOTORIC_VERSION);

@@ -21,13 +21,6 @@ struct Close {
 };
 using File = std::unique_ptr<std::FILE, Close>;
 
-void append_utf8(std::string& text, char32_t code) {
-  const unsigned tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  constexpr std::array<unsigned, 4> marks{0x00, 0xc0, 0xe0, 0xf0};
-  text += static_cast<char>(marks[tail] | code >> (6 * tail));
-  for (unsigned i = tail; i-- > 0;) text += static_cast<char>(0x80U | (code >> (6 * i) & 0x3fU));
-}
-
 std::string from_utf16(std::string_view bytes, bool big_endian) {
   const auto unit = [&](std::size_t at) -> char32_t {
     const auto first = static_cast<unsigned char>(bytes[at]);

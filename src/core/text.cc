@@ -81,6 +81,13 @@ std::optional<T> parse_whole(std::string_view text) {
 std::string printable(std::string_view text) { return escape(text, false); }
 std::string printable_lines(std::string_view text) { return escape(text, true); }
 
+void append_utf8(std::string& text, char32_t code) {
+  const unsigned tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  constexpr std::array<unsigned, 4> marks{0x00, 0xc0, 0xe0, 0xf0};
+  text += static_cast<char>(marks[tail] | code >> (6 * tail));
+  for (unsigned i = tail; i-- > 0;) text += static_cast<char>(0x80U | (code >> (6 * i) & 0x3fU));
+}
+
 std::string lower_case(std::string_view text) {
   std::string result(text);
   for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;

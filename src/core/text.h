@@ -14,6 +14,8 @@ std::string printable(std::string_view text);
 /// The same for a message of several lines: line feeds stay.
 std::string printable_lines(std::string_view text);
 
+void append_utf8(std::string& text, char32_t code);
+
 std::string lower_case(std::string_view text);
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -123,11 +123,11 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
     const Range depth = depths[d];
     const bool last = d + 1 == depths.count();
     const std::size_t first = panel * packing.panel_stride() + depth.begin * width;
-    Tile tile{.columns = columns.size,
-              .weights = packing.is_narrow ? scratch : product.weights + first,
-              .prefetch =
-                  product.weights + (first + depth.size * width) * weight_bytes / sizeof(float),
-              .prefetch_step = divide_up(width * weight_bytes, lines * tiles.count())};
+    Tile tile{
+        .columns = columns.size,
+        .weights = packing.is_narrow ? scratch : product.weights + first,
+        .prefetch = product.weights + (first + depth.size * width) * weight_bytes / sizeof(float),
+        .prefetch_step = divide_up(width * weight_bytes, lines * tiles.count())};
     if (packing.is_narrow) {
       isa.widen(reinterpret_cast<const BFloat16*>(product.weights) + first, depth.size * width,
                 scratch);
@@ -219,7 +219,8 @@ void matmul(const Packing& packing, const Product& product, Team& team) noexcept
 
   // Where the panels are too few to keep the team busy, the rows are cut finer.
   const std::size_t wanted = workers.size() == 1 ? 1 : divide_up(2 * workers.size(), panels);
-  const std::size_t block_rows = std::max(packing.is_narrow ? least_narrow_block_rows : least_block_rows, block_size / packing.depth);
+  const std::size_t block_rows = std::max(
+      packing.is_narrow ? least_narrow_block_rows : least_block_rows, block_size / packing.depth);
   const Split blocks(product.rows,
                      std::max(divide_up(product.rows, block_rows),
                               std::min(wanted, divide_up(product.rows, max_tile_rows))));

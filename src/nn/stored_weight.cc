@@ -6,8 +6,8 @@ namespace motoric::nn {
 namespace {
 
 /// `stored` is the leaf's elements from `first` on.
-Array checked_floats(Array stored, std::size_t first, const Checkpoint& checkpoint, const Leaf& leaf,
-                     Domain domain) {
+Array checked_floats(Array stored, std::size_t first, const Checkpoint& checkpoint,
+                     const Leaf& leaf, Domain domain) {
   Array array = to_float32(std::move(stored));
   const std::span<const float> values = array.floats();
   const auto refuse = [&](std::size_t index, std::string_view expected) {

@@ -157,10 +157,10 @@ graph::Value Scope::read(const Shape& expected, Domain domain) const {
   graph::Value& value = branch_->values[{stack_.size(), part_}];
   if (value) return value;
 
-  graph::Constant weight(join_path(leaf.path), expected, [checkpoint = weights_->checkpoint_, &leaf,
-                                                          domain] {
-    return load_weight(checkpoint, leaf, domain);
-  });
+  graph::Constant weight(join_path(leaf.path), expected,
+                         [checkpoint = weights_->checkpoint_, &leaf, domain] {
+                           return load_weight(checkpoint, leaf, domain);
+                         });
   weight.is_narrow = leaf.dtype == DType::bfloat16;
   if (!stack_.empty()) {
     if (!branch_->parts) branch_->parts = std::make_shared<PartReader>(weights_->checkpoint_, leaf);

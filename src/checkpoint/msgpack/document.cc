@@ -17,6 +17,8 @@ namespace {
 /// a container claims.
 class Builder : public msgpack::null_visitor {
  public:
+  explicit Builder(MsgpackGuard guard) : guard_(guard) {}
+
   MsgpackValue result() && { return std::move(levels_.front().front()); }
 
   bool visit_nil() { return add({}); }
@@ -49,13 +51,12 @@ class Builder : public msgpack::null_visitor {
 
  private:
   bool add(MsgpackValue value) {
-    // A leaf has a key, and containers above it.
-    if (++count_ > 4 * limits::leaves + 2 * limits::tree_depth) limits::leaves.refuse("its tree");
+    guard_(++count_, 0);
     levels_.back().push_back(std::move(value));
     return true;
   }
   bool enter() {
-    limits::tree_depth.check(levels_.size(), "its tree");
+    guard_(count_, levels_.size());
     levels_.emplace_back();
     return true;
   }
@@ -65,6 +66,7 @@ class Builder : public msgpack::null_visitor {
     return members;
   }
 
+  MsgpackGuard guard_;
   /// The members so far of each open container, under a list that receives the result.
   std::vector<std::vector<MsgpackValue>> levels_{1};
   std::size_t count_ = 0;
@@ -82,7 +84,15 @@ const MsgpackValue* MsgpackValue::find(std::string_view key) const {
 }
 
 MsgpackValue parse_msgpack(std::string_view bytes) {
-  Builder builder;
+  return parse_msgpack(bytes, [](std::size_t values, std::size_t depth) {
+    // A leaf has a key, and containers above it.
+    if (values > 4 * limits::leaves + 2 * limits::tree_depth) limits::leaves.refuse("its tree");
+    limits::tree_depth.check(depth, "its tree");
+  });
+}
+
+MsgpackValue parse_msgpack(std::string_view bytes, MsgpackGuard guard) {
+  Builder builder(guard);
   std::size_t end = 0;
   if (!msgpack::parse(bytes.data(), bytes.size(), end, builder)) {
     malformed("it is cut short: its msgpack value goes on past {} bytes", bytes.size());

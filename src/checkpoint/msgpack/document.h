@@ -38,7 +38,12 @@ struct MsgpackValue {
   const MsgpackValue* find(std::string_view key) const;
 };
 
-/// `bytes` must be exactly one value. Throws Malformed, or Unsupported past the limits.
+/// Is told how many values have been read, and how deep the next lies. It throws to refuse them.
+using MsgpackGuard = void (*)(std::size_t values, std::size_t depth);
+
+/// `bytes` must be exactly one value. Throws Malformed, or what the guard does.
+MsgpackValue parse_msgpack(std::string_view bytes, MsgpackGuard guard);
+/// The same within a checkpoint's limits, past which it throws Unsupported.
 MsgpackValue parse_msgpack(std::string_view bytes);
 
 }  // namespace motoric

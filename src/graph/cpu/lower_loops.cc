@@ -161,7 +161,8 @@ void lower_map(const NodePointer& node, Lowering& lowering) {
       body->run(frame, sizes, kernels::Team::solo());
     });
   };
-  lowering.emit({.name = map.name(), .run = run, .body = body, .tile = tile, .has_frame_per_thread = true});
+  lowering.emit(
+      {.name = map.name(), .run = run, .body = body, .tile = tile, .has_frame_per_thread = true});
 }
 
 }  // namespace motoric::graph::cpu

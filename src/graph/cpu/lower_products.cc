@@ -67,8 +67,9 @@ struct Panels {
 /// A constant matrix is packed when it loads, and any other by a step of its own.
 std::size_t pack(const Value& matrix, const Panels& panels, Lowering& lowering) {
   if (matrix.node->is_constant) {
-    return lowering.packed(matrix, {panels.is_narrow ? "narrow panels" : "panels", panels.size().fixed(),
-                                    std::bind_front(&kernels::Packing::pack, panels({}))});
+    return lowering.packed(matrix,
+                           {panels.is_narrow ? "narrow panels" : "panels", panels.size().fixed(),
+                            std::bind_front(&kernels::Packing::pack, panels({}))});
   }
   const std::optional<RowsOperand> turned = lowering.columns(matrix);
   const RowsOperand source = turned ? *turned : lowering.rows(matrix);

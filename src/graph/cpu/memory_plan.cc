@@ -67,7 +67,8 @@ MemoryPlan::MemoryPlan(const Program& program, const Sizes& maxima, std::size_t 
     if (!step.body) continue;
     Sizes inner = maxima;
     if (step.tile > 0) inner[tile_axis] = step.tile;
-    const MemoryPlan& body = bodies_.emplace_back(*step.body, inner, step.has_frame_per_thread ? 1 : threads);
+    const MemoryPlan& body =
+        bodies_.emplace_back(*step.body, inner, step.has_frame_per_thread ? 1 : threads);
     blocks.push_back({program.buffers.size() + i, frame_count(step) * body.size(), i, i});
   }
   scratch_offset_ = place(blocks);

@@ -16,7 +16,9 @@ class MemoryPlan {
   Frame make_frame(const Program& program, float* arena, float* weights) const;
 
  private:
-  std::size_t frame_count(const Step& loop) const { return loop.has_frame_per_thread ? threads_ : 1; }
+  std::size_t frame_count(const Step& loop) const {
+    return loop.has_frame_per_thread ? threads_ : 1;
+  }
 
   std::size_t threads_;
   std::vector<std::size_t> offsets_;  ///< of the buffers, and then of the steps' bodies

@@ -49,7 +49,8 @@ Values hoist_invariants(Function& body, bool tiles_vary) {
   return invariants;
 }
 
-Values apply_map(const Values& items, bool skips, const std::function<Values(const Values&)>& body) {
+Values apply_map(const Values& items, bool skips,
+                 const std::function<Values(const Values&)>& body) {
   Function function;
   for (const Value& all : items)
     function.parameters.push_back(parameter(with_axis(all.shape(), 0, tile())));

@@ -22,7 +22,8 @@ std::shared_ptr<const Primitive> Iota::resized(const Resizing& sizes) const {
 }
 
 bool stays_narrow(const Value& x) {
-  constexpr std::size_t least = 1 << 16;  // fewer stay in cache, where widening would only cost time
+  constexpr std::size_t least =
+      1 << 16;  // fewer stay in cache, where widening would only cost time
   const Node* node = x.node.get();
   while (node->as<View>() != nullptr) node = node->inputs[0].node.get();
   const auto* const source = node->as<Constant>();

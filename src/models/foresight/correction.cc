@@ -35,10 +35,11 @@ Dims Correction::token_shape(const Dim& batch) const {
 void Correction::expect_sizes(std::size_t hidden, std::size_t expert, std::size_t actions) const {
   const auto expect = [&](std::string_view what, std::size_t own, std::size_t needed) {
     if (own == needed) return;
-    params_.refuse(fmt::format(
-        "is a correction module for {} of width {}, but the policy's have {}; give the one that was "
-        "trained with it, or --set correction=none",
-        what, own, needed));
+    params_.refuse(
+        fmt::format("is a correction module for {} of width {}, but the policy's have {}; give the "
+                    "one that was "
+                    "trained with it, or --set correction=none",
+                    what, own, needed));
   };
   expect("hidden states", hidden_size(), hidden);
   expect("expert's rows", token_size(), expert);

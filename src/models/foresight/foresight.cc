@@ -32,7 +32,9 @@ const Unsupported gru_encoder{
 
 const Unsupported segment_mean_reducer{
     "a future correction module with a segment-mean reducer (it has no token_reducer)",
-    [](const nn::Scope& root) { return find_variant(root / "params") == segment_mean_reducer.what; },
+    [](const nn::Scope& root) {
+      return find_variant(root / "params") == segment_mean_reducer.what;
+    },
 };
 
 }  // namespace motoric::models::foresight

@@ -22,7 +22,9 @@ Value embed_time(const Value& t, std::size_t size) {
   return concatenate({sin(angles), cos(angles)}, -1);
 }
 
-Value all_present(const Value& rows) { return broadcast_to(scalar(1), without_axis(rows.shape(), -1)); }
+Value all_present(const Value& rows) {
+  return broadcast_to(scalar(1), without_axis(rows.shape(), -1));
+}
 
 /// Each block of queries attends to the valid keys up to its own end, and the last ends with them.
 Value attend_by_blocks(const Value& q, const KeysAndValues& context, const Value& valid,

@@ -61,7 +61,9 @@ class Pi {
     Scope params = source.root / "params" / "wm";
     const std::filesystem::path beside =
         foresight::module_in_release(policy_folder(source.checkpoint).parent_path());
-    const std::string fallback = params.exists() ? "bundled" : beside.empty() ? "none" : beside.string();
+    const std::string fallback = params.exists()  ? "bundled"
+                                 : beside.empty() ? "none"
+                                                  : beside.string();
     const std::string place = source.settings.text({"correction", std::nullopt, fallback});
     if (place != "bundled") params.skip();
     if (lower_case(place) == "none") {
@@ -69,9 +71,8 @@ class Pi {
       return;
     }
     if (place != "bundled") {
-      model_.companions.push_back(Checkpoint::open(place, [&](std::string_view note) {
-        model_.doubt(std::string(note));
-      }));
+      model_.companions.push_back(
+          Checkpoint::open(place, [&](std::string_view note) { model_.doubt(std::string(note)); }));
       outside_ = std::make_unique<Weights>(model_.companions.back());
       params = outside_->root() / "params";
     }
@@ -81,7 +82,8 @@ class Pi {
     }
     module_.emplace(params, source.settings, model_);
     const Gemma expert(paligemma_ / "llm", "_1");
-    module_->expect_sizes(Gemma(paligemma_ / "llm", "").row_size(), expert.row_size(), action_size_);
+    module_->expect_sizes(Gemma(paligemma_ / "llm", "").row_size(), expert.row_size(),
+                          action_size_);
   }
 
   Value state_input(Entry& entry) const {
@@ -145,7 +147,8 @@ class Pi {
 
   void describe_encode(Entry& entry) {
     const Observation observation = observation_inputs(entry);
-    encoded_ = read_observation(paligemma_, observation, module_ ? is_corrected_input(entry) : Value());
+    encoded_ =
+        read_observation(paligemma_, observation, module_ ? is_corrected_input(entry) : Value());
     entry.output("keys", encoded_.cache.k);
     entry.output("values", encoded_.cache.v);
     entry.output("valid", encoded_.valid);
@@ -179,7 +182,7 @@ class Pi {
   Scope policy_;
   Scope paligemma_;
   Config config_;
-  std::size_t action_size_;  ///< to which states are padded too
+  std::size_t action_size_;           ///< to which states are padded too
   std::unique_ptr<Weights> outside_;  ///< a module that is a checkpoint of its own
   std::optional<foresight::Correction> module_;
   std::string absence_;  ///< why there is none

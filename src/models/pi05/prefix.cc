@@ -66,7 +66,8 @@ class PrefixModel {
     // An absent camera's view is black, and so always has the same rows.
     const Value is_lit = greater(sum(flatten(observation_.images, 1), -1), 0);
     const Value lit = encode_where(is_lit * maximum(observation_.image_mask, is_corrected_));
-    const Value black = cpu::precompute(encode, zeros(with_axis(observation_.images.shape(), 0, 1)));
+    const Value black =
+        cpu::precompute(encode, zeros(with_axis(observation_.images.shape(), 0, 1)));
     return reshape(where(reshape(is_lit, {view_count, 1, 1}), lit, black), shape);
   }
 

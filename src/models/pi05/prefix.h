@@ -22,7 +22,8 @@ struct Prefix {
 };
 
 /// Masked rows reach no action, and are left out. But the correction module reads them too, so they
-/// and `hidden` are computed for the samples that `is_corrected` [batch] marks, which may be absent.
+/// and `hidden` are computed for the samples that `is_corrected` [batch] marks, which may be
+/// absent.
 Prefix read_observation(const nn::Scope& paligemma, const Observation& observation,
                         const graph::Value& is_corrected = {});
 

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace motoric::openpi {
+
+/// Between a robot's units and the model's, column by column. Nothing is clipped.
+struct Scaling {
+  /// y = (x − origin) / radius + at_origin
+  std::vector<double> origins;
+  std::vector<double> radii;
+  double at_origin = 0;
+
+  std::size_t size() const { return origins.size(); }
+  /// A column that has no statistics stays as it is.
+  double normalise(std::size_t column, double value) const;
+  double restore(std::size_t column, double value) const;
+};
+
+struct Statistics {
+  Scaling state;
+  Scaling actions;
+};
+
+/// Reads a norm_stats.json. π0.5 takes the 1st and 99th percentiles to ±1, and π0 takes the mean
+/// and the deviation to 0 and 1.
+Statistics read_statistics(const std::filesystem::path& file, bool by_quantiles);
+
+}  // namespace motoric::openpi

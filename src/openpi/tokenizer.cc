@@ -1,0 +1,78 @@
+#include "openpi/tokenizer.h"
+
+#include <sentencepiece_processor.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/error.h"
+#include "core/file.h"
+#include "core/text.h"
+
+namespace motoric::openpi {
+namespace {
+
+constexpr std::size_t max_tokenizer_bytes = 64 << 20;
+
+/// Without what Python's `strip` takes from the ends.
+std::string_view strip(std::string_view text) {
+  static constexpr std::array<std::string_view, 29> spaces{
+      " ",      "\t",     "\n",       "\v",     "\f",     "\r",     "\x1c",   "\x1d",
+      "\x1e",   "\x1f",   "\xc2\x85", "\u00a0", "\u1680", "\u2000", "\u2001", "\u2002",
+      "\u2003", "\u2004", "\u2005",   "\u2006", "\u2007", "\u2008", "\u2009", "\u200a",
+      "\u2028", "\u2029", "\u202f",   "\u205f", "\u3000"};
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : spaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+/// 256 bins from −1 to 1, the last of which has no upper end. Below them is −1.
+std::string bin_of(double value) {
+  return std::to_string(static_cast<int>(std::clamp(std::floor(value * 128) + 128, -1.0, 255.0)));
+}
+
+}  // namespace
+
+Tokenizer::Tokenizer(const std::filesystem::path& file)
+    : processor_(std::make_shared<sentencepiece::SentencePieceProcessor>()) {
+  const std::string bytes = read_file(file, max_tokenizer_bytes);
+  if (!processor_->LoadFromSerializedProto(bytes).ok() || processor_->bos_id() < 0) {
+    fail(
+        "{}: is not a SentencePiece model with a token that begins a text; download "
+        "paligemma_tokenizer.model again, and not a tokenizer.json",
+        file.string());
+  }
+}
+
+std::size_t Tokenizer::vocabulary_size() const {
+  return static_cast<std::size_t>(processor_->GetPieceSize());
+}
+
+std::vector<int> Tokenizer::encode(std::string_view prompt, std::span<const double> state) const {
+  std::string text(strip(prompt));
+  std::ranges::replace_if(text, [](char c) { return c == '_' || c == '\n'; }, ' ');
+
+  std::vector<int> ids{processor_->bos_id()};
+  const auto append = [&](const std::string& part) {
+    std::vector<int> more;
+    if (!processor_->Encode(part, &more).ok()) fail("the prompt cannot be tokenised");
+    ids.insert(ids.end(), more.begin(), more.end());
+  };
+  if (state.empty()) {
+    append(text);
+    append("\n");
+  } else {
+    std::vector<std::string> bins(state.size());
+    std::ranges::transform(state, bins.begin(), bin_of);
+    append(fmt::format("Task: {}, State: {};\nAction: ", text, join(bins, " ")));
+  }
+  return ids;
+}
+
+}  // namespace motoric::openpi

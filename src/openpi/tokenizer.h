@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace sentencepiece {
+class SentencePieceProcessor;
+}
+
+namespace motoric::openpi {
+
+/// Turns a task's description into PaliGemma's tokens, as openpi does.
+class Tokenizer {
+ public:
+  /// Throws unless the file is a SentencePiece model.
+  explicit Tokenizer(const std::filesystem::path& file);
+
+  std::size_t vocabulary_size() const;
+
+  /// If `state` is not empty, it is normalised and not padded, and is spelled out in the prompt.
+  /// The result is neither cut nor padded.
+  std::vector<int> encode(std::string_view prompt, std::span<const double> state) const;
+
+ private:
+  std::shared_ptr<sentencepiece::SentencePieceProcessor> processor_;
+};
+
+}  // namespace motoric::openpi
