@@ -14,6 +14,10 @@ add_executable(training_step training_step.cc)
 motoric_configure(training_step)
 target_link_libraries(training_step PRIVATE motoric_train)
 
+add_executable(request_rate request_rate.cc)
+motoric_configure(request_rate)
+target_link_libraries(request_rate PRIVATE motoric_core raw_client)
+
 if(MOTORIC_BUILD_CLI)
   add_executable(muscle_environment muscle_environment.cc)
   motoric_configure(muscle_environment)

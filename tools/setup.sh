@@ -94,6 +94,7 @@ for job; do
       install_packages libgtest-dev ffmpeg python3-venv iproute2
       install_venv judges
       install_venv orbax
+      install_venv openpi
       install_venv brax
       ;;
     lint) install_packages clang-19 clang-tidy-19 clang-format-19 ;;

@@ -1,6 +1,6 @@
 add_library(fuzz_targets STATIC bundle.cc targets.cc)
 motoric_configure(fuzz_targets)
-target_link_libraries(fuzz_targets PUBLIC motoric_checkpoint)
+target_link_libraries(fuzz_targets PUBLIC motoric_serve motoric_openpi)
 
 # It is compiled with the tests too, so that it is linted.
 add_library(fuzz_entry OBJECT entry.cc)
@@ -14,7 +14,7 @@ endif()
 
 if(MOTORIC_BUILD_FUZZERS)
   add_custom_target(fuzzers)
-  foreach(name ocdbt zarr msgpack numpy metadata folder)
+  foreach(name ocdbt zarr msgpack numpy metadata folder request)
     add_executable(fuzz_${name})
     target_link_libraries(fuzz_${name} PRIVATE fuzz_entry)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=${MOTORIC_SANITIZE},fuzzer)

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Write the fuzzers' sound seeds, from the reader's fixtures, TensorStore and `motoric convert`.
 
-Most are uncompressed, since a mutation of compressed bytes seldom gets past the decoder.
+Most are uncompressed, since a mutation of compressed bytes seldom gets past the decoder. Run it
+with PYTHONPATH=tests.
 """
 
 import io
@@ -15,6 +16,8 @@ from typing import Any
 
 import numpy as np
 import tensorstore as ts
+
+from reference.protocol import pack
 
 HERE = Path(__file__).resolve().parent
 FIXTURES = HERE.parent / "fixtures"
@@ -171,6 +174,26 @@ def folder_seeds() -> Seeds:
     yield "run", bundle(older | files_of(CHECKPOINTS / "sharded_zarr3", "checkpoint_10/default/"))
 
 
+def request_seeds() -> Seeds:
+    image, actions = np.ones((2, 4, 3), np.uint8), np.ones((4, 2), np.float32)
+    libero = {"observation/image": image, "observation/wrist_image": image.T[:, :2] / 2}
+    libero |= {"observation/state": np.ones(8, "<f2")}
+    rounds = {"enabled": True, "num_rounds": 2, "overlap": 1, "delta_t": 1.0}
+    rounds |= {"adaptive_kappa": np.True_, "prev_chunk_tail": actions[:1].tolist()}
+    corrections = {
+        "single": {"action_prefix": actions[:2], "prefix_mask": [True, False], "delta_t": 1},
+        "rounds": {"wm_seed_chunk": actions, "wm_multi_rollout": rounds},
+    }
+    for name, asked in corrections.items():
+        yield name, pack(libero | {"prompt": "go", "openpi/async": asked | {"use_world_model": 1}})
+    cameras = ["observation/exterior_image_1_left", "observation/wrist_image_left"]
+    joints = {"observation/joint_position": [0] * 7, "observation/gripper_position": np.float32(1)}
+    yield "droid", pack(dict.fromkeys(cameras, image) | joints | {"prompt": np.array("é")})
+    views = {"image": {"base_0_rgb": image}, "image_mask": {"base_0_rgb": True}}
+    yield "generic", pack(views | {"state": [1.0], "tokenized_prompt": np.arange(3)})
+    yield "entry", pack({"obs": np.ones(3, ">f4"), "reset": True})
+
+
 def main() -> None:
     for seeds in [
         ocdbt_seeds,
@@ -179,6 +202,7 @@ def main() -> None:
         numpy_seeds,
         metadata_seeds,
         folder_seeds,
+        request_seeds,
     ]:
         folder = HERE / "seeds" / seeds.__name__.removesuffix("_seeds")
         folder.mkdir(parents=True, exist_ok=True)

@@ -26,6 +26,8 @@
 #include "checkpoint/orbax/tree_metadata.h"
 #include "checkpoint/safetensors/file.h"
 #include "checkpoint/zarr/stored_array.h"
+#include "openpi/resize.h"
+#include "serve/openpi_request.h"
 
 namespace motoric::fuzz {
 namespace {
@@ -198,16 +200,42 @@ bool fuzz_folder(std::string_view input, const fs::path& scratch) {
   });
 }
 
+/// A message to the server, as each kind of service reads it.
+bool fuzz_request(std::string_view input, const fs::path& /*scratch*/) {
+  return any_accepts([&] {
+    const MsgpackValue document = serve::parse_request(input);
+    const serve::Fields request(document);
+    for (const std::string_view key : request.keys())
+      any_accepts([&] { to_float32(request.array(key)); }, [&] { request.text(key); });
+    const auto observe = [&](openpi::Robot robot) {
+      return [&request, robot] {
+        for (const Array& image : serve::read_observation(request, robot).images) {
+          if (image.size() > 0) openpi::resize_with_pad(image, 8);
+        }
+      };
+    };
+    any_accepts([&] {
+      const auto asked = serve::read_correction(request, 4, 2);
+      require(!asked || !asked->schedule || asked->actions.size() == 8, "a seed is a whole chunk");
+    });
+    using enum openpi::Robot;
+    if (!any_accepts(observe(libero), observe(droid), observe(generic),
+                     [&] { request.array("obs"); }))
+      fail("refused");
+  });
+}
+
 }  // namespace
 
 std::span<const Target> targets() {
-  static constexpr std::array<Target, 6> table{{
+  static constexpr std::array<Target, 7> table{{
       {"ocdbt", fuzz_ocdbt},
       {"zarr", fuzz_zarr},
       {"msgpack", fuzz_msgpack},
       {"numpy", fuzz_numpy},
       {"metadata", fuzz_metadata},
       {"folder", fuzz_folder},
+      {"request", fuzz_request},
   }};
   return table;
 }

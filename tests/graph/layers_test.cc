@@ -1,6 +1,7 @@
 // Convolution, pooling, attention and maps, and the passes that serve them, against the references.
 
 #include "graph/passes/passes.h"
+#include "graph/primitives/source.h"
 #include "random_graphs.h"
 #include "support/support.h"
 
@@ -206,6 +207,39 @@ TEST_F(Layers, AMapHoistsWhatItsItemsShareAndTakesThemInTiles) {
   EXPECT_EQ(executable.program.step_names(), (Names{"matmul+bias", "matmul+bias", "map"}));
   EXPECT_LT(executable.program.steps.back().tile, 13);
   expect_equal_to_reference(function, {13}, {1}, random);
+}
+
+TEST_F(Layers, AnItemThatIsNotWantedGetsTheResultOfTheLastThatIs) {
+  const Value items = parameter({6, 8});
+  const auto twice = [](const Values& some) { return Values{2 * some[0]}; };
+  const Value some = map_where(constant({5}, {0, 1, 0, 0, 1}), {iota(5)}, twice)[0];
+  EXPECT_TRUE(std::ranges::equal(evaluate_constant(some)->floats(), std::array{0, 2, 2, 2, 8}));
+
+  for (const double threshold : {-9.0, -0.5, 0.0, 0.5, 9.0}) {
+    const Value draws = parameter({6});
+    const Values results = map_where(greater(draws, threshold), {items}, [&](const Values& rows) {
+      return Values{tanh(matmul(rows[0], random_weight({8, 3}, random))), rows[0]};
+    });
+    expect_equal_to_reference({{items, draws}, results}, {}, {}, random);
+  }
+}
+
+TEST_F(Layers, BFloat16WeightsTakeHalfTheRoomAndLoseNothing) {
+  // Deeper than one block, and no multiple of any panel.
+  const Shape shape{531, 125};
+  std::vector<float> values = test::normal_values(element_count(shape), random);
+  for (float& value : values) value = widen(narrow_again(value / 20));
+  Constant stored("w", shape, [&] { return Array::from_floats(shape, values); });
+  stored.is_narrow = true;
+  const Value narrow = apply(std::move(stored), {});
+
+  const Value x = parameter({batch, 531});
+  const auto layer = [&](const Value& w) {
+    return Function{{x}, {tanh(matmul(x, w) + 1), take(w, 530 * greater(sum(x, 1), 0), 0)}};
+  };
+  expect_equal_to_reference(layer(narrow), {7}, {1}, random);
+  EXPECT_LT(cpu::compile(layer(narrow)).weights.size(),
+            0.51 * cpu::compile(layer(constant(shape, values))).weights.size());
 }
 
 TEST_F(Layers, AMapInsideAMapIsRefused) {

@@ -26,10 +26,20 @@ def ask_brax(requests: Sequence[Sequence[object]]) -> Any:
     return _ask("brax_judge.py", "brax", requests)
 
 
-def _ask(judge: str, environment: str, requests: Sequence[Sequence[object]]) -> Any:
+def ask_openpi(*arguments: object) -> Any:
+    """What openpi_judge.py prints."""
+    return _ask("openpi_judge.py", "openpi", [], arguments)
+
+
+def _ask(
+    judge: str,
+    environment: str,
+    requests: Sequence[Sequence[object]],
+    arguments: Sequence[object] = (),
+) -> Any:
     script = pathlib.Path(__file__).with_name(judge)
     text = json.dumps([[str(word) for word in request] for request in requests])
-    command = [str(python_of(environment)), "-P", str(script)]
+    command = [str(python_of(environment)), "-P", str(script), *map(str, arguments)]
     done = subprocess.run(command, input=text, capture_output=True, text=True, timeout=900)
     if done.returncode != 0:
         raise RuntimeError(done.stderr)

@@ -67,6 +67,15 @@ class Model(nn.Module):
         """Where the checkpoint's tree keeps the leaf that Flax knows by `path`."""
         return path
 
+    def entries_to_cover(self) -> tuple[str, ...]:
+        return self.covering_entries or self.entries
+
+    def fan_in(self, path: tuple[str, ...], shape: tuple[int, ...]) -> int | None:
+        """How many products are summed for each output, if the leaf is a matrix."""
+        if path[-1] != "kernel":
+            return None
+        return shape[0] if path[-2] in ("query", "key", "value") else math.prod(shape[:-1])
+
 
 def saved_tree(model: Model, weights: Tree) -> Tree:
     leaves = flatten_dict(weights)
@@ -115,21 +124,20 @@ def weights_read(model: Model, entry: str, weights: Tree, inputs: Arrays) -> Tre
 def random_weights(model: Model, seed: int = 0) -> Tree:
     """Weights for all entries. Unlike an initialiser's zeros and ones, they hide no mistake."""
     shapes: dict[tuple[str, ...], Any] = {}
-    for entry in model.covering_entries or model.entries:
+    for entry in model.entries_to_cover():
         shapes |= weight_shapes(model, entry, random_inputs(model, entry))
     rng = np.random.default_rng(seed)
-    leaves = {path: _random_leaf(path, leaf.shape, rng) for path, leaf in sorted(shapes.items())}
+    leaves = {p: _random_leaf(model, p, leaf.shape, rng) for p, leaf in sorted(shapes.items())}
     return dict(unflatten_dict(leaves))
 
 
 def _random_leaf(
-    path: tuple[str, ...], shape: tuple[int, ...], rng: np.random.Generator
+    model: Model, path: tuple[str, ...], shape: tuple[int, ...], rng: np.random.Generator
 ) -> npt.NDArray[np.float32]:
     """Scaled by the leaf's role, so that activations stay near unit size at any depth."""
     uniform = rng.uniform(-1, 1, shape)
-    if path[-1] == "kernel":
-        splits_heads = path[-2] in ("query", "key", "value")
-        values = uniform * math.sqrt(3 / (shape[0] if splits_heads else math.prod(shape[:-1])))
+    if fan_in := model.fan_in(path, shape):
+        values = uniform * math.sqrt(3 / fan_in)
     elif {"scale", "var", "std"} & set(path):
         values = 1 + 0.5 * uniform
     elif path[-1] == "count":
