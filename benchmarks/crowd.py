@@ -1,7 +1,7 @@
 """Many clients of one recurrent policy, each of which checks every action that it gets."""
 
 import asyncio
-from collections.abc import Callable
+import time
 
 import jax
 import numpy as np
@@ -22,14 +22,15 @@ class Crowd:
         unroll = jax.jit(entry_function(model, "unroll"))
         self._actions = np.asarray(unroll(weights, {"obs": self._observations})["action"])
 
-    def play(self, server: Server, goes_on: Callable[[], bool]) -> int:
-        """All play once, and again while `goes_on`. Gives how many answers were checked."""
+    def play(self, server: Server, seconds: float) -> int:
+        """All play once, and again until the time is up. Gives how many answers were right."""
+        end = time.monotonic() + seconds
 
         async def client(index: int) -> int:
             answers = 0
             async with connect(server.url, proxy=None, open_timeout=60) as socket:
                 await socket.recv()
-                while answers == 0 or goes_on():
+                while answers == 0 or time.monotonic() < end:
                     for step, obs in enumerate(self._observations[index]):
                         await socket.send(pack({"obs": obs, "reset": step == 0}))
                         error = unpack(await socket.recv())["action"] - self._actions[index, step]

@@ -20,7 +20,9 @@ from work import Count, Work, dense_work, foresight_work, plan_work, student_wor
 M = TypeVar("M", bound=Model)
 
 
-def cached_checkpoint(model: Model, cache: pathlib.Path) -> pathlib.Path:
+def cached_checkpoint(
+    model: M, cache: pathlib.Path, weights: Callable[[M], Tree] = random_weights
+) -> pathlib.Path:
     """A whole checkpoint, written once for each model and version of the reference code."""
     digest = hashlib.sha256(repr(model).encode())
     for source in sorted(pathlib.Path(__file__).parents[1].glob("tests/reference/**/*.py")):
@@ -29,7 +31,7 @@ def cached_checkpoint(model: Model, cache: pathlib.Path) -> pathlib.Path:
     if not folder.exists():
         draft = folder.with_suffix(".partial")
         shutil.rmtree(draft, ignore_errors=True)
-        model.save(random_weights(model), draft).rename(folder)
+        model.save(weights(model), draft).rename(folder)
         shutil.rmtree(draft, ignore_errors=True)
     return folder
 

@@ -224,7 +224,7 @@ TEST_F(Layers, AnItemThatIsNotWantedGetsTheResultOfTheLastThatIs) {
   }
 }
 
-TEST_F(Layers, BFloat16WeightsTakeHalfTheRoomAndLoseNothing) {
+TEST_F(Layers, BFloat16WeightsStayNarrowAndLoseNothing) {
   // Deeper than one block, and no multiple of any panel.
   const Shape shape{531, 125};
   std::vector<float> values = test::normal_values(element_count(shape), random);
@@ -234,12 +234,10 @@ TEST_F(Layers, BFloat16WeightsTakeHalfTheRoomAndLoseNothing) {
   const Value narrow = apply(std::move(stored), {});
 
   const Value x = parameter({batch, 531});
-  const auto layer = [&](const Value& w) {
-    return Function{{x}, {tanh(matmul(x, w) + 1), take(w, 530 * greater(sum(x, 1), 0), 0)}};
-  };
-  expect_equal_to_reference(layer(narrow), {7}, {1}, random);
-  EXPECT_LT(cpu::compile(layer(narrow)).weights.size(),
-            0.51 * cpu::compile(layer(constant(shape, values))).weights.size());
+  const Value rows = take(narrow, 530 * greater(sum(x, 1), 0), 0);
+  expect_equal_to_reference({{x}, {tanh(matmul(x, narrow) + 1), rows}}, {7}, {1}, random);
+  EXPECT_TRUE(stays_narrow(narrow));
+  EXPECT_FALSE(stays_narrow(2 * narrow));
 }
 
 TEST_F(Layers, AMapInsideAMapIsRefused) {

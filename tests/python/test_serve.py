@@ -74,7 +74,7 @@ def test_two_hundred_clients_keep_their_own_states(motoric, tmp_path):
     policy = saved(RECURRENT, tmp_path)
     crowd = Crowd(RECURRENT, policy.weights, 200)
     with serving(motoric.path, policy.path) as server:
-        answers = crowd.play(server, goes_on=lambda: False)
+        answers = crowd.play(server, seconds=0)
         metrics = server.metrics()
     assert answers == 200 * EPISODE_STEPS == metrics["motoric_requests_total ok"]
     assert metrics["motoric_request_seconds_bucket +Inf"] == answers

@@ -32,7 +32,10 @@ def resize_with_pad(image: Array, side: int) -> Array:
 @functools.cache
 def small_tokenizer() -> bytes:
     """Of 300 pieces, trained with the settings of PaliGemma's."""
-    lines = ["pick up the black bowl and place it on the plate", "Task: open the drawer, State: 12;"]
+    lines = [
+        "pick up the black bowl and place it on the plate",
+        "Task: open the drawer, State: 12;",
+    ]
     file = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(lines), model_writer=file, model_type="bpe", vocab_size=300,

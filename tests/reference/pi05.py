@@ -262,7 +262,10 @@ class Pi05(Model):
 
         def matrices(*shape: int, name: str = "w") -> Tree:
             lora = "lora" if name == "w" else f"{name}_lora"
-            factors = {f"{lora}_a": (*shape[:-1], rank), f"{lora}_b": (*shape[:-2], rank, shape[-1])}
+            factors = {
+                f"{lora}_a": (*shape[:-1], rank),
+                f"{lora}_b": (*shape[:-2], rank, shape[-1]),
+            }
             return {name: shape} | (factors if rank else {})
 
         attn = {f"attn_vec_einsum{suffix}": matrices(self.heads, size, width)}

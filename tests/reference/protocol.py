@@ -22,7 +22,12 @@ def pack(message: Mapping[str, object]) -> bytes:
     def describe(x: Any) -> dict[bytes, object]:
         if isinstance(x, np.generic):
             return {b"__npgeneric__": True, b"data": x.item(), b"dtype": x.dtype.str}
-        return {b"__ndarray__": True, b"data": x.tobytes(), b"dtype": x.dtype.str, b"shape": x.shape}
+        return {
+            b"__ndarray__": True,
+            b"data": x.tobytes(),
+            b"dtype": x.dtype.str,
+            b"shape": x.shape,
+        }
 
     return bytes(msgpack.packb(message, default=describe))
 
