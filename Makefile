@@ -38,7 +38,7 @@ test: ## Run the C++ and Python tests
 	@$(call configure,test)
 	ninja -C build -j$(JOBS)
 	$(CTEST) build
-	$(JUDGES) -m pytest
+	$(JUDGES) -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist loadfile
 
 lint: ## Check format, clang-tidy, ruff and mypy
 	@tools/setup.sh build test mpi lint
