@@ -125,7 +125,9 @@ class EntryService final : public Service {
         call.inputs[i] = read_input(request, ports[i], call.sizes);
     }
     Session& session = *exchange.session;
-    if (request.flag("reset")) session.state.clear();
+    // An entry with such an input resets by itself, at the steps that it names.
+    if (std::ranges::count(ports, "reset", &Port::name) == 0 && request.flag("reset"))
+      session.state.clear();
     session.state.resize(ports.size());
     for (std::size_t i = 0; i < ports.size(); ++i) {
       if (call.inputs[i].size() == 0)

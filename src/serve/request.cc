@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <numeric>
 
 #include "checkpoint/bytes/faults.h"
 #include "checkpoint/numpy/typestr.h"
@@ -65,7 +65,11 @@ Array unpack(const Packed& packed) {
   if (!type || number_kind(type->dtype) == NumberKind::complex)
     malformed("has the type '{}', but must be real numbers", excerpt(packed.type));
   const std::size_t item = item_size(type->dtype);
-  if (element_count(packed.shape) * item != packed.data.size()) {
+  const auto times = [](double bytes, std::size_t size) {
+    return bytes * static_cast<double>(size);
+  };
+  if (std::accumulate(packed.shape.begin(), packed.shape.end(), static_cast<double>(item), times) !=
+      static_cast<double>(packed.data.size())) {
     malformed("has {} bytes, which is not {} of {}", packed.data.size(), format_shape(packed.shape),
               dtype_name(type->dtype));
   }

@@ -107,7 +107,7 @@ def test_images_are_resized_as_pillow_does_bit_for_bit(motoric, tmp_path):
 )
 @example(prompt=" a ", state=[-1.0, -1e-9, -1e-30, 0.0, 127 / 128, 1.0])
 def test_prompts_are_tokenised_as_openpi_does(motoric, tmp_path_factory, prompt, state):
-    file = tmp_path_factory.getbasetemp() / TOKENIZER
+    file = tmp_path_factory.getbasetemp() / "small.model"
     file.write_bytes(small_tokenizer())
     ids = probe(motoric, "tokens", file, prompt, *state).split()
     assert [*map(int, ids)] == tokenize(prompt, state)

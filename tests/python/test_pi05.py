@@ -119,13 +119,13 @@ def test_an_input_out_of_its_range_is_refused(refusal, bundle, name, value, caus
 
 
 def spoil(tree):
-    tree["PaliGemma"]["llm"]["layers"]["mlp"]["linear"][1, 2, 3] = np.nan
+    tree["PaliGemma"]["llm"]["layers"]["mlp"]["linear"][0, 2, 3] = np.nan
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (spoil, r"mlp/linear holds nan at \[1, 2, 3\]"),
+        (spoil, r"mlp/linear holds nan at \[0, 2, 3\]"),
         (lambda tree: tree.pop("action_in_proj"), "π0-FAST"),
         (lambda tree: tree["PaliGemma"]["llm"]["layers"]["mlp"].pop("linear_lora_b"), "lora_b"),
         (lambda tree: tree["action_in_proj"].update(lora_a=np.ones(2)), "action_in_proj/lora_a"),

@@ -56,14 +56,12 @@ def test_an_entry_takes_and_gives_its_arrays_by_name(motoric, tmp_path, model, e
 
 
 def test_the_planner_draws_its_own_noise_and_each_connection_has_its_own(motoric, tmp_path):
-    policy, ports = saved(BLIND, tmp_path), random_inputs(BLIND, "plan")
+    policy = saved(BLIND, tmp_path)
+    request = {"obs": np.ones(BLIND.proprio_size + BLIND.command_size)}
 
     def plans():
         with serving(motoric.path, policy.path, *set_flags(BLIND.unsaved_settings())) as server:
-            with server.connect() as client:
-                roles = {name: port["role"] for name, port in client.metadata["inputs"].items()}
-            request = {name: ports[name][0] for name in roles if roles[name] == "required"}
-            return [server.infer(request)["actions"] for _ in range(2)]
+            return [server.infer(request)["action"] for _ in range(2)]
 
     first, second = plans()
     assert (first != second).any()

@@ -23,7 +23,10 @@ TOKENIZER = "paligemma_tokenizer.model"
 def resize_with_pad(image: Array, side: int) -> Array:
     ratio = max(image.shape[:2]) / side
     height, width = (int(size / ratio) for size in image.shape[:2])
-    smaller = PIL.Image.fromarray(image).resize((width, height), PIL.Image.Resampling.BILINEAR)
+    smaller = PIL.Image.fromarray(image)
+    # The width goes first, as in Pillow 12. Pillow 13 starts with the height of a narrow image.
+    for size in (width, len(image)), (width, height):
+        smaller = smaller.resize(size, PIL.Image.Resampling.BILINEAR)
     square = PIL.Image.new("RGB", (side, side))
     square.paste(smaller, ((side - width) // 2, (side - height) // 2))
     return np.asarray(square)

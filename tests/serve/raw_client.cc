@@ -56,7 +56,9 @@ std::string RawClient::frame(std::string_view payload, Opcode opcode, bool is_la
   const std::size_t size = payload.size();
   const std::size_t length_bytes = size < 126 ? 0 : size < 65'536 ? 2 : 8;
   std::string bytes{static_cast<char>(static_cast<int>(opcode) + (is_last ? 128 : 0)),
-                    static_cast<char>(128 + (size < 126 ? size : size < 65'536 ? 126 : 127))};
+                    static_cast<char>(128 + (size < 126      ? size
+                                             : size < 65'536 ? 126
+                                                             : 127))};
   for (std::size_t i = length_bytes; i-- > 0;) bytes += static_cast<char>(size >> (8 * i));
   return bytes.append(4, '\0').append(payload);
 }

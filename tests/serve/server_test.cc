@@ -216,24 +216,24 @@ TEST_F(Serving, SlowClientsAreCutOff) {
   start();
   const auto stalled = connect();
   stalled->write(request(1).substr(0, 9));
-  const auto headed = connect();
-  headed->write(RawClient::frame("", Opcode::binary, false));
   const auto deaf = connect();
   deaf->write(RawClient::frame(Reply().number("n", 1).count("padding", 24 << 20).bytes()));
   RawClient shy(server->port());
   shy.write("GET / HT");
 
   expect_error(*stalled, "must arrive within 1 s");
-  expect_error(*headed, "must arrive within 1 s");
   EXPECT_EQ(shy.read().opcode, Opcode::end);
-  await(R"(motoric_refusals_total{reason="slow"} 4)");
+  await(R"(motoric_refusals_total{reason="slow"} 3)");
 }
 
 TEST_F(Serving, SilenceEndsAConnectionUnlessItsCallIsUnderWay) {
   options.limits.idle_seconds = 1;
   start();
   const auto busy = occupy();
+  const auto headed = connect();
+  headed->write(RawClient::frame("", Opcode::binary, false));
   expect_error(*connect(), "silent for 1 s");
+  expect_error(*headed, "silent for 1 s");
   echo.hold(false);
   EXPECT_EQ(answer(*busy), 0);
 }
@@ -297,7 +297,8 @@ TEST(Admission, TakesOnlyTheWholeKey) {
   const Admission admission("sesame", {});
   for (const char* good : {"Api-Key sesame", "api-key  sesame", "Bearer sesame"})
     EXPECT_TRUE(admission.is_authorised(good)) << good;
-  for (const char* bad : {"", "sesame", "Api-Key", "Api-Key sesam", "Api-Key Sesame", "Basic sesame"})
+  for (const char* bad :
+       {"", "sesame", "Api-Key", "Api-Key sesam", "Api-Key Sesame", "Basic sesame"})
     EXPECT_FALSE(admission.is_authorised(bad)) << bad;
 }
 
