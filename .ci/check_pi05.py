@@ -30,8 +30,8 @@ def check_preprocessing(probe: Path, folder: Path, scratch: Path) -> None:
 
     tokenizer = folder.parent / "serve/files/tokenizer.model"
     for case in fixture["prompts"]:
-        command = [probe, "tokens", tokenizer, case["prompt"], *map(str, case["state"] or [])]
-        ids = [*map(int, subprocess.check_output(command).split())]
+        command = [probe, "tokens", tokenizer, case["prompt"], *(case["state"] or [])]
+        ids = [*map(int, subprocess.check_output([*map(str, command)]).split())]
         assert ids[: case["max_token_len"]] == case["tokens"][: case["valid"]], case["prompt"]
     print(f"PASS {len(images)} images and {len(fixture['prompts'])} prompts")
 

@@ -174,7 +174,7 @@ def denoise(
     w: Tree, prefix: Prefix, state: jax.Array, mu: jax.Array | None, noise: jax.Array, steps: int
 ) -> jax.Array:
     dt = np.float32(-1 / steps)
-    times = np.cumsum([1, *[dt] * (steps - 1)], dtype=np.float32)
+    times = jnp.asarray(np.cumsum(np.append(1, np.full(steps - 1, dt)), dtype=np.float32))
     return jax.lax.scan(
         lambda x, t: (x + dt * velocity(w, prefix, state, mu, x, t), None), noise, times
     )[0]
@@ -381,4 +381,4 @@ class Pi05(Model):
 def views(rng: np.random.Generator, shape: tuple[int, ...]) -> npt.NDArray[Any]:
     """Some are black, as an absent camera's is."""
     is_lit = rng.random((*shape[:2], 1, 1, 1)) < 0.7
-    return rng.integers(0, 256, shape, np.uint8) * is_lit
+    return np.asarray(rng.integers(0, 256, shape, np.uint8) * is_lit)
