@@ -97,9 +97,18 @@ void print_as_text(const Checkpoint& a, const Checkpoint& b, const Comparison& c
              format_count(comparison.differences.size()));
 }
 
+Checkpoint open_only_tree(const std::string& path) {
+  const std::vector<std::filesystem::path> trees = models::trees_in_release(path);
+  if (trees.size() > 1) {
+    fail("{}: holds several trees; compare one at a time, such as {} or {}", path,
+         trees[0].string(), trees[1].string());
+  }
+  return Checkpoint::open(trees.front(), print_note);
+}
+
 void diff(const DiffArguments& arguments) {
-  const Checkpoint a = models::open_checkpoint(arguments.a, print_note);
-  const Checkpoint b = models::open_checkpoint(arguments.b, print_note);
+  const Checkpoint a = open_only_tree(arguments.a);
+  const Checkpoint b = open_only_tree(arguments.b);
   const Comparison comparison = compare(a, b);
   if (const auto& nodes = comparison.unmatched_empty_nodes; !nodes.empty()) {
     print_note(

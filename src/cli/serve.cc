@@ -10,14 +10,18 @@ namespace {
 
 struct ServeArguments : ModelArguments {
   std::string entry;
-  std::string key_file;
+  std::vector<std::string> key_files;  ///< so that an empty name differs from none
   std::vector<std::string> origins;
   serve::ServiceOptions service;
   serve::ServerOptions server;
 };
 
 void run_server(ServeArguments& arguments) {
-  arguments.server.admission = {serve::read_api_key(arguments.key_file), arguments.origins};
+  const std::vector<std::string>& files = arguments.key_files;
+  if (files.size() > 1 || (files.size() == 1 && files[0].empty()))
+    fail("--api-key-file must name one file; check that a variable for it is set");
+  arguments.server.admission = {serve::read_api_key(files.empty() ? "" : files[0]),
+                                arguments.origins};
   arguments.service.policy = arguments.policy_options(arguments.entry);
   arguments.service.threads = arguments.threads;
   serve::Server server(arguments.server);
@@ -55,7 +59,7 @@ Command serve_command() {
           {"--host", "ADDRESS", "Where to listen; 0.0.0.0 is every interface", &server.host},
           {"--port", "N", "0 takes any that is free", Count{&server.port, 0, 65535}},
           {"--api-key-file", "FILE", "Holds the key that clients must send; or set MOTORIC_API_KEY",
-           &arguments->key_file},
+           &arguments->key_files},
           {"--allow-origin", "URL", "Let pages from there connect. May be repeated",
            &arguments->origins},
           {"--sample", "", "Sample actions, in place of their mean", &arguments->service.sample},

@@ -84,8 +84,10 @@ void print_as_text(const TreeReport& tree) {
 }
 
 void run_verify(const VerifyArguments& arguments) {
-  const Verification found =
-      verify(models::tree_in_release(arguments.path), print_note, !arguments.expect.empty());
+  const std::vector<std::filesystem::path> paths = models::trees_in_release(arguments.path);
+  Verification found = verify(paths.front(), print_note, !arguments.expect.empty());
+  for (const std::filesystem::path& other : std::span(paths).subspan(1))
+    std::ranges::copy(verify(other, print_note).trees, std::back_inserter(found.trees));
   const std::vector<std::string> faults = find_faults(found, arguments);
   if (arguments.json) {
     print_as_json(found, faults.empty());

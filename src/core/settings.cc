@@ -7,6 +7,13 @@
 
 namespace motoric {
 
+std::string announce_guess(const Choice& choice) {
+  return fmt::format(
+      "{0} is not saved with the checkpoint, so {1} is assumed; --set {0}=... changes or confirms "
+      "it",
+      choice.name, choice.value);
+}
+
 UnknownSetting::UnknownSetting(const std::string& unknown_name,
                                std::vector<std::string> known_names)
     : Error(fmt::format("there is no setting '{}'; {}", unknown_name,

@@ -38,6 +38,9 @@ struct Choice {
   std::string file;  ///< for a saved value
 };
 
+/// The note for a value that was guessed.
+std::string announce_guess(const Choice& choice);
+
 /// Thrown for an override that nothing asked for. It carries the names that were asked for, so that
 /// a caller with settings of its own can widen the suggestion.
 class UnknownSetting : public Error {

@@ -33,11 +33,7 @@ Model describe_as(const Family& family, const Source& source, const nn::Weights&
 
   model.settings = source.settings.choices();
   for (const Choice& choice : model.settings) {
-    if (choice.source != Choice::Source::guess) continue;
-    model.doubt(fmt::format(
-        "{0} is not saved with the checkpoint, so {1} is assumed; --set {0}=... changes "
-        "or confirms it",
-        choice.name, choice.value));
+    if (choice.source == Choice::Source::guess) model.doubt(announce_guess(choice));
   }
   return model;
 }
@@ -64,16 +60,18 @@ const Entry& Model::entry(std::string_view name) const {
   fail("{} has no entry '{}'; {}", family, name, suggest(name, names));
 }
 
-std::filesystem::path tree_in_release(const std::filesystem::path& path) {
+std::vector<std::filesystem::path> trees_in_release(const std::filesystem::path& path) {
+  std::vector<std::filesystem::path> trees;
   for (const Family* family : families()) {
     if (path.empty() || family->find_in_release == nullptr) continue;
-    if (std::filesystem::path tree = family->find_in_release(path); !tree.empty()) return tree;
+    if (std::filesystem::path tree = family->find_in_release(path); !tree.empty())
+      trees.push_back(std::move(tree));
   }
-  return path;
+  return trees.empty() ? std::vector{path} : trees;
 }
 
 Checkpoint open_checkpoint(const std::filesystem::path& path, const Notes& notes) {
-  return Checkpoint::open(tree_in_release(path), notes);
+  return Checkpoint::open(trees_in_release(path).front(), notes);
 }
 
 std::optional<Model> recognise(const Checkpoint& checkpoint) {

@@ -39,9 +39,9 @@ struct Example {
   std::function<const Array*(const std::string& name)> find;
 };
 
-/// Where a system's release holds several trees, the folder of the one that acts; otherwise `path`.
-std::filesystem::path tree_in_release(const std::filesystem::path& path);
-/// Opens that.
+/// The folders of the trees in a system's release, with the one that acts first; otherwise `path`.
+std::vector<std::filesystem::path> trees_in_release(const std::filesystem::path& path);
+/// Opens the first of those.
 Checkpoint open_checkpoint(const std::filesystem::path& path, const Notes& notes);
 
 /// Only the family and its summary, which the tree's paths alone decide.

@@ -50,7 +50,8 @@ struct Pipeline::Loaded {
   static Loaded from(const std::filesystem::path& path, const PolicyOptions& options) {
     const auto [checkpoint, model] = open_without_surroundings(path, options);
     Settings settings(options.settings);
-    Surroundings around = read_surroundings(checkpoint, model, settings);
+    Surroundings around = read_surroundings(checkpoint, model, settings,
+                                            options.on_note ? options.on_note : print_note);
     const bool has_module = std::ranges::count(model.entries, "correct", &models::Entry::name) > 0;
     const models::Entry* const correction = has_module ? &model.entry("correct") : nullptr;
     Loaded loaded{std::move(around), CompiledPolicy::compile(model, model.entry("encode")),
@@ -78,7 +79,9 @@ Pipeline::Pipeline(Loaded loaded, std::size_t threads)
 std::vector<double> Pipeline::normalise_state(std::span<const double> state) const {
   const Scaling& scaling = surroundings_.statistics.state;
   const std::size_t most = std::min(scaling.size(), padded_size_);
-  if (state.size() < std::max<std::size_t>(1, surroundings_.delta_actions) || state.size() > most)
+  const std::size_t needed = surroundings_.robot == Robot::generic ? scaling.unpadded_size : 0;
+  if (state.size() < std::max({needed, surroundings_.delta_actions, std::size_t{1}}) ||
+      state.size() > most)
     fail("the state has {} values, but the policy has statistics for {}", state.size(), most);
   std::vector<double> normalised(state.size());
   for (std::size_t i = 0; i < state.size(); ++i) normalised[i] = scaling.normalise(i, state[i]);
@@ -136,6 +139,10 @@ void Pipeline::forget_correction() {
 float Pipeline::correct(const Commitment& commitment) {
   const std::size_t rows = commitment.actions.size() / padded_size_;
   if (rows > max_committed) fail("more than {} actions are committed", max_committed);
+  if (!commitment.state.empty() && commitment.state.size() != state_.size()) {
+    fail("the module's state has {} values, but the observed one has {}", commitment.state.size(),
+         state_.size());
+  }
   Runner& module = correct_.value();
   check(module.resize("prefix", std::max<std::size_t>(rows, 1)));
   give(module, "state", normalise_state(commitment.state.empty() ? state_ : commitment.state));

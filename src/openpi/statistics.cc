@@ -33,6 +33,7 @@ Scaling read_scaling(const Json& document, const std::filesystem::path& file, st
   for (std::size_t i = 0; i < first.size(); ++i) {
     const double spread = by_quantiles ? second[i] - first[i] : second[i];
     if (spread < 0) refuse(fmt::format(" has a negative spread in column {}", i));
+    if (spread > 0) scaling.unpadded_size = i + 1;
     scaling.radii.push_back((spread + least_spread) / (by_quantiles ? 2 : 1));
   }
   return scaling;

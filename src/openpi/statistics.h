@@ -11,6 +11,8 @@ struct Scaling {
   std::vector<double> origins;
   std::vector<double> radii;
   double at_origin = 0;
+  /// Some files are padded with columns that never vary. This counts those before them.
+  std::size_t unpadded_size = 0;
 
   std::size_t size() const { return origins.size(); }
   /// A column that has no statistics stays as it is.

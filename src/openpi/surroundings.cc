@@ -7,6 +7,7 @@
 #include "core/file.h"
 #include "core/text.h"
 #include "models/pi05/folders.h"
+#include "models/pi05/pi05.h"
 
 namespace motoric::openpi {
 namespace {
@@ -15,8 +16,10 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t arm_state_size = 8;  // both LIBERO's and DROID's
 
-std::string setting_of(const models::Model& model, std::string_view name) {
-  return lower_case(std::ranges::find(model.settings, name, &Choice::name)->value);
+const std::vector<std::string> robot_names{"libero", "droid", "generic"};
+
+const Choice& choice_of(const models::Model& model, std::string_view name) {
+  return *std::ranges::find(model.settings, name, &Choice::name);
 }
 
 fs::path find_statistics(const fs::path& folder, Settings& settings) {
@@ -37,24 +40,32 @@ fs::path find_statistics(const fs::path& folder, Settings& settings) {
   return folder / "assets" / id / "norm_stats.json";
 }
 
-Robot find_robot(const fs::path& statistics, const std::string& config, Settings& settings) {
-  const std::vector<std::string> names{"libero", "droid", "generic"};
-  Setting setting{"robot", std::nullopt, "generic"};
-  for (const std::string& hint :
-       {config, lower_case(statistics.parent_path().filename().string())}) {
-    for (const std::string& name : names) {
-      if (hint.find(name) != std::string::npos) setting.fallback = name;
-    }
+/// Empty if the name has none.
+std::string robot_named_in(std::string_view name) {
+  for (const std::string& robot : robot_names) {
+    if (lower_case(name).find(robot) != std::string::npos) return robot;
   }
-  return static_cast<Robot>(std::ranges::find(names, settings.one_of(setting, names)) -
-                            names.begin());
+  return "";
 }
 
-std::optional<Tokenizer> find_tokenizer(const fs::path& folder, Settings& settings) {
-  if (settings.is_given("tokenizer")) {
-    const std::string given = settings.text({"tokenizer"});
-    return lower_case(given) == "none" ? std::nullopt : std::optional(Tokenizer(given));
+Robot find_robot(const fs::path& statistics, const std::string& config, Settings& settings) {
+  const std::string of_asset = robot_named_in(statistics.parent_path().filename().string());
+  const std::string of_config = robot_named_in(config);
+  if (!of_asset.empty() && !of_config.empty() && of_asset != of_config &&
+      !settings.is_given("robot")) {
+    fail(
+        "{}: is for {}, but the configuration is {}; --set another config or asset_id, or the "
+        "robot",
+        statistics.string(), of_asset, config);
   }
+  const std::string named = of_asset.empty() ? of_config : of_asset;
+  const std::string robot = settings.one_of(
+      {"robot", std::nullopt, named.empty() ? "generic" : named, named.empty()}, robot_names);
+  return static_cast<Robot>(std::ranges::find(robot_names, robot) - robot_names.begin());
+}
+
+std::string find_tokenizer(const fs::path& folder, Settings& settings) {
+  if (settings.is_given("tokenizer")) return settings.text({"tokenizer"});
   const std::string name = "paligemma_tokenizer.model";
   std::vector<fs::path> places{folder / name, folder / "tokenizer.model",
                                folder.parent_path() / name};
@@ -63,12 +74,24 @@ std::optional<Tokenizer> find_tokenizer(const fs::path& folder, Settings& settin
   if (const char* const home = std::getenv("HOME"))
     places.push_back(fs::path(home) / ".cache/openpi/big_vision" / name);
   if (const auto found = std::ranges::find_if(places, is_there); found != places.end())
-    return Tokenizer(*found);
+    return settings.text({"tokenizer", std::nullopt, found->string()});
   fail(
       "{}: has no {}, which openpi's checkpoints come without; download "
       "https://storage.googleapis.com/big_vision/{} into that folder, or give --set "
       "tokenizer=FILE, or --set tokenizer=none if clients send token ids",
       folder.string(), name, name);
+}
+
+/// One for another model would give ids that are in range, and mean other words.
+Tokenizer read_tokenizer(const std::string& file, const Checkpoint& checkpoint,
+                         const Notes& notes) {
+  Tokenizer tokenizer(file);
+  const std::size_t words = models::pi05::vocabulary_size(checkpoint);
+  if (tokenizer.vocabulary_size() != words) {
+    notes(fmt::format("{}: has {} pieces, but the policy has {}; check that it is this policy's",
+                      file, tokenizer.vocabulary_size(), words));
+  }
+  return tokenizer;
 }
 
 Array read_noise(const fs::path& file, const Port& port) {
@@ -85,9 +108,9 @@ Array read_noise(const fs::path& file, const Port& port) {
 }  // namespace
 
 Surroundings read_surroundings(const Checkpoint& checkpoint, const models::Model& model,
-                               Settings& settings) {
+                               Settings& settings, const Notes& notes) {
   const fs::path folder = models::pi05::policy_folder(checkpoint);
-  const std::string config = setting_of(model, "config");
+  const std::string config = lower_case(choice_of(model, "config").value);
   const Port& noise = *std::ranges::find(model.entry("sample").inputs, "noise", &Port::name);
   const std::size_t padded_size = noise.shape[2].size;
 
@@ -107,12 +130,25 @@ Surroundings read_surroundings(const Checkpoint& checkpoint, const models::Model
   }
   found.action_size =
       settings.count({"action_size", std::nullopt, std::to_string(usual)}, 1, known);
-  found.delta_actions = settings.count(
-      {"delta_actions", std::nullopt, config == "pi0_libero" ? "6" : "0"}, 0, found.action_size);
-  found.has_discrete_state = parse_bool(setting_of(model, "discrete_state_input")).value_or(false);
-  found.tokenizer = find_tokenizer(folder, settings);
+  // Only the configurations that name a robot are known to have them, or not to.
+  const bool is_known = !robot_named_in(config).empty() &&
+                        choice_of(model, "config").source != Choice::Source::fallback;
+  found.delta_actions =
+      settings.count({"delta_actions", std::nullopt, config == "pi0_libero" ? "6" : "0", !is_known},
+                     0, found.action_size);
+  found.has_discrete_state =
+      parse_bool(choice_of(model, "discrete_state_input").value).value_or(false);
+  if (const std::string place = find_tokenizer(folder, settings); lower_case(place) != "none")
+    found.tokenizer = read_tokenizer(place, checkpoint, notes);
   if (settings.is_given("default_prompt")) found.default_prompt = settings.text({"default_prompt"});
   if (settings.is_given("noise")) found.noise = read_noise(settings.text({"noise"}), noise);
+
+  std::vector<std::string> taken{"config=" + config};
+  for (const Choice& choice : settings.choices()) {
+    if (choice.source == Choice::Source::guess) notes(announce_guess(choice));
+    taken.push_back(choice.name + "=" + choice.value);
+  }
+  notes("serving with " + join(taken));
   return found;
 }
 

@@ -34,6 +34,6 @@ constexpr std::array<std::string_view, 8> surrounding_settings{
     "noise",       "norm_stats", "robot",          "tokenizer"};
 
 Surroundings read_surroundings(const Checkpoint& checkpoint, const models::Model& model,
-                               Settings& settings);
+                               Settings& settings, const Notes& notes);
 
 }  // namespace motoric::openpi

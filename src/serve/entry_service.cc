@@ -19,7 +19,12 @@ using AxisSizes = std::map<std::string, std::size_t>;
 using Role = Port::Role;
 
 constexpr std::size_t max_axis_size = 4096;
-constexpr std::size_t max_ignored_keys = 16;
+
+std::size_t volume(const AxisSizes& sizes) {
+  std::size_t product = 1;
+  for (const auto& [axis, size] : sizes) product *= size;
+  return product;
+}
 
 bool is_batch(const Axis& axis) { return axis.name == "batch"; }
 
@@ -82,6 +87,7 @@ class EntryService final : public Service {
       return std::ranges::any_of(port.shape, is_batch);
     };
     if (!std::ranges::all_of(policy_.inputs(), has_batch)) options_.max_batch = 1;
+    for (const Port& port : policy_.inputs()) keys_.push_back(port.name);
   }
 
   Reply describe() const override {
@@ -107,7 +113,8 @@ class EntryService final : public Service {
       }
     }
     for (const auto& [sizes, calls] : batches) {
-      if (calls.size() > 1 && step(calls) == Status::ok) continue;
+      const bool go_together = calls.size() > 1 && calls.size() * volume(sizes) <= max_axis_size;
+      if (go_together && step(calls) == Status::ok) continue;
       for (const Call& call : calls) {
         if (const Status status = step({&call, 1}); status != Status::ok)
           call.exchange->refusal = motoric::describe(status);
@@ -119,6 +126,7 @@ class EntryService final : public Service {
   Call read_call(Exchange& exchange) const {
     const Fields& request = exchange.request;
     const std::vector<Port>& ports = policy_.inputs();
+    refuse_partial_state(request);
     Call call{&exchange, {}, std::vector<Array>(ports.size())};
     for (std::size_t i = 0; i < ports.size(); ++i) {
       if (ports[i].role == Role::data || request.has(ports[i].name))
@@ -133,7 +141,7 @@ class EntryService final : public Service {
       if (call.inputs[i].size() == 0)
         call.inputs[i] = fill_in(ports[i], call.sizes, session.state[i], session.random);
     }
-    note_ignored_keys(exchange);
+    exchange.note_keys_other_than(keys_);
     return call;
   }
 
@@ -151,8 +159,9 @@ class EntryService final : public Service {
                                  format_shape(array.shape()), models::format_axes(axes)));
     }
     if (port.type == Port::Type::uint8) {
-      if (array.dtype() != DType::uint8) request.refuse(port.name, "must be uint8, from 0 to 255");
-      return array;
+      if (number_kind(array.dtype()) == NumberKind::floating)
+        request.refuse(port.name, "must be whole numbers from 0 to 255");
+      return request.pixels(port.name);
     }
     array = to_float32(std::move(array));
     if (!is_finite(array.floats())) request.refuse(port.name, "holds NaN or infinity");
@@ -174,24 +183,29 @@ class EntryService final : public Service {
     return array;
   }
 
-  /// The protocol ignores them, but a misspelled optional input should not pass unseen.
-  void note_ignored_keys(Exchange& exchange) const {
-    std::vector<std::string> ignored;
-    for (const std::string_view key : exchange.request.keys()) {
-      if (key != "reset" && std::ranges::count(policy_.inputs(), key, &Port::name) == 0 &&
-          ignored.size() < max_ignored_keys)
-        ignored.push_back(excerpt(key));
+  /// Parts of a state have meaning only together.
+  void refuse_partial_state(const Fields& request) const {
+    const auto is_given = [&](const Port& port) {
+      return port.role == Role::state && request.has(port.name);
+    };
+    if (std::ranges::none_of(policy_.inputs(), is_given)) return;
+    for (const Port& port : policy_.inputs()) {
+      if (port.role == Role::state && !is_given(port))
+        request.refuse(port.name, "is missing; give all of the state, or none");
     }
-    if (!ignored.empty()) exchange.reply.json("ignored_keys", ignored);
   }
 
-  /// The arena grows to the largest call so far, in doublings.
+  /// The arena grows to the largest call so far, in doublings, but not to the product of one call's
+  /// batch and another's long axis.
   Status resize(AxisSizes sizes, std::size_t rows) {
     sizes["batch"] = rows;
+    AxisSizes needed;
     AxisSizes wanted;
-    for (const std::string& axis : compiled_.axes)
-      wanted[axis] =
-          std::max(maxima_[axis], std::bit_ceil(sizes.try_emplace(axis, 1).first->second));
+    for (const std::string& axis : compiled_.axes) {
+      needed[axis] = std::bit_ceil(sizes.try_emplace(axis, 1).first->second);
+      wanted[axis] = std::max(maxima_[axis], needed[axis]);
+    }
+    if (wanted != maxima_ && volume(wanted) > max_axis_size) wanted = needed;
     if (wanted != maxima_) {
       runner_ = Runner(policy_, {wanted, options_.threads});
       maxima_ = wanted;
@@ -253,6 +267,7 @@ class EntryService final : public Service {
   Policy policy_;
   const CompiledPolicy& compiled_;
   ServiceOptions options_;
+  std::vector<std::string> keys_{"reset"};
   AxisSizes maxima_;
   Runner runner_;
 };

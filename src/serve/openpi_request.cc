@@ -14,26 +14,18 @@ using openpi::Robot;
 using openpi::Schedule;
 using openpi::StateSource;
 
-/// As uint8 [rows, columns, 3]. Floats are from 0 to 1, and a first axis of 3 is the channels.
+/// As [rows, columns, 3]. A first axis of 3 is the channels.
 Array read_image(const Fields& request, std::string_view key) {
-  const Array given = request.array(key);
+  Array given = request.pixels(key);
   const Shape& shape = given.shape();
   if (shape.size() != 3 || given.size() == 0 || (shape[0] != 3 && shape[2] != 3))
     request.refuse(
         key, fmt::format("has shape {}, but must be [rows, columns, 3]", format_shape(shape)));
-  const bool is_planar = shape[0] == 3;
-  const bool is_real = number_kind(given.dtype()) == NumberKind::floating;
+  if (shape[0] != 3) return given;
 
-  Array image(DType::uint8, is_planar ? Shape{shape[1], shape[2], 3} : shape);
-  const std::size_t pixels = image.size() / 3;
-  for (std::size_t i = 0; i < image.size(); ++i) {
-    const std::size_t place = is_planar ? i % 3 * pixels + i / 3 : i;
-    double level = decode_element(given.dtype(), &given.bytes()[place * item_size(given.dtype())]);
-    if (is_real) level *= 255;
-    if (given.dtype() == DType::float32) level = static_cast<float>(level);  // as NumPy rounds it
-    if (!(level > -1 && level < 256)) request.refuse(key, "must be uint8, or floats from 0 to 1");
-    image.bytes()[i] = static_cast<std::byte>(static_cast<int>(level));
-  }
+  Array image(DType::uint8, {shape[1], shape[2], 3});
+  for (std::size_t i = 0; i < image.size(); ++i)
+    image.bytes()[i] = given.bytes()[i % 3 * (image.size() / 3) + i / 3];
   return image;
 }
 
@@ -67,6 +59,8 @@ Observation read_generic(const Fields& request) {
     seen.image_mask.at(view) =
         !request.has("image_mask") || request.map("image_mask").number(name) != 0;
   }
+  if (std::ranges::count(seen.image_mask, true) == 0)
+    request.refuse("image", "has no camera's view");
   seen.state = request.numbers("state", {0});
   return seen;
 }
@@ -129,6 +123,18 @@ Observation read_observation(const Fields& request, Robot robot) {
   if (request.has("prompt")) seen.prompt = request.text("prompt");
   if (request.has("tokenized_prompt")) seen.tokens = read_tokens(request);
   return seen;
+}
+
+std::vector<std::string> known_keys(Robot robot) {
+  std::vector<std::string> keys{"image", "image_mask", "state"};
+  if (robot == Robot::libero)
+    keys = {"observation/image", "observation/wrist_image", "observation/state"};
+  if (robot == Robot::droid) {
+    keys = {"observation/exterior_image_1_left", "observation/wrist_image_left",
+            "observation/joint_position", "observation/gripper_position"};
+  }
+  keys.insert(keys.end(), {"prompt", "tokenized_prompt", "tokenized_prompt_mask", "openpi/async"});
+  return keys;
 }
 
 std::optional<CorrectionRequest> read_correction(const Fields& request, std::size_t horizon,

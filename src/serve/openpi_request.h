@@ -9,6 +9,9 @@ namespace motoric::serve {
 
 openpi::Observation read_observation(const Fields& request, openpi::Robot robot);
 
+/// The keys that a request for that robot may have.
+std::vector<std::string> known_keys(openpi::Robot robot);
+
 /// What the key `openpi/async` asks for.
 struct CorrectionRequest {
   openpi::Commitment commitment;  ///< with no actions yet

@@ -34,6 +34,7 @@ class OpenpiService final : public Service {
     for (Exchange& exchange : exchanges) {
       try {
         exchange.reply = infer(exchange.request, exchange.session->random);
+        exchange.note_keys_other_than(known_keys(pipeline_.surroundings().robot));
       } catch (const Error& error) {
         exchange.refusal = error.what();
       }

@@ -88,8 +88,10 @@ std::vector<double> doubles_of(const Array& array) {
 }
 
 /// Appends the numbers in nested lists, and gives their shape.
-Shape collect(const MsgpackValue& value, std::vector<double>& numbers) {
+Shape collect(const MsgpackValue& value, std::vector<double>& numbers, bool& are_integers) {
   const auto scalar = [&](auto number) {
+    are_integers &=
+        std::is_integral_v<decltype(number)> && std::abs(static_cast<double>(number)) < 1e18;
     numbers.push_back(static_cast<double>(number));
     return Shape();
   };
@@ -99,19 +101,21 @@ Shape collect(const MsgpackValue& value, std::vector<double>& numbers) {
   if (const auto* const real = value.as<double>()) return scalar(*real);
   if (const MsgpackValue* const data = member(value, "data");
       data != nullptr && member(value, "__npgeneric__") != nullptr) {
-    return collect(*data, numbers);
+    return collect(*data, numbers, are_integers);
   }
   if (const std::optional<Packed> packed = find_packed(value)) {
     if (packed->data.size() > max_request_values - std::min(numbers.size(), max_request_values))
       malformed("is a list of too many numbers; send it as one array");
-    std::ranges::copy(doubles_of(unpack(*packed)), std::back_inserter(numbers));
+    const Array part = unpack(*packed);
+    are_integers &= part.dtype() == DType::uint8;
+    std::ranges::copy(doubles_of(part), std::back_inserter(numbers));
     return packed->shape;
   }
   const List* const list = value.as<List>();
   if (list == nullptr) malformed("must be numbers");
   std::optional<Shape> inner;
   for (const MsgpackValue& item : list->items) {
-    const Shape shape = collect(item, numbers);
+    const Shape shape = collect(item, numbers, are_integers);
     if (inner.value_or(shape) != shape) malformed("has rows of different lengths");
     inner = shape;
   }
@@ -194,11 +198,34 @@ Fields Fields::map(std::string_view key) const {
 Array Fields::array(std::string_view key) const try {
   if (const std::optional<Packed> packed = find_packed(at(key))) return unpack(*packed);
   std::vector<double> values;
-  Array array(DType::float64, collect(at(key), values));
-  std::ranges::copy(as_bytes(std::span(values)), array.bytes().begin());
-  return array;
+  bool are_integers = true;
+  const Shape shape = collect(at(key), values, are_integers);
+  const auto as_array = [&](DType dtype, const auto& elements) {
+    Array array(dtype, shape);
+    std::ranges::copy(as_bytes(std::span(elements)), array.bytes().begin());
+    return array;
+  };
+  return are_integers
+             ? as_array(DType::int64, std::vector<std::int64_t>(values.begin(), values.end()))
+             : as_array(DType::float64, values);
 } catch (const Malformed& cause) {
   refuse(key, cause.what());
+}
+
+Array Fields::pixels(std::string_view key) const {
+  Array given = array(key);
+  if (given.dtype() == DType::uint8) return given;
+  const bool is_real = number_kind(given.dtype()) == NumberKind::floating;
+  Array levels(DType::uint8, given.shape());
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    double level = decode_element(given.dtype(), &given.bytes()[i * item_size(given.dtype())]);
+    if (is_real) level *= 255;
+    if (given.dtype() == DType::float32) level = static_cast<float>(level);  // as NumPy rounds it
+    if (std::isnan(level) || level <= -1 || level >= 256)
+      refuse(key, "must be integers from 0 to 255, or floats from 0 to 1");
+    levels.bytes()[i] = static_cast<std::byte>(static_cast<int>(level));
+  }
+  return levels;
 }
 
 std::vector<double> Fields::numbers(std::string_view key, const Shape& shape) const {

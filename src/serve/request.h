@@ -29,8 +29,11 @@ class Fields {
   std::vector<std::string_view> keys() const;
 
   Fields map(std::string_view key) const;
-  /// Real numbers of any type: an array, a scalar, or lists of those, which become float64.
+  /// Real numbers of any type: an array, a scalar, or lists of those, which become int64 if
+  /// all are integers, and else float64.
   Array array(std::string_view key) const;
+  /// The same as uint8. Floats are from 0 to 1.
+  Array pixels(std::string_view key) const;
   /// The same as finite doubles. A size of 0 in `shape` stands for any.
   std::vector<double> numbers(std::string_view key, const Shape& shape) const;
   /// A scalar, or an array of one element.

@@ -22,6 +22,9 @@ struct Exchange {
   Session* session;
   Reply reply;
   std::optional<std::string> refusal;  ///< for the client's eyes
+
+  /// The protocol ignores them, but a misspelled optional key should not pass unseen.
+  void note_keys_other_than(const std::vector<std::string>& known);
 };
 
 /// A policy behind openpi's protocol. One thread calls it.

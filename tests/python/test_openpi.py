@@ -117,7 +117,7 @@ def test_prompts_are_tokenised_as_openpi_does(motoric, tmp_path_factory, prompt,
     "changes",
     [
         {},
-        {"prompt": np.array(PROMPT), "unknown": None},
+        {"prompt": np.array(PROMPT), "observation/wrist_image": WRIST.tolist()},
         {"prompt": PROMPT.encode(), "observation/state": STATE.tolist()},
         {"observation/image": ((BASE + 0.5) / 255).transpose(2, 0, 1)},
         {"observation/state": STATE.astype(">f8")},
@@ -145,7 +145,8 @@ def test_droid_spells_its_state_out_in_the_prompt(motoric, tmp_path):
 
 
 def test_pi0_on_libero_adds_the_state_to_its_actions(motoric, tmp_path):
-    policy = Policy(Robot(PLAIN.clone(is_pi05=False)), tmp_path)
+    folder = tmp_path / "pi0_libero_low_mem_finetune/mine/100"
+    policy = Policy(Robot(PLAIN.clone(is_pi05=False), "me/recordings"), folder)
     with policy.served(motoric) as server:
         expected = policy.plain() + np.append(STATE[:6], 0)
         np.testing.assert_allclose(server.infer(LIBERO)["actions"], expected, **CLOSE)
@@ -158,6 +159,11 @@ def test_any_other_robot_uses_the_models_own_keys(motoric, tmp_path):
         expected = policy.plain((None, None, WRIST), STATE[:5])
         np.testing.assert_allclose(server.infer(request)["actions"], expected, **CLOSE)
         assert server.infer(request | {"prompt": 9 * PROMPT})["prompt_truncated"]
+        assert server.infer(request | {"image_masks": {}})["ignored_keys"] == ["image_masks"]
+        for change, cause in ({"image": {}}, "no camera"), ({"state": STATE[:4]}, "4 values"):
+            with pytest.raises(RuntimeError, match=cause):
+                server.infer(request | change)
+        assert_says(server.notes(), "robot is not saved", "delta_actions is not saved")
 
 
 def test_one_corrected_chunk(policy, server):
@@ -224,10 +230,11 @@ def test_a_bad_observation_gets_its_cause_and_no_path(server, changes, cause):
 
 
 def test_what_is_missing_around_the_weights_is_named(motoric, tmp_path):
-    def message():
-        return motoric.error("serve", tmp_path, "--port", 0, env={"HOME": str(tmp_path)})
+    def message(*flags):
+        return motoric.error("serve", tmp_path, "--port", 0, *flags, env={"HOME": str(tmp_path)})
 
     Policy(Robot(PLAIN), tmp_path)
+    assert_says(message("--set", "config=pi05_droid"), "is for libero", "pi05_droid")
     (tmp_path / TOKENIZER).write_text('{"version": "1.0"}')
     assert_says(message(), TOKENIZER, "not a SentencePiece model")
     (tmp_path / TOKENIZER).unlink()
@@ -237,6 +244,14 @@ def test_what_is_missing_around_the_weights_is_named(motoric, tmp_path):
     assert_says(message(), "norm_stats.json", "state/q99")
     statistics.unlink()
     assert_says(message(), "norm_stats.json", "--set norm_stats=")
+
+
+def test_a_copy_serves_too_and_a_tokenizer_of_another_size_is_noted(motoric, tmp_path):
+    Policy(Robot(PLAIN.clone(vocabulary=301)), tmp_path / "original")
+    motoric("convert", tmp_path / "original", tmp_path / "copy", "--cast", "bfloat16")
+    with serving(motoric.path, tmp_path / "copy") as server:
+        assert server.infer(LIBERO)["actions"].shape == (10, 7)
+        assert_says(server.notes(), f"copy/{TOKENIZER}: has 300 pieces, but the policy has 301")
 
 
 def with_openpis_client(server, folder, steps, horizon, *flags):

@@ -96,7 +96,7 @@ def test_the_stages_give_what_the_whole_does(motoric, bundle):
 
 @pytest.mark.parametrize(
     ("folder", "horizon"),
-    [("pi05_libero", 10), ("pi05_droid/an_experiment/29999", 15), ("unknown", 50)],
+    [("pi05_droid/old/pi05_libero", 10), ("pi05_droid/an_experiment/29999", 15), ("unknown", 50)],
 )
 def test_a_folders_name_gives_the_configuration(motoric, tmp_path, folder, horizon):
     report = motoric.json("inspect", saved(PLAIN, tmp_path / folder).path)
@@ -116,6 +116,14 @@ def test_an_input_out_of_its_range_is_refused(refusal, bundle, name, value, caus
     inputs = random_inputs(CORRECTED, "sample")
     inputs[name][0, 1] = value
     assert_says(refusal(checkpoint=bundle.path, inputs=inputs), name, cause)
+
+
+def test_a_releases_module_is_verified_too_and_is_not_passed_over_by_diff(motoric, tmp_path):
+    saved(with_module(PLAIN, "release"), tmp_path)
+    assert_says(motoric.error("diff", tmp_path, tmp_path), "several trees")
+    files = (tmp_path / "future_correction_module").rglob("d/*")
+    max(files, key=lambda file: file.stat().st_size).write_bytes(b"cut")
+    assert_says(motoric.error("verify", tmp_path), "future_correction_module")
 
 
 def spoil(tree):

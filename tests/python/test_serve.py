@@ -61,6 +61,8 @@ def test_the_planner_draws_its_own_noise_and_each_connection_has_its_own(motoric
 
     def plans():
         with serving(motoric.path, policy.path, *set_flags(BLIND.unsaved_settings())) as server:
+            with pytest.raises(RuntimeError, match="all of the state, or none"):
+                server.infer(request | {"started": 1})
             return [server.infer(request)["action"] for _ in range(2)]
 
     first, second = plans()
@@ -129,6 +131,7 @@ def test_a_key_guards_the_policy_and_the_metrics(motoric, small, tmp_path, sourc
 def test_an_empty_key_is_refused(motoric, small):
     message = motoric.error("serve", small.path, env=os.environ | {"MOTORIC_API_KEY": ""})
     assert_says(message, "MOTORIC_API_KEY", "must hold a key")
+    assert_says(motoric.error("serve", small.path, "--api-key-file", ""), "must name one file")
 
 
 def test_another_sites_page_may_connect_only_if_it_is_allowed(motoric, small):

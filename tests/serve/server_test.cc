@@ -3,6 +3,7 @@
 #include "serve/net/server.h"
 
 #include <condition_variable>
+#include <deque>
 #include <future>
 #include <numeric>
 #include <thread>
@@ -271,6 +272,28 @@ TEST_F(Serving, ConnectionsAndTheQueueHaveLimits) {
   echo.hold(false);
   EXPECT_EQ(answer(*first), 0);
   EXPECT_EQ(answer(*second), 2);
+}
+
+TEST_F(Serving, SilentSocketsKeepNobodyOut) {
+  options.limits.connections = 1;
+  start();
+  std::deque<RawClient> silent;
+  while (silent.size() < 80) silent.emplace_back(server->port());
+  EXPECT_TRUE(get("/healthz").ends_with("OK\n"));
+  EXPECT_EQ(silent.front().read().opcode, Opcode::end);
+}
+
+TEST_F(Serving, WhenMemoryIsShortOnlyLargeRequestsAreRefused) {
+  options.limits.buffered_mebibytes = 1;
+  start();
+  const auto hog = connect();
+  hog->write(RawClient::frame(std::string(1 << 20, ' '), Opcode::binary, false));
+  await("motoric_buffered_bytes 1048576");
+  const auto small = connect();
+  small->write(request(1));
+  EXPECT_EQ(answer(*small), 1);
+  hog->write(RawClient::frame(std::string(1 << 20, ' '), Opcode::continuation));
+  expect_error(*hog, "holds too many requests");
 }
 
 TEST_F(Serving, StoppingFinishesTheCallsInFlight) {

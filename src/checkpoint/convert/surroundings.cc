@@ -20,9 +20,10 @@ struct Convention {
 };
 
 constexpr std::array conventions{
-    Convention{"ppo_network_config.json", 0, 0},  // Brax
-    Convention{"config/metadata", 1, 1},          // MuscleMimic
-    Convention{"model_config.yaml", 0, 2},        // the world model
+    Convention{"ppo_network_config.json", 0, 0},    // Brax
+    Convention{"config/metadata", 1, 1},            // MuscleMimic
+    Convention{"model_config.yaml", 0, 2},          // the world model
+    Convention{"paligemma_tokenizer.model", 1, 1},  // π0.5
 };
 
 bool is_orbax_file(std::string_view name) {

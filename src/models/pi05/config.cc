@@ -14,7 +14,7 @@ constexpr std::size_t max_length = 4096;  // of a chunk or a prompt
 struct Preset {
   std::string_view name;
   bool is_pi05;
-  std::string_view robot;  ///< as its asset's name ends; empty for the defaults
+  std::string_view robot;  ///< as its asset's name has it; empty for the defaults
   const char* action_horizon;
   const char* max_token_len;
   const char* discrete_state_input;
@@ -29,16 +29,23 @@ constexpr std::array<Preset, 5> presets{{
 }};
 
 /// A release's folder has the configuration's name, and a run's is <name>/<experiment>/<step>.
-/// Failing those, the only asset hints at one.
+/// Failing those, a name that begins with one is a hint, and so is the only asset.
 Setting config_setting(const std::filesystem::path& folder, bool is_pi05) {
   Setting setting{"config", std::nullopt, is_pi05 ? "pi05" : "pi0"};
   const std::vector<std::string> assets = find_asset_ids(folder);
   for (const Preset& preset : presets) {
-    if (preset.is_pi05 != is_pi05 || preset.robot.empty()) continue;
-    if (assets.size() == 1 && assets[0].ends_with(preset.robot)) setting.fallback = preset.name;
-    for (const auto& named : {folder, folder.parent_path().parent_path()}) {
-      if (named.filename() == preset.name)
-        setting.saved = {std::string(preset.name), "the name of " + named.string()};
+    if (preset.is_pi05 == is_pi05 && !preset.robot.empty() && assets.size() == 1 &&
+        lower_case(assets[0]).find(preset.robot) != std::string::npos)
+      setting.fallback = preset.name;
+  }
+  for (const auto& named : {folder, folder.parent_path().parent_path()}) {
+    for (const Preset& preset : presets) {
+      const std::string name = lower_case(named.filename().string());
+      if (preset.is_pi05 != is_pi05 || preset.robot.empty() || !name.starts_with(preset.name))
+        continue;
+      setting.fallback = preset.name;
+      if (name == preset.name) setting.saved = {name, "the name of " + named.string()};
+      return setting;
     }
   }
   return setting;

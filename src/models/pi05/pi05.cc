@@ -30,6 +30,10 @@ Scope policy_of(const Scope& root) {
 
 bool has_paligemma(const Scope& root) { return policy_of(root).has("PaliGemma"); }
 
+std::size_t count_words(const Scope& policy) {
+  return (policy / "PaliGemma" / "llm" / "embedder" / "input_embedding").shape(2)[0];
+}
+
 class Pi {
  public:
   Pi(const Source& source, Model& model)
@@ -78,6 +82,7 @@ class Pi {
     }
     if (const std::string_view other = foresight::find_variant(params); !other.empty()) {
       absence_ = fmt::format("it has {}, which is not supported", other);
+      model_.doubt("the correction module is left out: " + absence_);
       return params.skip();
     }
     module_.emplace(params, source.settings, model_);
@@ -108,7 +113,7 @@ class Pi {
   Observation observation_inputs(Entry& entry) const {
     const Dim batch = entry.axis("batch");
     const std::size_t side = image_side(paligemma_ / "img");
-    const std::size_t words = (paligemma_ / "llm" / "embedder" / "input_embedding").shape(2)[0];
+    const std::size_t words = count_words(policy_);
     const auto are_ids = [words](std::span<const float> row) {
       return std::ranges::all_of(row, [&](float id) {
         return id >= 0 && id < static_cast<float>(words) && id == std::floor(id);
@@ -190,6 +195,11 @@ class Pi {
 };
 
 }  // namespace
+
+std::size_t vocabulary_size(const Checkpoint& checkpoint) {
+  Weights weights(checkpoint);
+  return count_words(policy_of(weights.root()));
+}
 
 const Family pi05{
     "pi05",

@@ -115,7 +115,9 @@ void Connection::on_read() {
   if (incoming_.size() + piece.size() > limits.message_mebibytes * mebibyte)
     return refuse("size",
                   fmt::format("a request may have at most {} MiB", limits.message_mebibytes));
-  if (hub_.metrics.buffered_bytes + piece.size() > limits.buffered_mebibytes * mebibyte)
+  // A small request is never the one to give way.
+  if (incoming_.size() > mebibyte &&
+      hub_.metrics.buffered_bytes > limits.buffered_mebibytes * mebibyte)
     return refuse("memory", "the server holds too many requests; try again later");
 
   hub_.metrics.buffered_bytes += piece.size();

@@ -8,7 +8,7 @@
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/websocket/stream.hpp>
-#include <unordered_map>
+#include <map>
 
 #include "serve/dispatcher.h"
 #include "serve/metrics.h"
@@ -31,7 +31,7 @@ struct Hub {
   std::function<void(Job)> submit;
   std::function<void()> on_departure;
   Metrics metrics;
-  std::unordered_map<std::uint64_t, std::shared_ptr<Connection>> connections;
+  std::map<std::uint64_t, std::shared_ptr<Connection>> connections;  ///< the oldest first
   bool is_stopping = false;
 };
 
@@ -47,6 +47,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void check_deadline(Clock::time_point now);
   /// Ends it as soon as it has no request in hand.
   void wind_up();
+  bool is_in_handshake() const { return phase_ == Phase::handshake; }
 
  private:
   enum class Phase {

@@ -62,13 +62,25 @@ struct Server::Impl {
          hub.options.port, error.message());
   }
 
+  /// Sockets that ask for nothing must not keep out one that will.
+  bool make_room() {
+    if (hub.connections.size() < max_sockets(hub.options.limits)) return true;
+    const auto oldest = std::ranges::find_if(
+        hub.connections, [](const auto& each) { return each.second->is_in_handshake(); });
+    if (oldest == hub.connections.end()) return false;
+    ++hub.metrics.refusals["connections"];
+    const std::shared_ptr<Connection> kept_alive = oldest->second;
+    kept_alive->wind_up();
+    return true;
+  }
+
   /// After an error, such as too many open files, the next sweep tries again.
   void accept() {
     is_accepting = true;
     acceptor.async_accept(context.get_executor(), [this](beast::error_code error, Socket socket) {
       is_accepting = false;
       if (error || hub.is_stopping) return;
-      if (hub.connections.size() < max_sockets(hub.options.limits)) {
+      if (make_room()) {
         const auto connection = std::make_shared<Connection>(hub, std::move(socket), next_id);
         hub.connections[next_id++] = connection;
         connection->start();
