@@ -12,6 +12,7 @@ namespace {
 // a task pass over them.
 constexpr std::size_t block_terms = 96;
 constexpr std::size_t block_rows = 44 * max_tile_rows;
+constexpr std::size_t block_columns = 256;
 constexpr std::size_t widest_panel = max_tile_vectors * cache_line_floats;
 
 /// Goes through the loops, a block at a time.
@@ -44,33 +45,48 @@ class Terms {
   std::size_t count_;
 };
 
-void sum_block(const Isa& isa, const OuterProducts& products, Range rows, Range columns) {
-  const Terms terms(products.loops);
-  const Split blocks = Split::into_runs_of(block_terms, terms.count());
+/// Takes one block of terms through one panel's columns.
+void add_block(const Isa& isa, const OuterProducts& products, OuterTile tile, Range rows,
+               Range columns) {
   const Split tiles = Split::into_runs_of(max_tile_rows, rows.size);
   const std::size_t vectors = divide_up(columns.size, isa.lanes);
   const std::size_t width = vectors * isa.lanes;
-  const float* const y = products.y + columns.begin;
-  // A copy of y's runs fills their last vectors, and keeps distant ones out of the same cache sets.
-  const bool copies = columns.size < width || products.columns > 4 * isa.panel_width();
-  alignas(cache_line_bytes) std::array<float, block_terms * widest_panel> panel;
-  std::array<OuterTile::Term, block_terms> room;
+  tile.y = products.y + columns.begin;
+  tile.columns = columns.size;
 
-  for (std::size_t block = 0; block < blocks.count(); ++block) {
-    const std::span<OuterTile::Term> listed = terms.list(blocks[block], room);
-    for (std::size_t k = 0; copies && k < listed.size(); ++k) {
-      isa.copy_padded({y + listed[k].y}, 1, columns.size, {&panel[k * width]});
-      listed[k].y = k * width;
+  // A copy of y's runs fills their last vectors, and keeps distant ones out of the same cache sets.
+  alignas(cache_line_bytes) std::array<float, block_terms * widest_panel> panel;
+  std::array<OuterTile::Term, block_terms> copied;
+  if (columns.size < width || products.columns > 4 * isa.panel_width()) {
+    const std::size_t stride = products.loops[0].y_stride;
+    for (std::size_t k = 0, first = 0; k < tile.terms.size(); ++k) {
+      copied[k] = {tile.terms[k].x, k * width};
+      if (k + 1 < tile.terms.size() && tile.terms[k + 1].y == tile.terms[k].y + stride) continue;
+      isa.copy_padded({tile.y + tile.terms[first].y, stride}, k + 1 - first, columns.size,
+                      {&panel[first * width], width});
+      first = k + 1;
     }
-    OuterTile tile{.y = copies ? panel.data() : y,
-                   .terms = listed,
-                   .columns = columns.size,
-                   .adds = block > 0};
-    for (std::size_t t = 0; t < tiles.count(); ++t) {
-      const std::size_t row = rows.begin + tiles[t].begin;
-      tile.x = products.x + row;
-      tile.out = products.out.from(row, columns.begin);
-      isa.outer_tiles[tiles[t].size - 1][vectors - 1](tile);
+    tile.y = panel.data();
+    tile.terms = std::span(copied).first(tile.terms.size());
+  }
+  for (std::size_t t = 0; t < tiles.count(); ++t) {
+    const std::size_t row = rows.begin + tiles[t].begin;
+    tile.x = products.x + row;
+    tile.out = products.out.from(row, columns.begin);
+    isa.outer_tiles[tiles[t].size - 1][vectors - 1](tile);
+  }
+}
+
+void sum_part(const Isa& isa, const OuterProducts& products, Range rows, Range panels) {
+  const Terms terms(products.loops);
+  const Split blocks = Split::into_runs_of(block_terms, terms.count());
+  std::array<OuterTile::Term, block_terms> room;
+  for (std::size_t block = 0; block < blocks.count(); ++block) {
+    const OuterTile tile{.terms = terms.list(blocks[block], room), .adds = block > 0};
+    for (std::size_t panel = panels.begin; panel < panels.end(); ++panel) {
+      const std::size_t first = panel * isa.panel_width();
+      add_block(isa, products, tile, rows,
+                {first, std::min(isa.panel_width(), products.columns - first)});
     }
   }
 }
@@ -90,10 +106,10 @@ void sum_outer_products(const Isa& isa, const OuterProducts& products, Team& tea
   const std::size_t wanted = panels % workers.size() == 0 ? 1 : workers.size();
   const Split blocks(products.rows, std::min(round_up(divide_up(products.rows, block_rows), wanted),
                                              divide_up(products.rows, max_tile_rows)));
-  workers.for_each(blocks.count() * panels, [&](std::size_t task, std::size_t) {
-    const std::size_t first = task % panels * isa.panel_width();
-    sum_block(isa, products, blocks[task / panels],
-              {first, std::min(isa.panel_width(), products.columns - first)});
+  const std::size_t fewest_groups = divide_up(products.columns, block_columns);
+  const Split groups(panels, std::min(panels, round_up(fewest_groups, workers.size())));
+  workers.for_each(blocks.count() * groups.count(), [&](std::size_t task, std::size_t) {
+    sum_part(isa, products, blocks[task / groups.count()], groups[task % groups.count()]);
   });
 }
 
