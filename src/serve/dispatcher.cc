@@ -7,6 +7,9 @@
 namespace motoric::serve {
 namespace {
 
+/// Waking a thread takes longer than a small policy's step, so it stays up for a quick client.
+constexpr std::chrono::microseconds patience(100);
+
 void give_error(Job& job, std::string_view text) {
   job.reply = printable(text);
   job.has_failed = true;
@@ -46,6 +49,11 @@ void Dispatcher::submit(Job job) {
 
 std::vector<Job> Dispatcher::take_batch() {
   std::unique_lock lock(mutex_);
+  for (const auto end = Clock::now() + patience; waiting_.empty() && Clock::now() < end;) {
+    lock.unlock();
+    std::this_thread::yield();
+    lock.lock();
+  }
   changed_.wait(lock, [this] { return is_stopping_ || !waiting_.empty(); });
   std::vector<Job> jobs;
   for (; !is_stopping_ && !waiting_.empty() && jobs.size() < service_.max_batch();
