@@ -1,5 +1,7 @@
 #include "core/array.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 #include <cassert>
@@ -44,7 +46,14 @@ Array::Array(DType dtype, Shape shape)
     : dtype_(dtype),
       shape_(std::move(shape)),
       size_(element_count(shape_)),
-      data_(std::make_unique_for_overwrite<std::byte[]>(size_ * item_size(dtype))) {}
+      data_(std::make_unique_for_overwrite<std::byte[]>(size_ * item_size(dtype))) {
+  // Faulting in small pages would take longer than filling them.
+  constexpr std::size_t huge_page = 2 << 20;
+  void* start = data_.get();
+  std::size_t room = bytes().size();
+  if (room >= 16 * huge_page && std::align(huge_page, huge_page, start, room) != nullptr)
+    madvise(start, room / huge_page * huge_page, MADV_HUGEPAGE);
+}
 
 Array Array::from_floats(Shape shape, std::span<const float> values) {
   Array array(DType::float32, std::move(shape));
@@ -77,7 +86,7 @@ Array to_float32(Array array) {
   Array result(DType::float32, array.shape());
   if (array.dtype() == DType::bfloat16) {  // of which there may be billions
     const auto* const narrow = reinterpret_cast<const BFloat16*>(array.bytes().data());
-    std::transform(narrow, narrow + array.size(), result.floats().begin(), widen);
+    convert_all<widen>(narrow, array.size(), result.floats().data());
     return result;
   }
   const std::size_t step = item_size(array.dtype());

@@ -15,8 +15,13 @@ constexpr std::size_t block_depth = 512;
 // pass over it; but never so few rows that the weights' trip from memory would show.
 constexpr std::size_t block_size = 96 << 10;
 constexpr std::size_t least_block_rows = 11 * max_tile_rows;
-// Nor so few that widening them would.
-constexpr std::size_t least_narrow_block_rows = 32 * max_tile_rows;
+// With narrow weights, a task has so many rows that widening does not show, and so many columns
+// that copying its rows does not.
+constexpr std::size_t narrow_task_rows = 23 * max_tile_rows;
+constexpr std::size_t narrow_task_columns = 1024;
+constexpr std::size_t copied_stride = block_depth + cache_line_floats;
+// Packing takes a few rows at a time, so that both reads and writes run through whole pages.
+constexpr std::size_t band_rows = 16;
 
 /// The columns of these panels.
 Range columns_of(const Packing& packing, Range panels) {
@@ -107,8 +112,7 @@ void prefetch_block(RowsOf<Float> block, std::size_t rows, std::size_t columns) 
 }
 
 /// Takes a block of rows through one panel, and meanwhile fetches the weights that come next.
-void multiply_block(const Packing& packing, const Product& product, Range rows, std::size_t panel,
-                    float* scratch) {
+void multiply_block(const Packing& packing, const Product& product, Range rows, std::size_t panel) {
   const Isa& isa = *packing.isa;
   const Range columns = columns_of(packing, {panel, 1});
   const std::size_t vectors = divide_up(columns.size, isa.lanes);
@@ -117,21 +121,14 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
   const DepthBlocks depths(packing.depth, product.windows);
   const Split tiles = Split::into_runs_of(max_tile_rows, rows.size);
   const bool is_far = product.rows * packing.columns > block_size;  // the result is not in L2
-  const std::size_t weight_bytes = packing.is_narrow ? sizeof(BFloat16) : sizeof(float);
 
   for (std::size_t d = 0; d < depths.count(); ++d) {
     const Range depth = depths[d];
     const bool last = d + 1 == depths.count();
-    const std::size_t first = panel * packing.panel_stride() + depth.begin * width;
-    Tile tile{
-        .columns = columns.size,
-        .weights = packing.is_narrow ? scratch : product.weights + first,
-        .prefetch = product.weights + (first + depth.size * width) * weight_bytes / sizeof(float),
-        .prefetch_step = divide_up(width * weight_bytes, lines * tiles.count())};
-    if (packing.is_narrow) {
-      isa.widen(reinterpret_cast<const BFloat16*>(product.weights) + first, depth.size * width,
-                scratch);
-    }
+    Tile tile{.columns = columns.size,
+              .weights = product.weights + panel * packing.panel_stride() + depth.begin * width,
+              .prefetch_step = divide_up(width * sizeof(float), lines * tiles.count())};
+    tile.prefetch = tile.weights + depth.size * width;
     const std::size_t offset = depths.shape(d, tile);
 
     for (std::size_t t = 0; t < tiles.count(); ++t) {
@@ -151,6 +148,49 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
   }
 }
 
+/// Takes a block of rows through some panels of narrow weights. Each block of depth is copied,
+/// since long rows would share a few sets of the cache, and each panel's part is widened beside it.
+void multiply_narrow(const Packing& packing, const Product& product, Range rows, Range panels,
+                     float* scratch) {
+  const Isa& isa = *packing.isa;
+  const Split depths = Split::into_runs_of(block_depth, packing.depth);
+  const Split tiles = Split::into_runs_of(max_tile_rows, rows.size);
+  const Rows x{scratch + block_depth * isa.panel_width(), copied_stride};
+
+  for (std::size_t d = 0; d < depths.count(); ++d) {
+    const Range depth = depths[d];
+    const bool last = d + 1 == depths.count();
+    isa.copy_padded(product.x.from(rows.begin, depth.begin), rows.size, depth.size, x);
+    for (std::size_t panel = panels.begin; panel < panels.end(); ++panel) {
+      const Range columns = columns_of(packing, {panel, 1});
+      const std::size_t width = round_up(columns.size, isa.lanes);
+      const std::size_t lines = divide_up(width, cache_line_floats);
+      const BFloat16* const stored = reinterpret_cast<const BFloat16*>(product.weights) +
+                                     panel * packing.panel_stride() + depth.begin * width;
+      isa.widen(stored, depth.size * width, scratch);
+      Tile tile{.depth = depth.size,
+                .columns = columns.size,
+                .weights = scratch,
+                .prefetch = reinterpret_cast<const float*>(stored + packing.panel_stride()),
+                .prefetch_step = divide_up(width * sizeof(BFloat16), lines * tiles.count())};
+
+      for (std::size_t t = 0; t < tiles.count(); ++t) {
+        const auto [first, height] = tiles[t];
+        const std::size_t row = rows.begin + first;
+        for (std::size_t r = 0; r < height; ++r) tile.x[r] = x.from(first + r).data;
+        tile.out = product.out.from(row, columns.begin);
+        tile.start = d == 0 ? start_of(product).from(row, columns.begin)
+                            : ConstRows{tile.out.data, tile.out.stride};
+        if (last) tile.addend = product.addend.from(row, columns.begin);
+        prefetch_block(tile.out.from(height), height, columns.size);
+        isa.tiles[height - 1][width / isa.lanes - 1](tile);
+        if (last) isa.activate_with(product.activation, tile.out, height, tile.columns);
+        tile.prefetch += depth.size * lines * tile.prefetch_step / sizeof(float);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::size_t Packing::panel_count() const { return divide_up(columns, isa->panel_width()); }
@@ -165,25 +205,26 @@ std::size_t Packing::size() const {
 }
 
 std::size_t Packing::scratch_size() const {
-  return is_narrow ? block_depth * isa->panel_width() : 0;
+  return is_narrow ? block_depth * isa->panel_width() + narrow_task_rows * copied_stride : 0;
 }
 
 void Packing::pack(const float* matrix, float* packed) const {
   if (!is_narrow) return pack_rows({matrix, columns}, packed, Team::solo());
-  for (std::size_t row = 0; row < depth; ++row) {
+  for (std::size_t band = 0; band < depth; band += band_rows) {
     for (std::size_t panel = 0; panel < panel_count(); ++panel) {
       const Range taken = columns_of(*this, {panel, 1});
       const std::size_t width = round_up(taken.size, isa->lanes);
-      const float* const from = matrix + row * columns + taken.begin;
-      auto* const to = reinterpret_cast<BFloat16*>(packed) + panel * panel_stride() + row * width;
-      std::fill(std::transform(from, from + taken.size, to, narrow_again), to + width, BFloat16{});
+      for (std::size_t row = band; row < std::min(depth, band + band_rows); ++row) {
+        auto* const to = reinterpret_cast<BFloat16*>(packed) + panel * panel_stride() + row * width;
+        convert_all<narrow_again>(matrix + row * columns + taken.begin, taken.size, to);
+        std::fill(to + taken.size, to + width, BFloat16{});
+      }
     }
   }
 }
 
 void Packing::pack_rows(ConstRows rows, float* packed, Team& team) const noexcept {
-  // A few rows at a time, so that both the reads and the writes run through whole pages.
-  const Split bands = Split::into_runs_of(16, depth);
+  const Split bands = Split::into_runs_of(band_rows, depth);
   team_for(depth * columns, team).for_each(bands.count(), [&](std::size_t band, std::size_t) {
     for (std::size_t panel = 0; panel < panel_count(); ++panel) {
       const Range taken = columns_of(*this, {panel, 1});
@@ -207,7 +248,18 @@ void matmul(const Packing& packing, const Product& product, Team& team) noexcept
   Team& workers = team_for(product.rows * packing.depth * packing.columns, team);
   const std::size_t panels = packing.panel_count();
 
-  if (product.rows == 1 && product.windows == nullptr && !packing.is_narrow) {
+  if (packing.is_narrow) {
+    const Split blocks = Split::into_runs_of(narrow_task_rows, product.rows);
+    const std::size_t fewest_groups = divide_up(packing.columns, narrow_task_columns);
+    const Split groups(panels, std::min(panels, round_up(fewest_groups, workers.size())));
+    return workers.for_each(
+        blocks.count() * groups.count(), [&](std::size_t task, std::size_t thread) {
+          multiply_narrow(packing, product, blocks[task % blocks.count()],
+                          groups[task / blocks.count()], product.scratch.from(thread).data);
+        });
+  }
+
+  if (product.rows == 1 && product.windows == nullptr) {
     const std::size_t whole = packing.columns / packing.isa->panel_width();
     const std::size_t fewest_groups = divide_up(whole, packing.isa->row_panels);
     const Split groups(whole, std::min(whole, round_up(fewest_groups, workers.size())));
@@ -219,19 +271,18 @@ void matmul(const Packing& packing, const Product& product, Team& team) noexcept
 
   // Where the panels are too few to keep the team busy, the rows are cut finer.
   const std::size_t wanted = workers.size() == 1 ? 1 : divide_up(2 * workers.size(), panels);
-  const std::size_t block_rows = std::max(
-      packing.is_narrow ? least_narrow_block_rows : least_block_rows, block_size / packing.depth);
+  const std::size_t block_rows = std::max(least_block_rows, block_size / packing.depth);
   const Split blocks(product.rows,
                      std::max(divide_up(product.rows, block_rows),
                               std::min(wanted, divide_up(product.rows, max_tile_rows))));
-  workers.for_each(blocks.count() * panels, [&](std::size_t task, std::size_t thread) {
+  workers.for_each(blocks.count() * panels, [&](std::size_t task, std::size_t) {
     Range rows = blocks[task / panels];
     if (product.is_symmetric) {
       const std::size_t past_diagonal = columns_of(packing, {task % panels, 1}).end();
       if (rows.begin >= past_diagonal) return;
       rows.size = std::min(rows.size, past_diagonal - rows.begin);
     }
-    multiply_block(packing, product, rows, task % panels, product.scratch.from(thread).data);
+    multiply_block(packing, product, rows, task % panels);
   });
   if (product.is_symmetric) mirror(*packing.isa, product.out, product.rows, workers);
 }

@@ -226,7 +226,7 @@ TEST_F(Layers, AnItemThatIsNotWantedGetsTheResultOfTheLastThatIs) {
 
 TEST_F(Layers, BFloat16WeightsStayNarrowAndLoseNothing) {
   // Deeper than one block, and no multiple of any panel.
-  const Shape shape{531, 125};
+  const Shape shape{531, 157};
   std::vector<float> values = test::normal_values(element_count(shape), random);
   for (float& value : values) value = widen(narrow_again(value / 20));
   Constant stored("w", shape, [&] { return Array::from_floats(shape, values); });
@@ -235,7 +235,7 @@ TEST_F(Layers, BFloat16WeightsStayNarrowAndLoseNothing) {
 
   const Value x = parameter({batch, 531});
   const Value rows = take(narrow, 530 * greater(sum(x, 1), 0), 0);
-  expect_equal_to_reference({{x}, {tanh(matmul(x, narrow) + 1), rows}}, {7}, {1}, random);
+  expect_equal_to_reference({{x}, {tanh(matmul(x, narrow) + 1), rows}}, {141}, {1}, random);
   EXPECT_TRUE(stays_narrow(narrow));
   EXPECT_FALSE(stays_narrow(2 * narrow));
 }

@@ -17,7 +17,7 @@ namespace {
 Operand narrow_table(const Value& x, Lowering& lowering) {
   const std::size_t count = product(x.shape()).fixed();
   const auto pack = [count](const float* from, float* to) {
-    std::transform(from, from + count, reinterpret_cast<BFloat16*>(to), narrow_again);
+    convert_all<narrow_again>(from, count, reinterpret_cast<BFloat16*>(to));
   };
   return {lowering.packed(x, {"narrow", kernels::divide_up(count, 2), pack})};
 }

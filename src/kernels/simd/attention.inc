@@ -107,6 +107,15 @@ HWY_NOINLINE void drop_out(const QueryBlock& block, float* weights, std::size_t 
   }
 }
 
+/// The next run of keys that need any work. A hidden key needs none if every query sees some other.
+inline Range next_keys(const QueryBlock& block, bool skips_hidden, std::size_t first) {
+  if (!skips_hidden) return {first, block.keys - first};
+  while (first < block.keys && block.mask[first] == 0) ++first;
+  std::size_t end = first;
+  while (end < block.keys && block.mask[end] != 0) ++end;
+  return {first, end - first};
+}
+
 template <std::size_t vectors>
 HWY_FLATTEN void attend(const QueryBlock& block) {
   constexpr std::size_t width = vectors * lanes;
@@ -115,8 +124,13 @@ HWY_FLATTEN void attend(const QueryBlock& block) {
   float* const across = weights + block.keys * width;  // qᵀ, and then outᵀ
 
   transpose_narrow(block.q, block.queries, block.key_size, {across, width});
-  weigh<vectors, group>({block.k.data, block.k.stride, 1, across, block.key_size, false}, 0,
-                        block.keys, weights);
+  const bool skips =
+      block.mask != nullptr && !block.causal_position && next_keys(block, true, 0).size > 0;
+  const Range first = next_keys(block, skips, 0);
+  for (Range keys = first; keys.size > 0; keys = next_keys(block, skips, keys.end())) {
+    weigh<vectors, group>({block.k.data, block.k.stride, 1, across, block.key_size, false},
+                          keys.begin, keys.end(), weights);
+  }
   hide_keys<vectors>(block, weights, hidden_logit);
   Vector shares[vectors];
   exponentiate(weights, block.keys, shares);
@@ -124,10 +138,12 @@ HWY_FLATTEN void attend(const QueryBlock& block) {
 
   // Long values are taken a few at a time, so that each is read from front to back.
   const std::size_t run = block.value_size > 128 ? 12 : block.keys;
-  for (std::size_t key = 0; key < block.keys; key += run) {
-    weigh<vectors, group>({block.v.from(key).data, 1, block.v.stride, weights + key * width,
-                           std::min(run, block.keys - key), key > 0},
-                          0, block.value_size, across);
+  for (Range keys = first; keys.size > 0; keys = next_keys(block, skips, keys.end())) {
+    for (std::size_t key = keys.begin; key < keys.end(); key += run) {
+      weigh<vectors, group>({block.v.from(key).data, 1, block.v.stride, weights + key * width,
+                             std::min(run, keys.end() - key), key > first.begin},
+                            0, block.value_size, across);
+    }
   }
   scale_columns(across, block.value_size, shares);
   transpose_narrow({across, width}, block.value_size, block.queries, block.out);
