@@ -42,7 +42,7 @@ Value block_diagonal(const Value& matrices) {
 
 /// x·w, for the matrix `name` of a feed-forward block.
 Value mlp_product(const Scope& mlp, const std::string& name, const Value& x, std::size_t outputs) {
-  const Value base = matmul(x, (mlp / name).read({width(x), outputs}));
+  Value base = matmul(x, (mlp / name).read({width(x), outputs}));
   const Scope a = mlp / (name + "_lora_a");
   const Scope b = mlp / (name + "_lora_b");
   if (!a.exists() && !b.exists()) return base;
@@ -148,7 +148,7 @@ Value Gemma::join_heads(std::size_t layer, const Value& attended) const {
     return reshape((weights / name).read({sizes_.heads, sizes_.head_size, outputs}),
                    {width(x), outputs});
   };
-  const Value base = matmul(x, stacked("w", row_size_));
+  Value base = matmul(x, stacked("w", row_size_));
   if (!has_lora(weights)) return base;
   // The original's first product sums over the heads, so each head's b sees all of them.
   const std::size_t rank = (weights / "lora_a").shape(3)[2];

@@ -33,7 +33,7 @@ void Connection::enter(Phase phase) {
 }
 
 template <class Next>
-auto Connection::then(Next next) {
+auto Connection::then(const Next& next) {
   return [self = shared_from_this(), next](beast::error_code error, std::size_t /*bytes*/ = 0) {
     if (error || self->phase_ == Phase::closed) return self->drop();
     std::invoke(next, *self);

@@ -62,7 +62,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void enter(Phase phase);
   /// A completion handler that keeps this alive, and drops the connection on an error.
   template <class Next>
-  auto then(Next next);
+  auto then(const Next& next);
 
   void route();
   void respond(beast::http::status status, std::string body, std::string_view refusal = {});
