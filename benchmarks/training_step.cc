@@ -97,7 +97,7 @@ void serve_world_model(const train::Context& context, const std::filesystem::pat
   const wm::Network network(*context.start, options);
   wm::Step step(network, models::SavedConfig::from_yaml(run / "model_config.yaml"), options,
                 context.team);
-  const wm::Fill fill_window = [&](std::size_t number, const wm::Sample& sample) {
+  const train::Fill fill_window = [&](std::size_t number, const train::Sample& sample) {
     for (const auto& given : minibatch)
       fill(sample[given.first], given, number, options.batch_size);
   };

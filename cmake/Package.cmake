@@ -1,11 +1,11 @@
 # motoric::motoric, the library that a robot links, and what `cmake --install` installs. The library
 # is shared and exports the public interface alone, so its users need none of our dependencies' headers.
 
-# The layer's objects are linked directly, since --exclude-libs hides all that comes from an archive.
-add_library(motoric_library SHARED $<TARGET_OBJECTS:motoric_control>)
+# The layers' objects are linked directly, since --exclude-libs hides all that comes from an archive.
+add_library(motoric_library SHARED $<TARGET_OBJECTS:motoric_control> $<TARGET_OBJECTS:motoric_chunks>)
 add_library(motoric::motoric ALIAS motoric_library)
 motoric_configure(motoric_library)
-target_link_libraries(motoric_library PRIVATE motoric_control)
+target_link_libraries(motoric_library PRIVATE motoric_chunks)
 target_include_directories(motoric_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # Symbols are bound at load time, and not by the first step that calls them.

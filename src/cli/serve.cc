@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "serve/net/server.h"
+#include "wire/api_key.h"
 
 namespace motoric::cli {
 namespace {
@@ -20,7 +21,7 @@ void run_server(ServeArguments& arguments) {
   const std::vector<std::string>& files = arguments.key_files;
   if (files.size() > 1 || (files.size() == 1 && files[0].empty()))
     fail("--api-key-file must name one file; check that a variable for it is set");
-  arguments.server.admission = {serve::read_api_key(files.empty() ? "" : files[0]),
+  arguments.server.admission = {wire::read_api_key(files.empty() ? "" : files[0]),
                                 arguments.origins};
   arguments.service.policy = arguments.policy_options(arguments.entry);
   arguments.service.threads = arguments.threads;
@@ -29,7 +30,7 @@ void run_server(ServeArguments& arguments) {
     fmt::print(stderr,
                "warning: anyone who reaches {} can use this policy, since it has no API key; give "
                "one with --api-key-file or {}\n",
-               server.url(), serve::api_key_variable);
+               server.url(), wire::api_key_variable);
   }
   const std::unique_ptr<serve::Service> service = open_service(arguments.path, arguments.service);
   server.stop_on_signals();

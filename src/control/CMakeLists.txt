@@ -1,4 +1,13 @@
 motoric_layer(
   control
-  SOURCES adaptation.cc adapter.cc benchmark.cc call.cc latency.cc policy.cc runner.cc
+  SOURCES adaptation.cc
+          adapter.cc
+          benchmark.cc
+          call.cc
+          inference.cc
+          latency.cc
+          policy.cc
+          runner.cc
+          scheduler.cc
+          timeline.cc
   PUBLIC motoric_optim)

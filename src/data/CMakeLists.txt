@@ -7,6 +7,7 @@ pkg_check_modules(libturbojpeg REQUIRED IMPORTED_TARGET libturbojpeg)
 motoric_layer(
   data
   SOURCES data_set.cc
+          demonstrations.cc
           episode_reader.cc
           episode_writer.cc
           hdf5.cc

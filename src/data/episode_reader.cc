@@ -64,6 +64,7 @@ void decode_frame(const hdf5::Table& camera, std::size_t row, std::string_view j
 
 Episode::Episode(const hdf5::Group& group, const Columns& columns)
     : place_(group.place()),
+      prompt_(group.text(attribute::prompt)),
       widths_(widths_of(columns)),
       rows_(require(group, signal_names[actions].raw).rows()) {
   if (rows_ > max_episode_rows) {

@@ -13,6 +13,7 @@ class Episode {
   /// "FILE: data/demo_3"
   const std::string& place() const { return place_; }
   std::size_t rows() const { return rows_; }
+  const std::optional<std::string>& prompt() const { return prompt_; }
   bool has(std::size_t signal) const { return !parts_[signal].empty(); }
 
   /// A label that it lacks is 0. Throws for a number that is not finite.
@@ -28,6 +29,7 @@ class Episode {
                                        std::size_t count) const;
 
   std::string place_;
+  std::optional<std::string> prompt_;
   std::array<std::size_t, signal_count> widths_;
   Shape image_;
   std::size_t rows_;

@@ -103,13 +103,14 @@ void EpisodeWriter::add(const Rows& rows) {
   if (held.count >= rows_per_block(impl_->system.columns)) impl_->write_held(true);
 }
 
-void EpisodeWriter::end_episode(bool fell) {
+void EpisodeWriter::end_episode(bool fell, const std::string& prompt) {
   impl_->write_held(false);
   std::optional<hdf5::Group>& episode = impl_->episode;
   if (!episode) return;
   episode->set(episode_rows, impl_->written);
   episode->set(attribute::pad, impl_->pads ? 1 : 0);
   episode->set(attribute::fell, fell ? 1 : 0);
+  if (!prompt.empty()) episode->set(attribute::prompt, prompt);
   impl_->total += std::exchange(impl_->written, 0);
   impl_->tables.clear();
   episode.reset();

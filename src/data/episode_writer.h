@@ -20,7 +20,7 @@ class EpisodeWriter {
   /// Adds to the present episode. A label is either in all the rows of a file, or in none.
   void add(const Rows& rows);
   /// If it `fell`, the last row is the state after that.
-  void end_episode(bool fell);
+  void end_episode(bool fell, const std::string& prompt = {});
   /// Adds the episodes of a file that another writer made for the same system.
   void add_file(const std::filesystem::path& path);
   void commit();

@@ -69,6 +69,13 @@ struct Found {
   std::set<fs::path> visited;
 };
 
+Found search_from(const fs::path& path) {
+  if (!is_there(path)) fail("{}: there is no such file or folder; check the path", path.string());
+  Found found;
+  found.search(path, 0);
+  return found;
+}
+
 /// The file's own; or system.yaml beside it, or beside the raw/<date>/ that it is in; or the given.
 System find_system(const fs::path& path, const Source& source) {
   const EpisodeFile file(path);
@@ -439,11 +446,15 @@ System given_system(const Source& source) {
   return parse_system(source.system, "the configuration's 'system'");
 }
 
+RawFiles find_raw_files(const fs::path& path) {
+  const Found found = search_from(path);
+  if (found.raw.empty()) fail("{}: holds no .hdf5 file of episodes; check the path", path.string());
+  const System system = common_system(found.raw, {path});
+  return {found.raw, system, digest(found.raw, system)};
+}
+
 Processed find_or_process(const Source& source) {
-  if (!is_there(source.path))
-    fail("{}: there is no such file or folder; check the path", source.path.string());
-  Found found;
-  found.search(source.path, 0);
+  const Found found = search_from(source.path);
   if (found.raw.empty()) return {choose_processed(found.processed, source), false};
 
   const System system = common_system(found.raw, source);

@@ -19,6 +19,16 @@ constexpr std::size_t margin = 5;
 
 System given_system(const DataSet::Source& source);
 
+/// Files of episodes that share their columns.
+struct RawFiles {
+  std::vector<std::filesystem::path> paths;
+  System system;
+  std::string digest;  ///< of their contents
+};
+
+/// Those at or below a path. Throws if there are none.
+RawFiles find_raw_files(const std::filesystem::path& path);
+
 struct Processed {
   std::filesystem::path folder;
   bool is_derived;  ///< from raw files that are at hand

@@ -67,6 +67,8 @@ constexpr const char* system = "system";            ///< of the file: the text o
 constexpr const char* pad = "pad";
 /// Of an episode: 1 if its last row is the state after a fall.
 constexpr const char* fell = "fell";
+/// Of an episode: what the robot was asked to do.
+constexpr const char* prompt = "prompt";
 }  // namespace attribute
 
 }  // namespace motoric::data

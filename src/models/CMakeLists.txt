@@ -20,6 +20,7 @@ motoric_layer(
           pi05/expert.cc
           pi05/folders.cc
           pi05/gemma.cc
+          pi05/joint.cc
           pi05/pi05.cc
           pi05/prefix.cc
           pi05/siglip.cc

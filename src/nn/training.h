@@ -11,6 +11,9 @@ namespace motoric::nn {
 /// How layers act while they learn, and what they leave for the learner. It may change between two
 /// uses of a layer.
 struct Training {
+  /// Whether the leaf at a path changes. A stacked one that does is read whole, so that it has one
+  /// gradient. If this is empty, no stacked one may.
+  std::function<bool(const std::string& path)> changes;
   /// Gives the factors [queries, keys] of one attention's dropout. If it is empty there is none.
   std::function<graph::Value(graph::Dims)> attention_dropout;
   /// Whether batch norm takes the batch's mean and variance, and moves the stored ones towards

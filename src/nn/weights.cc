@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "graph/ops.h"
 #include "graph/primitives/source.h"
+#include "nn/training.h"
 
 namespace motoric::nn {
 
@@ -156,6 +158,13 @@ graph::Value Scope::read(const Shape& expected, Domain domain) const {
   }
   graph::Value& value = branch_->values[{stack_.size(), part_}];
   if (value) return value;
+  if (const Training* const learning = training(); !stack_.empty() && learning != nullptr &&
+                                                   learning->changes &&
+                                                   learning->changes(join_path(leaf.path))) {
+    const graph::Value parts = reshape(Scope(weights_, branch_, path_).read(whole, domain),
+                                       {element_count(stack_), element_count(expected)});
+    return value = reshape(slice(parts, 0, part_, part_ + 1), graph::to_dims(expected));
+  }
 
   graph::Constant weight(join_path(leaf.path), expected,
                          [checkpoint = weights_->checkpoint_, &leaf, domain] {

@@ -3,6 +3,6 @@ pkg_check_modules(sentencepiece REQUIRED IMPORTED_TARGET sentencepiece)
 
 motoric_layer(
   openpi
-  SOURCES pipeline.cc resize.cc rounds.cc statistics.cc surroundings.cc tokenizer.cc
+  SOURCES next_chunk.cc pipeline.cc resize.cc rounds.cc statistics.cc surroundings.cc tokenizer.cc
   PUBLIC motoric_control
   PRIVATE PkgConfig::sentencepiece)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "control/compiled_policy.h"
 #include "openpi/resize.h"
 
 namespace motoric::openpi {
@@ -28,6 +27,8 @@ void check(Status status) {
   if (status != Status::ok) fail("{}", describe(status));
 }
 
+}  // namespace
+
 OpenModel open_without_surroundings(const std::filesystem::path& path, PolicyOptions options) try {
   for (const std::string_view name : surrounding_settings)
     options.settings.erase(std::string(name));
@@ -38,13 +39,12 @@ OpenModel open_without_surroundings(const std::filesystem::path& path, PolicyOpt
   throw UnknownSetting(unknown.name, unknown.known);
 }
 
-}  // namespace
-
 struct Pipeline::Loaded {
   Surroundings surroundings;
   Policy encode;
   Policy denoise;
   std::optional<Policy> correct;
+  std::optional<Policy> guide;
 
   /// All that is quick to refuse comes before the weights.
   static Loaded from(const std::filesystem::path& path, const PolicyOptions& options) {
@@ -57,6 +57,8 @@ struct Pipeline::Loaded {
     Loaded loaded{std::move(around), CompiledPolicy::compile(model, model.entry("encode")),
                   CompiledPolicy::compile(model, model.entry("denoise"))};
     if (correction != nullptr) loaded.correct = CompiledPolicy::compile(model, *correction);
+    if (loaded.surroundings.guides)
+      loaded.guide = CompiledPolicy::compile(model, model.entry("denoise_guided"));
     return loaded;
   }
 };
@@ -74,6 +76,7 @@ Pipeline::Pipeline(Loaded loaded, std::size_t threads)
       denoise_(loaded.denoise, {.threads = threads}) {
   if (loaded.correct)
     correct_.emplace(*loaded.correct, RunnerOptions{{{"prefix", max_committed}}, threads});
+  if (loaded.guide) guide_.emplace(*loaded.guide, RunnerOptions{.threads = threads});
 }
 
 std::vector<double> Pipeline::normalise_state(std::span<const double> state) const {
@@ -83,9 +86,7 @@ std::vector<double> Pipeline::normalise_state(std::span<const double> state) con
   if (state.size() < std::max({needed, surroundings_.delta_actions, std::size_t{1}}) ||
       state.size() > most)
     fail("the state has {} values, but the policy has statistics for {}", state.size(), most);
-  std::vector<double> normalised(state.size());
-  for (std::size_t i = 0; i < state.size(); ++i) normalised[i] = scaling.normalise(i, state[i]);
-  return normalised;
+  return surroundings_.normalise_state(state);
 }
 
 bool Pipeline::give_prompt(const Observation& observation) {
@@ -118,6 +119,7 @@ void Pipeline::give_images(const Observation& observation) {
 }
 
 bool Pipeline::look(const Observation& observation, bool will_correct) {
+  ++looks_;
   state_ = observation.state;
   forget_correction();
   const bool fits = give_prompt(observation);
@@ -139,6 +141,14 @@ void Pipeline::forget_correction() {
 float Pipeline::correct(const Commitment& commitment) {
   const std::size_t rows = commitment.actions.size() / padded_size_;
   if (rows > max_committed) fail("more than {} actions are committed", max_committed);
+  if (const auto [origin, max_delay, drop] = surroundings_.foresight;
+      origin == ChunkOrigin::arrival &&
+      (commitment.delay != static_cast<double>(rows) || rows > max_delay)) {
+    fail(
+        "this module's chunks begin where the committed actions end, so delta_t must be their "
+        "number, up to {}; it is {}, and they are {}",
+        max_delay, commitment.delay, rows);
+  }
   if (!commitment.state.empty() && commitment.state.size() != state_.size()) {
     fail("the module's state has {} values, but the observed one has {}", commitment.state.size(),
          state_.size());
@@ -165,29 +175,41 @@ float Pipeline::correct(const Commitment& commitment) {
   return module.output("confidence")[0];
 }
 
-Chunk Pipeline::sample(Random& random) {
-  const std::span<float> noise = denoise_.input("noise");
+Chunk Pipeline::sample(Random& random) { return sample_with(denoise_, random); }
+
+Chunk Pipeline::sample_towards(const Chunk& target, std::span<const float> weights,
+                               Random& random) {
+  Runner& expert = guide_.value();
+  for (const char* name : {"keys", "values", "valid"}) give(expert, name, encode_.output(name));
+  give(expert, "state", normalise_state(state_));
+  give(expert, "target", target);
+  give(expert, "target_weights", weights);
+  return sample_with(expert, random);
+}
+
+Chunk Pipeline::sample_from_look(const Chunk& committed, Random& random) {
+  Chunk chunk = sample(random);
+  if (surroundings_.foresight.origin == ChunkOrigin::arrival)
+    chunk.insert(chunk.begin(), committed.begin(), committed.end());
+  chunk.resize(horizon_ * padded_size_);
+  return chunk;
+}
+
+Chunk Pipeline::sample_with(Runner& expert, Random& random) {
+  const std::span<float> noise = expert.input("noise");
   if (const Array& given = surroundings_.noise; given.size() == 0) {
     random.fill_normal(noise);
   } else {
     const std::size_t call = samples_++ % given.shape()[0];
     std::ranges::copy(given.floats().subspan(call * noise.size(), noise.size()), noise.begin());
   }
-  check(denoise_.step());
-  const std::span<const float> actions = denoise_.output("actions");
+  check(expert.step());
+  const std::span<const float> actions = expert.output("actions");
   return {actions.begin(), actions.end()};
 }
 
 Chunk Pipeline::normalise(std::span<const double> actions) const {
-  const std::size_t size = surroundings_.action_size;
-  Chunk chunk(actions.size() / size * padded_size_);
-  for (std::size_t i = 0; i < actions.size(); ++i) {
-    const std::size_t column = i % size;
-    const double action = actions[i] - (column < surroundings_.delta_actions ? state_[column] : 0);
-    chunk[i / size * padded_size_ + column] =
-        static_cast<float>(surroundings_.statistics.actions.normalise(column, action));
-  }
-  return chunk;
+  return surroundings_.normalise_actions(actions, state_, padded_size_);
 }
 
 std::vector<double> Pipeline::restore(std::span<const float> chunk) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "control/compiled_policy.h"
 #include "core/random.h"
 #include "models/pi05/prefix.h"
 #include "motoric/runner.h"
@@ -31,6 +32,9 @@ struct Commitment {
   StateSource source = StateSource::observed;
 };
 
+/// Passes over the `surrounding_settings`.
+OpenModel open_without_surroundings(const std::filesystem::path& path, PolicyOptions options);
+
 /// π0.5 or π0 from an observation to actions, in steps, so that one look serves many chunks. Errors
 /// in a step name no file.
 class Pipeline {
@@ -41,6 +45,9 @@ class Pipeline {
   std::size_t horizon() const { return horizon_; }
   std::size_t padded_size() const { return padded_size_; }
   bool can_correct() const { return correct_.has_value(); }
+  bool can_guide() const { return guide_.has_value(); }
+  /// How many there have been, which names the latest.
+  std::uint64_t looks() const { return looks_; }
 
   /// Runs the prefix, which is nearly all of the work. Gives whether the whole prompt fitted.
   bool look(const Observation& observation, bool will_correct);
@@ -48,7 +55,12 @@ class Pipeline {
   float correct(const Commitment& commitment);
   /// Back to how it was after `look`.
   void forget_correction();
+  /// A corrected chunk begins where the module's `origin` says.
   Chunk sample(Random& random);
+  /// Drawn towards the rows of `target`, each by its weight.
+  Chunk sample_towards(const Chunk& target, std::span<const float> weights, Random& random);
+  /// A corrected chunk whose first row is for the step of the look, whatever the origin.
+  Chunk sample_from_look(const Chunk& committed, Random& random);
 
   /// From rows of the robot's size, and back, for the state that was last seen.
   Chunk normalise(std::span<const double> actions) const;
@@ -61,6 +73,7 @@ class Pipeline {
   std::vector<double> normalise_state(std::span<const double> state) const;
   bool give_prompt(const Observation& observation);
   void give_images(const Observation& observation);
+  Chunk sample_with(Runner& expert, Random& random);
 
   Surroundings surroundings_;
   std::size_t side_;
@@ -69,6 +82,8 @@ class Pipeline {
   Runner encode_;
   Runner denoise_;
   std::optional<Runner> correct_;
+  std::optional<Runner> guide_;
+  std::uint64_t looks_ = 0;
   std::vector<double> state_;  ///< as it was observed
   std::size_t samples_ = 0;    ///< since the look
 };

@@ -29,6 +29,8 @@ Rounds run_rounds(Pipeline& pipeline, const Schedule& schedule, const Chunk& chu
   for (std::size_t round = 0; round < schedule.count_rounds(pipeline.horizon()); ++round) {
     const std::size_t committed = schedule.overlap + round * schedule.stride;
     commitment.actions.assign(done.chunk.begin(), done.chunk.begin() + offset(committed));
+    if (pipeline.surroundings().foresight.origin == ChunkOrigin::arrival)
+      commitment.delay = static_cast<double>(std::min(committed, pipeline.horizon()));
     done.confidences.push_back(pipeline.correct(commitment));
 
     const double gain = double{done.confidences.back()} - done.confidences.front();
@@ -42,7 +44,7 @@ Rounds run_rounds(Pipeline& pipeline, const Schedule& schedule, const Chunk& chu
       rewrite_from(committed - schedule.stride + schedule.overlap, chunk);
       break;
     }
-    rewrite_from(committed, pipeline.sample(random));
+    rewrite_from(committed, pipeline.sample_from_look(commitment.actions, random));
   }
   return done;
 }

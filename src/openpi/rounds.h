@@ -31,7 +31,7 @@ struct Rounds {
 };
 
 /// Rewrites `chunk` round by round, each from the rows before it. Of `commitment`, only the actions
-/// change.
+/// change, and the delay too for a module whose chunks begin on arrival.
 Rounds run_rounds(Pipeline& pipeline, const Schedule& schedule, const Chunk& chunk,
                   Commitment commitment, Random& random);
 

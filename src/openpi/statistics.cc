@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "core/error.h"
 #include "core/json.h"
@@ -12,11 +14,11 @@ namespace {
 
 constexpr double least_spread = 1e-6;
 
-Scaling read_scaling(const Json& document, const std::filesystem::path& file, std::string_view key,
+Scaling read_scaling(const Json& document, std::string_view source, std::string_view key,
                      bool by_quantiles) {
   const auto refuse = [&](std::string_view problem) {
-    fail("{}: norm_stats/{}{}; make the file again with openpi's compute_norm_stats.py",
-         file.string(), key, problem);
+    fail("{}: norm_stats/{}{}; make the file again with openpi's compute_norm_stats.py", source,
+         key, problem);
   };
   const auto list = [&](std::string_view name) {
     const Json::json_pointer place(fmt::format("/norm_stats/{}/{}", key, name));
@@ -39,6 +41,32 @@ Scaling read_scaling(const Json& document, const std::filesystem::path& file, st
   return scaling;
 }
 
+Json measure(const Table& table) {
+  Json found;
+  std::vector<double> column(table.values.size() / table.width);
+  const auto count = static_cast<double>(column.size());
+  for (std::size_t j = 0; j < table.width; ++j) {
+    for (std::size_t i = 0; i < column.size(); ++i) column[i] = table.values[i * table.width + j];
+    std::ranges::sort(column);
+    const double mean = std::accumulate(column.begin(), column.end(), 0.0) / count;
+    double variance = 0;
+    for (const double x : column) variance += (x - mean) * (x - mean) / count;
+    // A column that seldom changes, such as a gripper's, would be scaled up a millionfold.
+    std::size_t tail = column.size() / 100;
+    if (column[tail] == column[column.size() - 1 - tail]) tail = 0;
+    found["mean"].push_back(mean);
+    found["std"].push_back(std::sqrt(variance));
+    found["q01"].push_back(column[tail]);
+    found["q99"].push_back(column[column.size() - 1 - tail]);
+  }
+  return found;
+}
+
+Statistics read_both(const Json& document, std::string_view source, bool by_quantiles) {
+  return {read_scaling(document, source, "state", by_quantiles),
+          read_scaling(document, source, "actions", by_quantiles)};
+}
+
 }  // namespace
 
 double Scaling::normalise(std::size_t column, double value) const {
@@ -50,9 +78,17 @@ double Scaling::restore(std::size_t column, double value) const {
 }
 
 Statistics read_statistics(const std::filesystem::path& file, bool by_quantiles) {
-  const Json document = read_json_file(file);
-  return {read_scaling(document, file, "state", by_quantiles),
-          read_scaling(document, file, "actions", by_quantiles)};
+  return read_both(read_json_file(file), file.string(), by_quantiles);
+}
+
+Statistics parse_statistics(std::string_view text, std::string_view source, bool by_quantiles) {
+  return read_both(parse_json(text, source), source, by_quantiles);
+}
+
+std::string measure_statistics(const Table& states, const Table& actions) {
+  Json document;
+  document["norm_stats"] = {{"state", measure(states)}, {"actions", measure(actions)}};
+  return document.dump(2) + "\n";
 }
 
 }  // namespace motoric::openpi

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
+#include <string>
 #include <vector>
 
 namespace motoric::openpi {
@@ -28,5 +30,16 @@ struct Statistics {
 /// Reads a norm_stats.json. π0.5 takes the 1st and 99th percentiles to ±1, and π0 takes the mean
 /// and the deviation to 0 and 1.
 Statistics read_statistics(const std::filesystem::path& file, bool by_quantiles);
+/// The same from the file's text, which `source` names in errors.
+Statistics parse_statistics(std::string_view text, std::string_view source, bool by_quantiles);
+
+/// Values of one width, row after row.
+struct Table {
+  std::vector<float> values;
+  std::size_t width;
+};
+
+/// The text of a norm_stats.json for these.
+std::string measure_statistics(const Table& states, const Table& actions);
 
 }  // namespace motoric::openpi

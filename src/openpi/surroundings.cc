@@ -6,6 +6,7 @@
 #include "checkpoint/npz.h"
 #include "core/file.h"
 #include "core/text.h"
+#include "models/foresight/foresight.h"
 #include "models/pi05/folders.h"
 #include "models/pi05/pi05.h"
 
@@ -16,10 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t arm_state_size = 8;  // both LIBERO's and DROID's
 
-const std::vector<std::string> robot_names{"libero", "droid", "generic"};
-
 const Choice& choice_of(const models::Model& model, std::string_view name) {
-  return *std::ranges::find(model.settings, name, &Choice::name);
+  return *find_choice(model, name);
 }
 
 fs::path find_statistics(const fs::path& folder, Settings& settings) {
@@ -48,7 +47,8 @@ std::string robot_named_in(std::string_view name) {
   return "";
 }
 
-Robot find_robot(const fs::path& statistics, const std::string& config, Settings& settings) {
+Robot find_robot(const fs::path& statistics, const std::string& config, Settings& settings,
+                 const models::SavedConfig& record) {
   const std::string of_asset = robot_named_in(statistics.parent_path().filename().string());
   const std::string of_config = robot_named_in(config);
   if (!of_asset.empty() && !of_config.empty() && of_asset != of_config &&
@@ -60,11 +60,12 @@ Robot find_robot(const fs::path& statistics, const std::string& config, Settings
   }
   const std::string named = of_asset.empty() ? of_config : of_asset;
   const std::string robot = settings.one_of(
-      {"robot", std::nullopt, named.empty() ? "generic" : named, named.empty()}, robot_names);
+      {"robot", record.setting("robot"), named.empty() ? "generic" : named, named.empty()},
+      robot_names);
   return static_cast<Robot>(std::ranges::find(robot_names, robot) - robot_names.begin());
 }
 
-std::string find_tokenizer(const fs::path& folder, Settings& settings) {
+std::string locate_tokenizer(const fs::path& folder, Settings& settings) {
   if (settings.is_given("tokenizer")) return settings.text({"tokenizer"});
   const std::string name = "paligemma_tokenizer.model";
   std::vector<fs::path> places{folder / name, folder / "tokenizer.model",
@@ -82,18 +83,6 @@ std::string find_tokenizer(const fs::path& folder, Settings& settings) {
       folder.string(), name, name);
 }
 
-/// One for another model would give ids that are in range, and mean other words.
-Tokenizer read_tokenizer(const std::string& file, const Checkpoint& checkpoint,
-                         const Notes& notes) {
-  Tokenizer tokenizer(file);
-  const std::size_t words = models::pi05::vocabulary_size(checkpoint);
-  if (tokenizer.vocabulary_size() != words) {
-    notes(fmt::format("{}: has {} pieces, but the policy has {}; check that it is this policy's",
-                      file, tokenizer.vocabulary_size(), words));
-  }
-  return tokenizer;
-}
-
 Array read_noise(const fs::path& file, const Port& port) {
   Array noise = to_float32(NpzReader(file).read("noise"));
   const Shape& shape = noise.shape();
@@ -107,6 +96,54 @@ Array read_noise(const fs::path& file, const Port& port) {
 
 }  // namespace
 
+std::vector<double> Surroundings::normalise_state(std::span<const double> state) const {
+  std::vector<double> normalised(state.size());
+  for (std::size_t i = 0; i < state.size(); ++i)
+    normalised[i] = statistics.state.normalise(i, state[i]);
+  return normalised;
+}
+
+std::vector<float> Surroundings::normalise_actions(std::span<const double> actions,
+                                                   std::span<const double> state,
+                                                   std::size_t padded_size) const {
+  std::vector<float> rows(actions.size() / action_size * padded_size);
+  for (std::size_t i = 0; i < actions.size(); ++i) {
+    const std::size_t column = i % action_size;
+    const double action = actions[i] - (column < delta_actions ? state[column] : 0);
+    rows[i / action_size * padded_size + column] =
+        static_cast<float>(statistics.actions.normalise(column, action));
+  }
+  return rows;
+}
+
+const Choice* find_choice(const models::Model& model, std::string_view name) {
+  const auto found = std::ranges::find(model.settings, name, &Choice::name);
+  return found == model.settings.end() ? nullptr : &*found;
+}
+
+std::optional<Tokenizer> find_tokenizer(const Checkpoint& checkpoint, Settings& settings,
+                                        const Notes& notes) {
+  const std::string file = locate_tokenizer(models::pi05::policy_folder(checkpoint), settings);
+  if (lower_case(file) == "none") return std::nullopt;
+  Tokenizer tokenizer(file);
+  // One for another model would give ids that are in range, and mean other words.
+  const std::size_t words = models::pi05::vocabulary_size(checkpoint);
+  if (tokenizer.vocabulary_size() != words) {
+    notes(fmt::format("{}: has {} pieces, but the policy has {}; check that it is this policy's",
+                      file, tokenizer.vocabulary_size(), words));
+  }
+  return tokenizer;
+}
+
+Foresight read_foresight(Settings& settings, const models::SavedConfig& record,
+                         const std::string& usual_origin) {
+  const std::string origin = settings.one_of(
+      {"chunk_origin", record.setting("chunk_origin"), usual_origin, true}, chunk_origin_names);
+  return {origin == "arrival" ? ChunkOrigin::arrival : ChunkOrigin::observation,
+          settings.count({"max_delta_t", record.setting("max_delta_t"), "10"}, 1, 1000),
+          settings.number({"kappa_delta", record.setting("kappa_delta"), "0.2"}, -1e30, 1e30)};
+}
+
 Surroundings read_surroundings(const Checkpoint& checkpoint, const models::Model& model,
                                Settings& settings, const Notes& notes) {
   const fs::path folder = models::pi05::policy_folder(checkpoint);
@@ -114,9 +151,11 @@ Surroundings read_surroundings(const Checkpoint& checkpoint, const models::Model
   const Port& noise = *std::ranges::find(model.entry("sample").inputs, "noise", &Port::name);
   const std::size_t padded_size = noise.shape[2].size;
 
+  const models::SavedConfig record = models::foresight::find_record(checkpoint);
   const fs::path file = find_statistics(folder, settings);
-  Surroundings found{find_robot(file, config, settings),
-                     read_statistics(file, config.starts_with("pi05"))};
+  Surroundings found{.robot = find_robot(file, config, settings, record),
+                     .statistics = read_statistics(file, config.starts_with("pi05")),
+                     .statistics_file = file};
   const std::size_t known = std::min(found.statistics.actions.size(), padded_size);
   const std::size_t usual = found.robot == Robot::libero  ? 7
                             : found.robot == Robot::droid ? 8
@@ -128,18 +167,25 @@ Surroundings read_surroundings(const Checkpoint& checkpoint, const models::Model
         "robot",
         file.string(), found.statistics.state.size(), known);
   }
-  found.action_size =
-      settings.count({"action_size", std::nullopt, std::to_string(usual)}, 1, known);
+  found.action_size = settings.count(
+      {"action_size", record.setting("action_size"), std::to_string(usual)}, 1, known);
   // Only the configurations that name a robot are known to have them, or not to.
   const bool is_known = !robot_named_in(config).empty() &&
                         choice_of(model, "config").source != Choice::Source::fallback;
-  found.delta_actions =
-      settings.count({"delta_actions", std::nullopt, config == "pi0_libero" ? "6" : "0", !is_known},
-                     0, found.action_size);
+  found.delta_actions = settings.count({"delta_actions", record.setting("delta_actions"),
+                                        config == "pi0_libero" ? "6" : "0", !is_known},
+                                       0, found.action_size);
   found.has_discrete_state =
       parse_bool(choice_of(model, "discrete_state_input").value).value_or(false);
-  if (const std::string place = find_tokenizer(folder, settings); lower_case(place) != "none")
-    found.tokenizer = read_tokenizer(place, checkpoint, notes);
+  found.tokenizer = find_tokenizer(checkpoint, settings, notes);
+  if (find_choice(model, "num_future_heads") != nullptr) {
+    // Jetson-PI's client takes that origin for granted.
+    found.foresight = read_foresight(
+        settings,
+        model.companions.empty() ? record : models::foresight::find_record(model.companions[0]),
+        "observation");
+  }
+  if (settings.is_given("rtc")) found.guides = settings.flag({"rtc"});
   if (settings.is_given("default_prompt")) found.default_prompt = settings.text({"default_prompt"});
   if (settings.is_given("noise")) found.noise = read_noise(settings.text({"noise"}), noise);
 
@@ -148,7 +194,7 @@ Surroundings read_surroundings(const Checkpoint& checkpoint, const models::Model
     if (choice.source == Choice::Source::guess) notes(announce_guess(choice));
     taken.push_back(choice.name + "=" + choice.value);
   }
-  notes("serving with " + join(taken));
+  notes("the policy has " + join(taken));
   return found;
 }
 

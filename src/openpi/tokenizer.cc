@@ -1,6 +1,7 @@
 #include "openpi/tokenizer.h"
 
 #include <sentencepiece_processor.h>
+#include <sentencepiece_trainer.h>
 
 #include <algorithm>
 #include <array>
@@ -37,10 +38,50 @@ std::string bin_of(double value) {
   return std::to_string(static_cast<int>(std::clamp(std::floor(value * 128) + 128, -1.0, 255.0)));
 }
 
+std::string clean_prompt(std::string_view prompt) {
+  std::string text(strip(prompt));
+  std::ranges::replace_if(text, [](char c) { return c == '_' || c == '\n'; }, ' ');
+  return text;
+}
+
+class Sentences final : public sentencepiece::SentenceIterator {
+ public:
+  explicit Sentences(std::span<const std::string> all) : left_(all) {}
+
+  bool done() const override { return left_.empty(); }
+  void Next() override { left_ = left_.subspan(1); }
+  const std::string& value() const override { return left_.front(); }
+  sentencepiece::util::Status status() const override { return {}; }
+
+ private:
+  std::span<const std::string> left_;
+};
+
 }  // namespace
 
-Tokenizer::Tokenizer(const std::filesystem::path& file)
-    : processor_(std::make_shared<sentencepiece::SentencePieceProcessor>()) {
+Tokenizer::Tokenizer() : processor_(std::make_shared<sentencepiece::SentencePieceProcessor>()) {}
+
+Tokenizer Tokenizer::trained_on(const std::vector<std::string>& prompts) {
+  std::vector<std::string> texts{"Task: State: Action:"};
+  std::ranges::transform(prompts, std::back_inserter(texts), clean_prompt);
+  Sentences sentences(texts);
+  std::string model;
+  Tokenizer tokenizer;
+  // PaliGemma's settings, but for the size.
+  const auto status = sentencepiece::SentencePieceTrainer::Train(
+      "--model_type=bpe --vocab_size=2048 --hard_vocab_limit=false --byte_fallback=true "
+      "--normalization_rule_name=identity --add_dummy_prefix=false "
+      "--remove_extra_whitespaces=false --pad_id=0 --eos_id=1 --bos_id=2 --unk_id=3 "
+      "--num_threads=1 --minloglevel=2",
+      &sentences, &model);
+  if (!status.ok() || !tokenizer.processor_->LoadFromSerializedProto(model).ok())
+    fail("no tokenizer can be trained on these prompts; give one as settings.tokenizer");
+  return tokenizer;
+}
+
+std::string Tokenizer::bytes() const { return processor_->serialized_model_proto(); }
+
+Tokenizer::Tokenizer(const std::filesystem::path& file) : Tokenizer() {
   const std::string bytes = read_file(file, max_tokenizer_bytes);
   if (!processor_->LoadFromSerializedProto(bytes).ok() || processor_->bos_id() < 0) {
     fail(
@@ -55,9 +96,7 @@ std::size_t Tokenizer::vocabulary_size() const {
 }
 
 std::vector<int> Tokenizer::encode(std::string_view prompt, std::span<const double> state) const {
-  std::string text(strip(prompt));
-  std::ranges::replace_if(text, [](char c) { return c == '_' || c == '\n'; }, ' ');
-
+  const std::string text = clean_prompt(prompt);
   std::vector<int> ids{processor_->bos_id()};
   const auto append = [&](const std::string& part) {
     std::vector<int> more;

@@ -10,7 +10,6 @@ namespace motoric::optim {
 namespace {
 
 constexpr double adam_beta1 = 0.9;
-constexpr double adam_beta2 = 0.999;
 
 /// The chain that holds Adam's state, and the one that holds Muon's.
 std::string adam_chain(bool is_muon) {
@@ -113,6 +112,7 @@ double Optimizer::begin_step(Counts& counts) const {
 void Optimizer::step_adam(const Variables& gradient, double scale, double rate) {
   const Correction correction(adam_beta1, adam_.moments,
                               settings_.muon && settings_.muon->nesterov);
+  const double adam_beta2 = settings_.adam_beta2;
   const auto narrow = [](double value) { return static_cast<float>(value); };
   const kernels::AdamStep step{.scale = narrow(scale),
                                .one_less_beta1 = narrow(1 - adam_beta1),

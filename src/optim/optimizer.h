@@ -18,6 +18,7 @@ struct OptimizerSettings {
 
   Schedule schedule;
   std::optional<double> max_gradient_norm;
+  double adam_beta2 = 0.999;
   double adam_epsilon = 1e-8;
   double adam_weight_decay = 0;
   /// If it is there, Muon takes the leaves of two axes, and Adam the rest.

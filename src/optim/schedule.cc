@@ -19,7 +19,7 @@ double Schedule::rate(std::uint64_t steps) const {
     rise = std::min(rise, total);
     fall = std::max(rise, std::floor(hold * total));
   }
-  if (k < rise) return peak * k / rise;
+  if (k < rise) return starts_above_zero ? peak * (k + 1) / (rise + 1) : peak * k / rise;
   const double q = std::clamp((k - fall) / std::max(1.0, total - fall), 0.0, 1.0);
   return peak * (floor + (1 - floor) * 0.5 * (1 + std::cos(std::numbers::pi * q)));
 }

@@ -16,6 +16,7 @@ struct Schedule {
   std::optional<std::uint64_t> warmup;  ///< in updates; by default a tenth of them
   double floor = 0;                     ///< where a cosine ends, as a share of the peak
   double hold = 0.5;                    ///< the share of the updates after which a held rate falls
+  bool starts_above_zero = false;       ///< openpi's warm-up, which begins at peak / (warmup + 1)
 
   /// For the step that follows this many.
   double rate(std::uint64_t steps) const;

@@ -81,9 +81,20 @@ std::span<const double> ControlLoop::act(std::span<const float> action) noexcept
   return memory_.target;
 }
 
+void ControlLoop::advise(const Readings& readings, std::span<float> action) noexcept {
+  std::ranges::fill(action, 0.0F);
+  for (Signal& term : robot_.expert) {
+    const std::span<const double> values = term.read(readings, memory_);
+    for (std::size_t i = 0; i < action.size(); ++i) action[i] += static_cast<float>(values[i]);
+  }
+  for (std::size_t i = 0; i < action.size(); ++i)
+    action[i] = static_cast<float>(robot_.action.clip.clamp(i, action[i]));
+}
+
 void ControlLoop::exchange_state(StateExchange& state) noexcept {
   state(memory_.command, memory_.action, memory_.previous_action, memory_.target,
         memory_.gait_phase, is_first_step_);
+  if (robot_.prompts.size() > 1) state(memory_.prompt);
   // A trail of one value is written before it is read.
   for (Trail& trail : term_trails_) {
     if (trail.length() > 1) state(trail);

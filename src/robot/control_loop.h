@@ -27,6 +27,11 @@ class ControlLoop {
 
   /// May be written between steps. It starts as the file's.
   std::span<double> command() noexcept { return memory_.command; }
+  /// Which of the file's prompts holds. It must be one of them.
+  void choose_prompt(std::size_t index) noexcept { memory_.prompt = index; }
+
+  /// What the file's `expert` would do now: the sum of its terms, within the action's clip.
+  void advise(const Readings& readings, std::span<float> action) noexcept;
 
   const Robot& robot() const { return robot_; }
   const Memory& memory() const { return memory_; }

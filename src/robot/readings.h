@@ -69,6 +69,7 @@ struct Memory {
   std::vector<double> previous_action;
   std::vector<double> target;      ///< for each joint
   std::vector<double> gait_phase;  ///< in cycles
+  std::size_t prompt = 0;          ///< which of the file's the episode has
 };
 
 }  // namespace motoric::robot

@@ -68,6 +68,15 @@ Values read_command(const Field& section) {
   return Values(section.at("low").numbers().size());
 }
 
+Names read_prompts(const Field& section) {
+  Names prompts;
+  for (const Field& item : section.one_or_more()) {
+    if (trim(item.text()).empty()) item.refuse("the prompt is empty; say what the robot is to do");
+    prompts.push_back(item.text());
+  }
+  return prompts;
+}
+
 Names read_feet(const Field& section, const Inventory& inventory) {
   Names feet;
   for (const std::size_t place : section.names(inventory.parts, "geom or body")) {
@@ -178,6 +187,16 @@ Condition read_condition(const TermContext& context) {
     context.term.refuse("a condition needs 'below', 'above' or both; add one");
   }
   return condition;
+}
+
+Signal read_expert_term(const TermContext& context) {
+  Signal signal(context, {});
+  if (signal.size() != context.robot.action.size()) {
+    context.term.refuse(
+        fmt::format("this gives {} values, but the action has {}; `select` that many",
+                    signal.size(), context.robot.action.size()));
+  }
+  return signal;
 }
 
 std::vector<Field> list_terms(const Field& section) {
@@ -302,6 +321,7 @@ Robot read_robot(const RobotFile& file, const Inventory& inventory) {
   robot.action = read_action(root.at("action"), robot.joints);
   refuse_idle_gains(root.at("joints"), robot.action);
   if (const auto command = root.find("command")) robot.command = read_command(*command);
+  if (const auto prompts = root.find("prompt")) robot.prompts = read_prompts(*prompts);
   if (const auto feet = root.find("feet")) robot.feet = read_feet(*feet, inventory);
   if (const auto gait = root.find("gait")) robot.gait = read_gait(*gait);
   robot.noise_level = read_noise_level(root);
@@ -315,6 +335,7 @@ Robot read_robot(const RobotFile& file, const Inventory& inventory) {
   robot.reward = read_terms(root.find("reward"), robot, inventory, read_reward_term);
   if (const auto floor = root.find("reward_floor")) robot.reward_floor = floor->number();
   robot.success = read_terms(root.find("success"), robot, inventory, read_condition);
+  robot.expert = read_terms(root.find("expert"), robot, inventory, read_expert_term);
   return robot;
 }
 

@@ -92,6 +92,7 @@ struct Robot {
   Joints joints;
   Action action;
   Values command;  ///< zeros, if a simulation draws it
+  Names prompts;   ///< an episode has one of them
   Names feet;
   Gait gait;
   double noise_level = 1;
@@ -103,6 +104,7 @@ struct Robot {
   std::optional<double> reward_floor;
   std::vector<Condition> fall;
   std::vector<Condition> success;
+  std::vector<Signal> expert;  ///< their sum is a scripted action
   /// Where the terms need the ground's height, in the base's YawFrame.
   std::vector<GroundPoint> ground_points;
 

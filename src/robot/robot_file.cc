@@ -37,13 +37,14 @@ void add_policy_setting(Overrides& settings, const std::string& name, const std:
 }
 
 const Names& RobotFile::keys() {
-  static const Names names{// What the policy sees and does, anywhere.
-                           "version", "control_period", "joints", "action", "command", "gait",
-                           "observation", "observation_history", "critic_observation",
-                           "noise_level", "fall", "success", "reward", "reward_floor", "feet",
-                           // What only a simulation reads.
-                           "scene", "physics_step", "keyframe", "base", "camera", "episode_steps",
-                           "delay", "push", "reset", "changes", "randomize"};
+  static const Names names{
+      // What the policy sees and does, anywhere.
+      "version", "control_period", "joints", "action", "command", "gait", "observation",
+      "observation_history", "critic_observation", "noise_level", "fall", "success", "reward",
+      "reward_floor", "feet", "prompt", "expert", "schedule", "when_dry",
+      // What only a simulation reads.
+      "scene", "physics_step", "keyframe", "base", "camera", "episode_steps", "delay", "push",
+      "reset", "changes", "randomize", "clock"};
   return names;
 }
 

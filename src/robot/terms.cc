@@ -103,15 +103,37 @@ Source picked(Values Readings::* member, const std::vector<std::size_t>& places)
           }};
 }
 
+Names sensor_names(const Inventory& inventory) {
+  Names names(inventory.sensors.size());
+  std::ranges::transform(inventory.sensors, names.begin(), &Inventory::Sensor::name);
+  return names;
+}
+
 Source sensor(const TermContext& context) {
   const std::vector<Inventory::Sensor>& all = context.inventory.sensors;
-  Names names(all.size());
-  std::ranges::transform(all, names.begin(), &Inventory::Sensor::name);
+  const Names names = sensor_names(context.inventory);
   std::vector<std::size_t> places;
   for (const std::size_t chosen : context.term.at("name").names(names, "sensor")) {
     for (std::size_t i = 0; i < all[chosen].size; ++i) places.push_back(all[chosen].offset + i);
   }
   return picked(&Readings::sensors, places);
+}
+
+Source prompted_sensor(const TermContext& context) {
+  const Field list = context.term.at("sensors");
+  std::vector<Inventory::Sensor> own;
+  for (const Field& item : list.one_or_more()) {
+    own.push_back(context.inventory.sensors[item.name(sensor_names(context.inventory), "sensor")]);
+    if (own.back().size != own[0].size)
+      item.refuse(fmt::format("differs in size from '{}'; name sensors of one kind", own[0].name));
+  }
+  if (own.size() != context.robot.prompts.size()) {
+    list.refuse(fmt::format("the key 'prompt' has {}, and this list {}; name a sensor for each",
+                            context.robot.prompts.size(), own.size()));
+  }
+  return {own[0].size, [own](const Readings& readings, const Memory& memory, Out out) {
+            std::copy_n(&readings.sensors[own[memory.prompt].offset], out.size(), out.begin());
+          }};
 }
 
 // The physics, as `changes` and `randomize` leave them
@@ -242,6 +264,7 @@ const std::vector<TermKind>& term_kinds() {
       {"joint_power", {"joints"}, joint_power},
       {"joint_beyond_limits", {"joints", "within"}, joint_beyond_limits},
       {"sensor", {"select"}, sensor},
+      {"prompted_sensor", {"sensors", "select"}, prompted_sensor},
       {"mass", {"bodies"}, mass},
       {"friction", {"geoms"}, friction},
       {"base_position", {"select"}, base_reading<&BaseState::position>},

@@ -10,11 +10,8 @@ motoric_layer(
           metrics.cc
           openpi_request.cc
           openpi_service.cc
-          reply.cc
-          request.cc
           service.cc
           net/connection.cc
           net/server.cc
-  PUBLIC motoric_control
-  PRIVATE motoric_openpi Boost::headers OpenSSL::Crypto Threads::Threads)
-target_include_directories(motoric_serve SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR})
+  PUBLIC motoric_control motoric_wire
+  PRIVATE motoric_chunks motoric_openpi Boost::headers OpenSSL::Crypto Threads::Threads)

@@ -5,16 +5,12 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/error.h"
-#include "core/file.h"
 #include "core/text.h"
 
 namespace motoric::serve {
 namespace {
-
-constexpr std::size_t max_key_bytes = 1024;
 
 /// Whoever owns any other name can point it at this machine, and serve a page under it.
 bool is_address_or_localhost(std::string_view host) {
@@ -25,21 +21,6 @@ bool is_address_or_localhost(std::string_view host) {
 }
 
 }  // namespace
-
-std::optional<std::string> read_api_key(const std::filesystem::path& file) {
-  const char* const variable = std::getenv(api_key_variable);
-  if (file.empty() && variable == nullptr) return std::nullopt;
-  const std::string text = file.empty() ? variable : read_text_file(file, 4 * max_key_bytes);
-  const std::string_view key = trim(text);
-  if (key.empty() || key.size() > max_key_bytes ||
-      !std::ranges::all_of(key, [](char c) { return c >= ' ' && c <= '~'; })) {
-    fail(
-        "{}: must hold a key of 1 to {} ASCII characters on one line; `openssl rand -hex 32` makes "
-        "one",
-        file.empty() ? api_key_variable : file.string(), max_key_bytes);
-  }
-  return std::string(key);
-}
 
 Admission::Admission(const std::optional<std::string>& api_key, std::vector<std::string> origins)
     : origins_(std::move(origins)) {

@@ -1,19 +1,12 @@
 #pragma once
 
 #include <array>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace motoric::serve {
-
-constexpr const char* api_key_variable = "MOTORIC_API_KEY";
-
-/// From the file, if one is named, or else from the environment. Never from an argument, which
-/// other users of the machine can read.
-std::optional<std::string> read_api_key(const std::filesystem::path& file);
 
 /// Who may connect.
 class Admission {

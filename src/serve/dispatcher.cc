@@ -70,7 +70,7 @@ void Dispatcher::answer(std::span<Job> jobs) {
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     try {
       if (jobs[i].client->is_gone) fail("the client has gone");
-      documents[i] = parse_request(jobs[i].request);
+      documents[i] = wire::parse_message(jobs[i].request);
       exchanges.push_back({Fields(documents[i]), &jobs[i].client->session});
       owners.push_back(&jobs[i]);
     } catch (const Error& error) {
@@ -82,7 +82,7 @@ void Dispatcher::answer(std::span<Job> jobs) {
   const double elapsed = milliseconds_since(start);
   for (std::size_t i = 0; i < exchanges.size(); ++i) {
     Job& job = *owners[i];
-    Reply timing = Reply().number("infer_ms", elapsed);
+    Message timing = Message().number("infer_ms", elapsed);
     if (job.previous_cycle_ms) timing.number("prev_total_ms", *job.previous_cycle_ms);
     job.reply = exchanges[i].reply.map("server_timing", timing).bytes();
     if (const auto& refusal = exchanges[i].refusal) give_error(job, *refusal);

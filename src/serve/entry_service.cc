@@ -90,10 +90,10 @@ class EntryService final : public Service {
     for (const Port& port : policy_.inputs()) keys_.push_back(port.name);
   }
 
-  Reply describe() const override {
+  Message describe() const override {
     Json outputs = describe_ports(policy_.outputs());
     for (Json& output : outputs) output.erase("role");
-    return Reply()
+    return Message()
         .text("family", policy_.family())
         .text("entry", policy_.entry())
         .json("inputs", describe_ports(policy_.inputs()))
@@ -223,7 +223,7 @@ class EntryService final : public Service {
     for (std::size_t i = 0; i < policy_.inputs().size(); ++i) give(i, calls);
     const Clock::time_point start = Clock::now();
     if (const Status status = runner_.step(); status != Status::ok) return status;
-    const Reply timing = Reply().number("infer_ms", milliseconds_since(start));
+    const Message timing = Message().number("infer_ms", milliseconds_since(start));
     for (const Port& port : policy_.outputs()) deliver(port, calls);
     for (const Call& call : calls) call.exchange->reply.map("policy_timing", timing);
     return Status::ok;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "control/timeline.h"
 #include "core/text.h"
 
 namespace motoric::serve {
@@ -48,7 +49,7 @@ Observation read_droid(const Fields& request) {
 }
 
 Observation read_generic(const Fields& request) {
-  const std::vector<std::string> names{"base_0_rgb", "left_wrist_0_rgb", "right_wrist_0_rgb"};
+  const std::vector<std::string>& names = openpi::camera_names;
   const Fields images = request.map("image");
   Observation seen;
   for (const std::string_view name : images.keys()) {
@@ -133,7 +134,8 @@ std::vector<std::string> known_keys(Robot robot) {
     keys = {"observation/exterior_image_1_left", "observation/wrist_image_left",
             "observation/joint_position", "observation/gripper_position"};
   }
-  keys.insert(keys.end(), {"prompt", "tokenized_prompt", "tokenized_prompt_mask", "openpi/async"});
+  keys.insert(keys.end(), {"prompt", "tokenized_prompt", "tokenized_prompt_mask", "openpi/async",
+                           "motoric/schedule"});
   return keys;
 }
 
@@ -162,6 +164,37 @@ std::optional<CorrectionRequest> read_correction(const Fields& request, std::siz
     std::ranges::copy(rounds.numbers("prev_chunk_tail", {asked.schedule->overlap, action_size}),
                       asked.actions.begin());
   }
+  return asked;
+}
+
+std::optional<ScheduledRequest> read_scheduled(const Fields& request, const ChunkShape& shape) {
+  if (!request.has("motoric/schedule")) return std::nullopt;
+  const Fields options = request.map("motoric/schedule");
+  const auto mode = std::ranges::find(schedule_names, options.text("mode"));
+  if (mode == schedule_names.end())
+    options.refuse("mode", "must be one of " + join(schedule_names));
+  const auto counter = [&](std::string_view key) {
+    return options.has(key) ? options.count(key, 0, std::size_t{1} << 53) : 0;
+  };
+  const auto floats = [&](std::string_view key, const Shape& sizes) {
+    const std::vector<double> values = options.numbers(key, sizes);
+    return std::vector<float>(values.begin(), values.end());
+  };
+  const auto rows = [&](std::string_view key, std::size_t most) {
+    if (!options.has(key)) return std::vector<float>();
+    std::vector<float> values = floats(key, {0, shape.action_size});
+    if (values.size() > most * shape.action_size)
+      options.refuse(key, fmt::format("has more than the {} rows that this policy takes", most));
+    return values;
+  };
+  ScheduledRequest asked{static_cast<Scheduling>(mode - schedule_names.begin()),
+                         counter("episode"),
+                         counter("step"),
+                         rows("committed", shape.max_delay),
+                         rows("executed", shape.max_delay),
+                         rows("target", shape.horizon)};
+  if (!asked.target.empty())
+    asked.weights = floats("weights", {asked.target.size() / shape.action_size});
   return asked;
 }
 

@@ -2,10 +2,13 @@
 
 // What openpi's and Jetson-PI's clients send.
 
+#include "motoric/chunk_source.h"
 #include "openpi/rounds.h"
-#include "serve/request.h"
+#include "wire/fields.h"
 
 namespace motoric::serve {
+
+using wire::Fields;
 
 openpi::Observation read_observation(const Fields& request, openpi::Robot robot);
 
@@ -23,5 +26,23 @@ struct CorrectionRequest {
 /// Nothing for a plain request.
 std::optional<CorrectionRequest> read_correction(const Fields& request, std::size_t horizon,
                                                  std::size_t action_size);
+
+/// What the key `motoric/schedule` asks for: a ChunkRequest's rows, in memory of their own.
+struct ScheduledRequest {
+  Scheduling schedule;
+  std::uint64_t episode;
+  std::uint64_t step;
+  std::vector<float> committed;
+  std::vector<float> executed;
+  std::vector<float> target;
+  std::vector<float> weights;
+
+  ChunkRequest view() const {
+    return {{}, {}, episode, step, committed, executed, target, weights};
+  }
+};
+
+/// Nothing if there is no such key.
+std::optional<ScheduledRequest> read_scheduled(const Fields& request, const ChunkShape& shape);
 
 }  // namespace motoric::serve

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "models/model.h"
+#include "chunks/sources.h"
 
 namespace motoric::serve {
 
@@ -13,17 +13,14 @@ void Exchange::note_keys_other_than(const std::vector<std::string>& known) {
   std::vector<std::string> ignored;
   for (const std::string_view key : request.keys()) {
     if (ignored.size() < most && std::ranges::count(known, key) == 0)
-      ignored.push_back(excerpt(key));
+      ignored.push_back(wire::excerpt(key));
   }
   if (!ignored.empty()) reply.json("ignored_keys", ignored);
 }
 
 std::unique_ptr<Service> open_service(const std::filesystem::path& path,
                                       const ServiceOptions& options) {
-  const std::optional<models::Model> model =
-      models::recognise(models::open_checkpoint(path, [](std::string_view) {}));
-  if (model && model->family == "pi05" && options.policy.entry.empty())
-    return make_openpi_service(path, options);
+  if (chunks::takes_observation(path, options.policy)) return make_openpi_service(path, options);
   return make_entry_service(Policy::open(path, options.policy), options);
 }
 

@@ -1,26 +1,31 @@
 #pragma once
 
+#include <any>
 #include <memory>
 #include <optional>
 
 #include "core/random.h"
 #include "motoric/policy.h"
-#include "serve/reply.h"
-#include "serve/request.h"
+#include "wire/fields.h"
+#include "wire/message.h"
 
 namespace motoric::serve {
+
+using wire::Fields;
+using wire::Message;
 
 /// What a service keeps for one connection.
 struct Session {
   Random random;
   std::vector<std::vector<float>> state;  ///< for each input; empty at an episode's start
+  std::any look;                          ///< what π0.5 last saw for it
 };
 
 /// A request, and then either its reply or why it has none.
 struct Exchange {
   Fields request;
   Session* session;
-  Reply reply;
+  Message reply;
   std::optional<std::string> refusal;  ///< for the client's eyes
 
   /// The protocol ignores them, but a misspelled optional key should not pass unseen.
@@ -33,7 +38,7 @@ class Service {
   virtual ~Service() = default;
 
   /// The first message of each connection.
-  virtual Reply describe() const = 0;
+  virtual Message describe() const = 0;
   /// The most requests that gain by being answered together.
   virtual std::size_t max_batch() const = 0;
   /// No two are of one session, and a bad one harms no other.

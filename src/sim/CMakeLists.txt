@@ -4,11 +4,13 @@ motoric_layer(
   sim
   SOURCES alteration.cc
           carried_files.cc
+          chunk_agent.cc
           commands.cc
           drives.cc
           environments.cc
           episode_log.cc
           episodes.cc
+          feed.cc
           feet.cc
           ground.cc
           masses.cc
@@ -50,4 +52,4 @@ motoric_layer(
           sled/slowing.cc
           sled/task.cc
   PUBLIC motoric_control motoric_data motoric_robot mujoco::mujoco
-  PRIVATE motoric_checkpoint GIF::GIF ${CMAKE_DL_LIBS})
+  PRIVATE motoric_checkpoint motoric_chunks motoric_wire GIF::GIF ${CMAKE_DL_LIBS})

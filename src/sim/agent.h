@@ -15,12 +15,14 @@ class Agent {
 
   /// Comes before each episode.
   virtual void reset() = 0;
-  /// Whether the next `act` only hands on an action that was chosen earlier.
+  /// After `perceive`, whether `act` only hands on an action that was chosen earlier.
   virtual bool has_action_ready() const { return false; }
   /// Comes before each `act`, for work that is the sensors' and no part of the agent's latency.
   virtual void perceive() {}
   /// Throws Error if it has no action to give.
   virtual void act(std::span<const float> observation, std::span<float> action) = 0;
+  /// Whether the latest `act` ended the episode, and gave no action.
+  virtual bool has_stopped() const { return false; }
 };
 
 }  // namespace motoric::sim

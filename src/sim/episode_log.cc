@@ -75,6 +75,7 @@ void EpisodeLog::before_step(std::span<const float> action) {
     numbers.insert(numbers.end(), first, next);
   }
   row_.numbers[data::actions].assign(action.begin(), action.end());
+  prompt_ = task_.prompt();
   take_images();
 }
 

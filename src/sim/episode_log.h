@@ -26,8 +26,11 @@ class EpisodeLog {
   /// Labels are for all the steps of a file, or for none.
   void after_step(float reward, std::optional<Labels> labels = {});
   /// If it `fell`, the last step that was logged is one from the fallen state.
-  void end_episode(bool fell) { writer_.end_episode(fell); }
-  void commit() { writer_.commit(); }
+  void end_episode(bool fell) { writer_.end_episode(fell, prompt_); }
+  void commit() {
+    end_episode(false);
+    writer_.commit();
+  }
 
  private:
   void take_images();
@@ -36,6 +39,7 @@ class EpisodeLog {
   std::vector<robot::ObservationPart> parts_;
   data::EpisodeWriter writer_;
   data::Rows row_{1};
+  std::string prompt_;
 };
 
 }  // namespace motoric::sim

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <thread>
 
 #include "core/error.h"
 #include "core/random.h"
@@ -14,8 +15,15 @@ using Clock = std::chrono::steady_clock;
 
 class Run {
  public:
-  Run(Task& task, Agent& agent, std::span<Watcher* const> watchers)
-      : task_(task), agent_(agent), watchers_(watchers), action_(agent.action_size()) {}
+  Run(Task& task, Agent& agent, std::span<Watcher* const> watchers, bool on_wall_clock)
+      : task_(task),
+        agent_(agent),
+        watchers_(watchers),
+        action_(agent.action_size()),
+        period_(std::chrono::duration_cast<Clock::duration>(
+            std::chrono::duration<double>(task.control_period()))) {
+    if (on_wall_clock) summary_.punctuality.emplace();
+  }
 
   void play_episode(std::size_t steps, std::uint64_t seed) {
     const std::size_t episode = summary_.returns.size();
@@ -23,14 +31,18 @@ class Run {
     agent_.reset();
     double total = 0;
     robot::Score score;
+    const Clock::time_point start = due_ = Clock::now();
     for (std::size_t step = 0; step < steps && !score.fallen && !score.finished; ++step) {
       try {
-        score = play_step(episode);
+        score = play_step(episode, score);
       } catch (const Error& error) {
         fail("episode {}, step {}: {}", episode + 1, step + 1, error.what());
       }
       total += score.reward;
     }
+    if (summary_.punctuality)
+      summary_.punctuality->seconds += std::chrono::duration<double>(Clock::now() - start).count();
+    summary_.stops += agent_.has_stopped() ? 1 : 0;
     summary_.returns.push_back(total);
     summary_.falls += score.fallen ? 1 : 0;
     if (score.succeeded) summary_.successes = summary_.successes.value_or(0) + *score.succeeded;
@@ -42,14 +54,16 @@ class Run {
   }
 
  private:
-  robot::Score play_step(std::size_t episode) {
+  robot::Score play_step(std::size_t episode, const robot::Score& last) {
     const std::span<const float> observation = task_.observation().first(agent_.observation_size());
-    const bool thinks = !agent_.has_action_ready();
     const Clock::time_point looked = Clock::now();
     agent_.perceive();
+    const bool thinks = !agent_.has_action_ready();
     const Clock::time_point start = Clock::now();
     agent_.act(observation, action_);
     const Clock::duration thinking = Clock::now() - start;
+    if (agent_.has_stopped())
+      return {.succeeded = last.succeeded ? std::optional(false) : std::nullopt, .finished = true};
     for (Watcher* watcher : watchers_) watcher->before_step(episode, task_, observation, action_);
 
     const Clock::time_point resumed = Clock::now();
@@ -63,7 +77,15 @@ class Run {
     summary_.wall_seconds += busy.count();
     if (const auto velocity = task_.base_velocity()) add_velocity(*velocity);
     if (const auto error = task_.velocity_error()) add_error(*error);
+    if (summary_.punctuality) keep_time(*summary_.punctuality, start + thinking);
     return score;
+  }
+
+  void keep_time(Punctuality& punctuality, Clock::time_point acted) {
+    punctuality.lateness.add(acted - due_);
+    due_ += period_;
+    punctuality.missed += acted >= due_ ? 1 : 0;
+    std::this_thread::sleep_until(due_);
   }
 
   void add_to_mean(double& mean, double value) const {
@@ -87,6 +109,8 @@ class Run {
   Agent& agent_;
   std::span<Watcher* const> watchers_;
   std::vector<float> action_;
+  Clock::duration period_;
+  Clock::time_point due_;  ///< the step under way, on the wall clock
   Summary summary_;
 };
 
@@ -105,7 +129,7 @@ double Summary::median_miss() const {
 Summary run_episodes(Task& task, Agent& agent, const EpisodeOptions& options,
                      std::span<Watcher* const> watchers) {
   task.check_agent(agent.observation_size(), agent.action_size());
-  Run run(task, agent, watchers);
+  Run run(task, agent, watchers, options.on_wall_clock);
   Random seeds(options.seed);
   for (std::size_t episode = 0; episode < options.episodes; ++episode) {
     // Inverted, since a runner that samples draws from the very sequence of this seed.

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "control/latency.h"
+#include "motoric/scheduler.h"
 #include "sim/agent.h"
 #include "sim/task.h"
 
@@ -12,6 +13,7 @@ struct EpisodeOptions {
   std::size_t episodes = 1;
   std::size_t steps = 0;  ///< the most in an episode; 0 for the task's own
   std::uint64_t seed = 0;
+  bool on_wall_clock = false;  ///< whether each step waits for its time
 };
 
 /// Sees each step of a run.
@@ -31,16 +33,26 @@ struct TrackingError {
   double yaw = 0;     ///< rad/s
 };
 
+/// How well the steps kept to the wall clock.
+struct Punctuality {
+  LatencyHistogram lateness;  ///< from a step's time until its action was there
+  std::size_t missed = 0;     ///< steps for which that took a whole period
+  double seconds = 0;         ///< that all the steps took
+};
+
 struct Summary {
   std::vector<double> returns;  ///< of each episode
   std::size_t steps = 0;
   std::size_t falls = 0;
+  std::size_t stops = 0;                 ///< episodes that the agent ended
   std::optional<std::size_t> successes;  ///< if the task defines success
   std::vector<double> misses;  ///< of each episode, in metres, if the task has a mark to hit
   /// The mean over all steps, if the robot has a base.
   std::optional<PlanarVelocity> base_velocity;
   std::optional<TrackingError> tracking_error;  ///< if it has a command too
   LatencyHistogram latency;                     ///< of the agent
+  std::optional<Scheduler::Statistics> schedule;
+  std::optional<Punctuality> punctuality;
   double simulated_seconds = 0;
   double wall_seconds = 0;  ///< of the agent and the task, without the watchers
 

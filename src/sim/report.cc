@@ -21,7 +21,8 @@ std::string describe_returns(const Summary& summary) {
 }
 
 double real_time_factor(const Summary& summary) {
-  return summary.simulated_seconds / summary.wall_seconds;
+  return summary.simulated_seconds /
+         (summary.punctuality ? summary.punctuality->seconds : summary.wall_seconds);
 }
 
 }  // namespace
@@ -47,6 +48,22 @@ std::string report_text(const Request& request, const Summary& summary) {
   if (const auto& error = summary.tracking_error) {
     add("tracking", fmt::format("{:.3f} m/s and {:.3f} rad/s from the command, on average",
                                 error->planar, error->yaw));
+  }
+  if (const auto& schedule = summary.schedule) {
+    add("chunks", fmt::format("{} from {}, with a delay of {}; {} too late, {} failed",
+                              format_count(schedule->chunks), count_of(schedule->looks, "look"),
+                              count_of(schedule->delay, "step"), format_count(schedule->expired),
+                              format_count(schedule->failures)));
+    add("ran dry", fmt::format("held for {}, and stopped {}",
+                               count_of(schedule->holds - summary.stops, "step"),
+                               count_of(summary.stops, "episode")));
+  }
+  if (const auto& clock = summary.punctuality) {
+    add("clock",
+        fmt::format("{:.2f} Hz; actions {} late at the 99th percentile, {} at most; {} missed",
+                    static_cast<double>(summary.steps) / clock->seconds,
+                    format_seconds(clock->lateness.quantile(0.99)),
+                    format_seconds(clock->lateness.quantile(1)), count_of(clock->missed, "step")));
   }
   add("latency", fmt::format("{} median, {} at the 99th percentile, {} at most",
                              format_seconds(summary.latency.quantile(0.5)),
@@ -77,6 +94,19 @@ nlohmann::ordered_json report_json(const Request& request, const Summary& summar
   if (summary.tracking_error) {
     report["tracking_error"] = summary.tracking_error->planar;
     report["yaw_tracking_error"] = summary.tracking_error->yaw;
+  }
+  if (const auto& schedule = summary.schedule) {
+    report["schedule"] = {
+        {"chunks", schedule->chunks},   {"looks", schedule->looks},
+        {"expired", schedule->expired}, {"failures", schedule->failures},
+        {"delay", schedule->delay},     {"holds", schedule->holds - summary.stops},
+        {"stops", summary.stops}};
+  }
+  if (const auto& clock = summary.punctuality) {
+    report["clock"] = {{"rate_hz", static_cast<double>(summary.steps) / clock->seconds},
+                       {"p99_late_us", clock->lateness.quantile(0.99) * 1e6},
+                       {"max_late_us", clock->lateness.quantile(1) * 1e6},
+                       {"missed", clock->missed}};
   }
   report["p50_us"] = microseconds(0.5);
   report["p99_us"] = microseconds(0.99);

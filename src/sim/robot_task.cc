@@ -97,7 +97,8 @@ RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
                                 default_episode_steps)),
       model_draws_(read_alterations(file.root(), scene_, loop_.robot().joints, drives_), scene_,
                    drives_),
-      delays_(read_delay(file.root().find("delay"))),
+      // Under a schedule, it is the policy that is late.
+      delays_(file.root().find("schedule") ? DelayRange() : read_delay(file.root().find("delay"))),
       sent_targets_(loop_.robot().joints.size(), delays_.most + 1),
       resting_targets_(loop_.robot().resting_targets()),
       keyframe_(find_object(file.root(), "keyframe", mjOBJ_KEY, scene_)),
@@ -136,6 +137,7 @@ void RobotTask::reset(std::uint64_t seed) {
   noise_ = Random(for_noise);
   if (pushes_) pushes_->reset(for_pushes);
   if (commands_) commands_->reset(for_commands, loop_.command());
+  if (!robot().prompts.empty()) loop_.choose_prompt(seeds.bits() % robot().prompts.size());
   delay_ = delays_.least + for_delay % (delays_.most - delays_.least + 1);
   sent_targets_.clear();
   sent_targets_.push(resting_targets_, delays_.most);
@@ -158,6 +160,10 @@ robot::Score RobotTask::step(std::span<const float> action) {
   if (commands_) commands_->update(scene_.data().time, loop_.command());
   loop_.observe(senses_.readings(), &noise_);
   return score;
+}
+
+std::string_view RobotTask::prompt() const {
+  return robot().prompts.empty() ? std::string_view() : robot().prompts[loop_.memory().prompt];
 }
 
 void RobotTask::look(std::size_t camera, std::span<float> image) {

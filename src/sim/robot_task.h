@@ -33,6 +33,7 @@ class RobotTask final : public Task {
 
   void reset(std::uint64_t seed) override;
   std::span<const float> observation() const override { return loop_.whole_observation(); }
+  std::string_view prompt() const override;
   void look(std::size_t camera, std::span<float> image) override;
   robot::Score step(std::span<const float> action) override;
   void exchange_state(robot::StateExchange& state) override;
@@ -44,6 +45,8 @@ class RobotTask final : public Task {
   std::optional<PlanarVelocity> velocity_error() const override { return velocity_error_; }
 
   const robot::Robot& robot() const { return loop_.robot(); }
+  /// What the file's `expert` would do now.
+  void advise(std::span<float> action) { loop_.advise(senses_.readings(), action); }
   /// The robot file with its overrides applied, and the scene if that is one file.
   CarriedFiles carried_files() const { return pack_robot_file(file_, scene_path_); }
 

@@ -2,14 +2,17 @@
 
 #include <algorithm>
 
+#include "chunks/sources.h"
 #include "control/compiled_policy.h"
 #include "core/text.h"
 #include "models/model.h"
+#include "sim/chunk_agent.h"
 #include "sim/film/film.h"
 #include "sim/policy_agent.h"
 #include "sim/record.h"
 #include "sim/robot_task.h"
 #include "sim/sled/task.h"
+#include "wire/api_key.h"
 
 namespace motoric::sim {
 namespace {
@@ -19,21 +22,22 @@ struct Leftovers {
   Overrides settings;
   std::vector<std::string> task_keys;
   std::string_view task_name;
+  std::optional<Timing> timing;
+  std::vector<float> rest;  ///< the action that holds the robot still, if there is one
 };
 
-/// Takes out the one setting that is the agent's own.
+/// Takes out the one setting that is the agent's own; 0 if it is not there.
 std::size_t take_execute(Overrides& settings) {
+  if (!settings.contains("execute")) return 0;
   const std::size_t rows = Settings(settings).count({"execute", std::nullopt, "1"}, 1, 4096);
   settings.erase("execute");
   return rows;
 }
 
-Policy open_policy(const Request& request, const Task& task, const Leftovers& left) {
+/// Calls `open` with the policy's options.
+auto open_with(const Request& request, const Leftovers& left, const auto& open) {
   try {
-    return CompiledPolicy::open(
-        request.checkpoint,
-        {.entry = request.entry, .settings = left.settings, .expect = request.expect},
-        example_of(task, request.entry));
+    return open({.entry = request.entry, .settings = left.settings, .expect = request.expect});
   } catch (const UnknownSetting& unknown) {
     if (!request.overrides.contains(unknown.name)) throw;  // It was written policy.KEY.
     std::vector<std::string> known = left.task_keys;
@@ -90,6 +94,42 @@ class SledWatcher final : public Watcher {
   std::optional<Film>& film_;
 };
 
+Summary run_policy(const Request& request, Task& task, const Leftovers& left, std::size_t execute,
+                   std::span<Watcher* const> watchers) {
+  const Policy policy = open_with(request, left, [&](const PolicyOptions& options) {
+    return CompiledPolicy::open(request.checkpoint, options, example_of(task, request.entry));
+  });
+  note_shared_keys(request.overrides, left, policy);
+  PolicyAgent agent(
+      policy, {.threads = request.threads, .sample = request.sample, .seed = request.episodes.seed},
+      &task, std::max<std::size_t>(execute, 1));
+  return run_episodes(task, agent, request.episodes, watchers);
+}
+
+Summary run_scheduled(const Request& request, Task& task, const Leftovers& left,
+                      std::size_t execute, std::span<Watcher* const> watchers) {
+  const Timing timing = left.timing.value_or(Timing());
+  ChunkSourceOptions options{.schedule = timing.schedule,
+                             .threads = request.threads,
+                             .sample = request.sample,
+                             .seed = request.episodes.seed,
+                             .state_size = task.policy_size()};
+  for (const std::size_t index : find_cameras(task, robot::Camera::Kind::colour))
+    options.cameras.push_back({task.cameras()[index].rows, task.cameras()[index].columns});
+  if (chunks::is_url(request.checkpoint)) options.api_key = wire::read_api_key({}).value_or("");
+  chunks::Source source = open_with(request, left, [&](const PolicyOptions& policy) {
+    options.policy = policy;
+    return chunks::open_source(request.checkpoint, options, example_of(task, request.entry));
+  });
+
+  ChunkAgent agent("the policy", std::move(source), task, timing, left.rest, execute);
+  EpisodeOptions episodes = request.episodes;
+  episodes.on_wall_clock = timing.on_wall_clock;
+  Summary summary = run_episodes(task, agent, episodes, watchers);
+  summary.schedule = agent.statistics();
+  return summary;
+}
+
 Summary run(const Request& request, Task& task, Leftovers left) {
   std::vector<Watcher*> watchers;
   std::unique_ptr<Record> record;
@@ -102,12 +142,10 @@ Summary run(const Request& request, Task& task, Leftovers left) {
     watchers.push_back(&sled.emplace(*sled_task, film));
 
   const std::size_t execute = take_execute(left.settings);
-  const Policy policy = open_policy(request, task, left);
-  note_shared_keys(request.overrides, left, policy);
-  PolicyAgent agent(
-      policy, {.threads = request.threads, .sample = request.sample, .seed = request.episodes.seed},
-      &task, execute);
-  Summary summary = run_episodes(task, agent, request.episodes, watchers);
+  const bool is_scheduled = left.timing || chunks::is_url(request.checkpoint) ||
+                            chunks::takes_observation(request.checkpoint, {request.entry});
+  Summary summary =
+      (is_scheduled ? run_scheduled : run_policy)(request, task, left, execute, watchers);
   if (record) record->finish();
   if (film) film->finish();
   if (sled) summary.misses = std::move(sled->misses);
@@ -118,6 +156,7 @@ Summary run(const Request& request, Task& task, Leftovers left) {
 /// trained on it.
 std::optional<sled::Settings> find_sled(const Request& request) {
   if (!request.task.empty() && !sled::is_task_name(request.task)) return std::nullopt;
+  if (chunks::is_url(request.checkpoint)) return sled::Settings();
   // Opening the policy gives the same notes.
   const std::optional<sled::Settings> carried = sled::Settings::carried_by(
       models::open_checkpoint(request.checkpoint, [](std::string_view) {}));
@@ -144,25 +183,41 @@ Summary simulate_sled(const Request& request, const sled::Settings& settings) {
     fail("--scene {}: the sled task has a scene of its own; leave this flag out", request.scene);
   Leftovers left{.task_keys = sled::Settings::keys(), .task_name = "the sled task"};
   robot::LayeredKeys given("the sled task");
+  YamlNode timing{YamlNode::Kind::map};
   for (const auto& [name, value] : request.overrides) {
     if (std::ranges::count(left.task_keys, lower_case(name)) > 0) {
       given.set(name, value);
+    } else if (std::ranges::count(Timing::keys(), lower_case(name)) > 0) {
+      override_value(timing, name, value);
     } else {
       robot::add_policy_setting(left.settings, name, value);
     }
   }
+  const robot::Field keys(timing, left.task_name);
+  left.timing = Timing::read(keys);
+  if (!left.timing && !timing.children.empty())
+    keys.at("delay").refuse(
+        "this is for a scheduler; give the key 'schedule' too, or leave it out");
+  std::ranges::copy(Timing::keys(), std::back_inserter(left.task_keys));
   sled::SledTask task(settings.changed_by(given));
+  left.rest.resize(task.action_size());  // Its actions are speeds.
   return run(request, task, std::move(left));
 }
 
 }  // namespace
 
 Summary simulate(const Request& request) {
+  if (chunks::is_url(request.checkpoint) && request.task.empty())
+    fail("{}: a server carries no task; name one with --task", printable(request.checkpoint));
   if (const std::optional<sled::Settings> settings = find_sled(request))
     return simulate_sled(request, *settings);
   const robot::RobotFile file(find_robot_file(request), request.overrides);
   RobotTask task(file, request.scene);
-  return run(request, task, {file.policy_settings(), robot::RobotFile::keys(), "a robot file"});
+  const robot::Action& action = task.robot().action;
+  return run(
+      request, task,
+      {file.policy_settings(), robot::RobotFile::keys(), "a robot file", Timing::read(file.root()),
+       std::vector<float>(action.type == robot::Action::Type::increment ? action.size() : 0)});
 }
 
 }  // namespace motoric::sim

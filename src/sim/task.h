@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "motoric/error.h"
@@ -50,6 +51,8 @@ class Task {
   virtual void reset(std::uint64_t seed) = 0;
   /// What is seen after the latest `reset` or `step`.
   virtual std::span<const float> observation() const = 0;
+  /// What the episode asks for in words, if anything.
+  virtual std::string_view prompt() const { return {}; }
   /// What one of `cameras` sees then. The image and its noise depend on the task's state alone, and
   /// looking changes none of that.
   virtual void look(std::size_t /*camera*/, std::span<float> /*image*/) {}

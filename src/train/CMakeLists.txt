@@ -5,6 +5,7 @@ motoric_layer(
   SOURCES descent.cc
           episodes.cc
           footprint.cc
+          lanes.cc
           learners.cc
           recipe.cc
           run_folder.cc
@@ -19,6 +20,16 @@ motoric_layer(
           distill/student.cc
           distill/student_step.cc
           distill/teacher.cc
+          pi05/architecture.cc
+          pi05/batches.cc
+          pi05/collect.cc
+          pi05/hidden_cache.cc
+          pi05/learner.cc
+          pi05/loss.cc
+          pi05/network.cc
+          pi05/stages.cc
+          pi05/start.cc
+          pi05/step.cc
           ppo/deal.cc
           ppo/learner.cc
           ppo/moments.cc
@@ -48,7 +59,7 @@ motoric_layer(
           world_model/collect_task.cc
           world_model/expert.cc
           world_model/trunk.cc
-  PUBLIC motoric_optim motoric_report motoric_sim
+  PUBLIC motoric_openpi motoric_optim motoric_report motoric_sim
   PRIVATE ${CMAKE_DL_LIBS})
 
 # Built if MPI is there, and loaded only under mpirun.

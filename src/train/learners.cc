@@ -2,6 +2,7 @@
 
 #include "train/distill/learner.h"
 #include "train/learner.h"
+#include "train/pi05/learner.h"
 #include "train/ppo/brax/algorithm.h"
 #include "train/ppo/learner.h"
 #include "train/ppo/musclemimic/algorithm.h"
@@ -17,6 +18,7 @@ std::span<const LearnerKind> learner_kinds() {
       LearnerKind{"recurrent_ppo", ppo::make_learner<ppo::musclemimic::Algorithm>, true},
       LearnerKind{"distill", distill::make_learner},
       LearnerKind{"world_model", world_model::make_learner, false, true},
+      LearnerKind{"pi05", pi05::make_learner},
   };
   return table;
 }

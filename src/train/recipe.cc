@@ -68,6 +68,17 @@ Overrides Recipe::given(const Names& keys) const {
   return found;
 }
 
+Overrides Recipe::group(const std::string& key) {
+  Overrides found;
+  for (const YamlNode& node : keys_.given()) {
+    if (!node.key.starts_with(key + ".")) continue;
+    if (std::string value = text(node.key, ""); !value.empty())
+      found[node.key.substr(key.size() + 1)] = std::move(value);
+  }
+  // As one value too, so that a resumed run notices one that is added or left out.
+  return keep(key, found);
+}
+
 std::optional<Field> Recipe::read(const std::string& key, bool is_required) {
   known_.push_back(key);
   std::optional<Field> field = keys_.find(key);

@@ -41,6 +41,8 @@ class Recipe {
   bool is_given(const std::string& key) const { return keys_.is_given(key); }
   /// Those of these keys that are, as text.
   Overrides given(const Names& keys) const;
+  /// All that the user gave below a key, as text, by the rest of their paths.
+  Overrides group(const std::string& key);
 
   // Without a fallback, a key is required. Null stands for the fallback.
   double number(const std::string& key, std::optional<double> fallback, double least, double most);

@@ -203,8 +203,8 @@ bool fuzz_folder(std::string_view input, const fs::path& scratch) {
 /// A message to the server, as each kind of service reads it.
 bool fuzz_request(std::string_view input, const fs::path& /*scratch*/) {
   return any_accepts([&] {
-    const MsgpackValue document = serve::parse_request(input);
-    const serve::Fields request(document);
+    const MsgpackValue document = wire::parse_message(input);
+    const wire::Fields request(document);
     for (const std::string_view key : request.keys())
       any_accepts([&] { to_float32(request.array(key)); }, [&] { request.text(key); });
     const auto observe = [&](openpi::Robot robot) {

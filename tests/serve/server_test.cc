@@ -20,7 +20,7 @@ using Opcode = RawClient::Opcode;
 /// Gives back `n`, and as many bytes as `padding` asks for.
 class Echo final : public Service {
  public:
-  Reply describe() const override { return Reply().text("family", "echo"); }
+  Message describe() const override { return Message().text("family", "echo"); }
   std::size_t max_batch() const override { return 4; }
 
   void answer(std::span<Exchange> exchanges) override {
@@ -56,12 +56,12 @@ class Echo final : public Service {
   std::vector<std::size_t> batches_;
 };
 
-std::string request(double n) { return RawClient::frame(Reply().number("n", n).bytes()); }
+std::string request(double n) { return RawClient::frame(Message().number("n", n).bytes()); }
 
 double answer(RawClient& client) {
   const RawClient::Frame frame = client.read();
   EXPECT_EQ(frame.opcode, Opcode::binary) << frame.payload;
-  const MsgpackValue reply = parse_request(frame.payload);
+  const MsgpackValue reply = wire::parse_message(frame.payload);
   return Fields(reply).number("n");
 }
 
@@ -170,7 +170,7 @@ TEST_F(Serving, RequestsThatWaitTogetherAreBatched) {
 TEST_F(Serving, RequestsMayComeInFragmentsOrAheadOfTheirTurn) {
   start();
   const auto client = connect();
-  const std::string first = Reply().number("n", 1).bytes();
+  const std::string first = Message().number("n", 1).bytes();
   client->write(RawClient::frame(first.substr(0, 3), Opcode::binary, false) +
                 RawClient::frame(first.substr(3), Opcode::continuation) + request(2) + request(3));
   for (const int n : {1, 2, 3}) EXPECT_EQ(answer(*client), n);
@@ -179,7 +179,7 @@ TEST_F(Serving, RequestsMayComeInFragmentsOrAheadOfTheirTurn) {
 TEST_F(Serving, BadMessagesGetTheProtocolsError) {
   options.limits.message_mebibytes = 1;
   start();
-  const std::string whole = Reply().number("n", 1).bytes();
+  const std::string whole = Message().number("n", 1).bytes();
   const std::vector<std::pair<std::string, std::string_view>> cases{
       {RawClient::frame("{}", Opcode::text), "must be a binary message"},
       {RawClient::frame(""), "cannot be read"},
@@ -208,7 +208,7 @@ TEST_F(Serving, AClientThatSendsFarTooMuchStillGetsTheError) {
 TEST_F(Serving, AFaultShowsNoInternals) {
   start();
   const auto client = connect();
-  client->write(RawClient::frame(Reply().flag("fault", true).bytes()));
+  client->write(RawClient::frame(Message().flag("fault", true).bytes()));
   EXPECT_EQ(client->read().payload, "the server failed; its log says why");
 }
 
@@ -218,7 +218,7 @@ TEST_F(Serving, SlowClientsAreCutOff) {
   const auto stalled = connect();
   stalled->write(request(1).substr(0, 9));
   const auto deaf = connect();
-  deaf->write(RawClient::frame(Reply().number("n", 1).count("padding", 24 << 20).bytes()));
+  deaf->write(RawClient::frame(Message().number("n", 1).count("padding", 24 << 20).bytes()));
   RawClient shy(server->port());
   shy.write("GET / HT");
 

@@ -21,8 +21,8 @@ class Entries : public testing::Test {
     std::vector<MsgpackValue> documents(observations.size());
     std::vector<Exchange> exchanges;
     for (std::size_t i = 0; i < observations.size(); ++i) {
-      requests[i] = Reply().array("obs", {observations[i].size()}, observations[i]).bytes();
-      documents[i] = parse_request(requests[i]);
+      requests[i] = Message().array("obs", {observations[i].size()}, observations[i]).bytes();
+      documents[i] = wire::parse_message(requests[i]);
       exchanges.push_back({Fields(documents[i]), &sessions_[i]});
     }
     service_->answer(exchanges);
@@ -31,7 +31,7 @@ class Entries : public testing::Test {
     for (std::size_t i = 0; i < exchanges.size(); ++i) {
       if (exchanges[i].refusal) continue;
       const std::string bytes = exchanges[i].reply.bytes();
-      const MsgpackValue reply = parse_request(bytes);
+      const MsgpackValue reply = wire::parse_message(bytes);
       for (const double x : Fields(reply).numbers("action", {3}))
         actions[i].push_back(static_cast<float>(x));
     }

@@ -24,6 +24,7 @@ constexpr std::array conventions{
     Convention{"config/metadata", 1, 1},            // MuscleMimic
     Convention{"model_config.yaml", 0, 2},          // the world model
     Convention{"paligemma_tokenizer.model", 1, 1},  // π0.5
+    Convention{"tokenizer.model", 1, 1},           Convention{"policy_config.yaml", 1, 1},
 };
 
 bool is_orbax_file(std::string_view name) {

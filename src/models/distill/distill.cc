@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "models/distill/student.h"
+#include "models/guide_input.h"
 #include "models/image_input.h"
 
 namespace motoric::models::distill {
@@ -58,7 +59,7 @@ void describe_lone_teacher(const Scope& root, Model& model) {
   Teacher{root / "teacher" / "params"}.describe(model.add_entry("teacher", teacher_summary),
                                                 (buffer / "proprio_obs").shape(2)[1],
                                                 (buffer / "privileged_obs").shape(2)[1]);
-  for (const char* name : {"act", "denoise", "relay"}) {
+  for (const char* name : {"act", "act_guided", "denoise", "relay"}) {
     model.add_entry(name, "the student's").refusal =
         "the checkpoint holds a teacher and no student; use the entry teacher, or train a student "
         "--from it";
@@ -81,6 +82,7 @@ class Distill {
   void describe() const {
     describe_act(model_.add_entry(
         "act", "the student's chunk of actions, by following its flow from the noise"));
+    describe_act(model_.add_entry("act_guided", "the same, drawn towards an earlier chunk"));
     describe_denoise(model_.add_entry(
         "denoise", "the flow's velocity, and the estimates of the privileged state"));
     describe_relay(
@@ -186,16 +188,19 @@ class Distill {
     const auto [proprio, c] = observe(entry);
     const Value noise =
         entry.input("noise", {c.dim(0), chunk_, student_.action_size()}, Role::noise);
+    const Guide guide =
+        entry.name.ends_with(guided_ending) ? guide_inputs(entry, noise.shape()) : Guide();
     const double dt = 1 / static_cast<double>(steps_);
-    const Value times =
-        tabulate(steps_, [&](std::size_t k) { return static_cast<double>(k) * dt; });
+    const Value times = expand_dims(
+        tabulate(steps_, [&](std::size_t k) { return static_cast<double>(k) * dt; }), -1);
     const Value condition = student_.condition_share(proprio, student_.feature(c), chunk_);
 
-    const Scanned flow =
-        scan({noise}, {student_.time_share(expand_dims(times, -1), chunk_)},
-             [&](const Values& x, const Values& time) {
-               return Scanned{{x[0] + student_.velocity(x[0], time[0] + condition) * dt}};
-             });
+    Values sequences{student_.time_share(times, chunk_)};
+    if (guide.target) sequences.push_back(times);
+    const Scanned flow = scan({noise}, sequences, [&](const Values& x, const Values& time) {
+      const Value v = student_.velocity(x[0], time[0] + condition);
+      return Scanned{{x[0] + guide_velocity(guide, x[0], v, time.back()) * dt}};
+    });
     entry.output("actions", flow.carry[0]);
   }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "models/foresight/foresight.h"
-#include "models/foresight/module.h"
 
 namespace motoric::models::foresight {
 
@@ -49,7 +48,8 @@ void Correction::expect_sizes(std::size_t hidden, std::size_t expert, std::size_
 
 /// A default that does not fit stops only the entries that need it.
 std::size_t Correction::heads(Entry& entry, const std::string& setting, std::size_t size) {
-  const std::size_t count = settings_.count({setting, std::nullopt, "4", true}, 1, 1024);
+  const std::size_t count =
+      settings_.count({setting, record_.setting(setting), "4", true}, 1, 1024);
   if (size % count == 0) return count;
   const std::string problem = fmt::format(
       "{} heads do not divide the width {}; give --set {}=N as in training", count, size, setting);
@@ -71,36 +71,33 @@ Value Correction::reduce_input(Entry& entry) {
   return reduce(entry, hidden, mask);
 }
 
-/// g = [actions, state, delay]
-Value Correction::embeddings(Entry& entry, const Value& proprio) {
-  const Scope actions = params_ / "action_encoder";
-  const Dim batch = entry.axis("batch");
-  const Dim length = entry.axis("prefix");
-  const Value prefix =
-      entry.input("action_prefix", {batch, length, inputs_of(actions / "in_proj")});
-  const Value mask = entry.input("prefix_mask", {batch, length});
-  entry.rules.push_back({"prefix_mask", is_prefix_mask,
-                         "1 for each valid action and then 0 for the padding, which comes last"});
-  const Value delay = entry.input("delta_t", {batch});
-  const std::size_t count =
-      heads(entry, "transformer_num_heads", (actions / "in_proj" / "kernel").shape(2)[1]);
-  return concatenate({encode_actions(actions, prefix, mask, count),
-                      encode_proprio(params_ / "proprio_encoder", proprio),
-                      encode_delay(params_ / "time_encoder", delay)},
-                     -1);
+PredictorSettings Correction::predictor_settings(Entry& entry) {
+  const auto bound = [&](const std::string& name, const char* usual) {
+    return settings_.number({name, record_.setting(name), usual}, -1e30, 1e30);
+  };
+  const PredictorSettings found{
+      heads(entry, "transformer_num_heads",
+            (params_ / "action_encoder" / "in_proj" / "kernel").shape(2)[1]),
+      heads(entry, "num_future_heads", token_size()), bound("log_var_min", "-20"),
+      bound("log_var_max", "20")};
+  if (found.log_var_min > found.log_var_max) {
+    settings_.refuse("log_var_min", fmt::format("{} is above log_var_max, {}", found.log_var_min,
+                                                found.log_var_max));
+  }
+  return found;
 }
 
 Prediction Correction::predict(Entry& entry, const Value& tokens, const Value& proprio) {
-  const Scope head = params_ / "future_head";
-  const Value g = embeddings(entry, proprio);
-  const Value x = advance_tokens(head, tokens, g, heads(entry, "num_future_heads", token_size()));
-
-  const double low = settings_.number({"log_var_min", std::nullopt, "-20"}, -1e30, 1e30);
-  const double high = settings_.number({"log_var_max", std::nullopt, "20"}, -1e30, 1e30);
-  if (low > high)
-    settings_.refuse("log_var_min", fmt::format("{} is above log_var_max, {}", low, high));
-  const Value log_var = clip(dense(head / "logvar_head", x, token_size()), low, high);
-  return {dense(head / "mean_head", x, token_size()), log_var, 0 - mean(flatten(log_var, 1), -1)};
+  const Dim batch = entry.axis("batch");
+  const Dim length = entry.axis("prefix");
+  const Meanwhile meanwhile{
+      proprio,
+      entry.input("action_prefix",
+                  {batch, length, inputs_of(params_ / "action_encoder" / "in_proj")}),
+      entry.input("prefix_mask", {batch, length}), entry.input("delta_t", {batch})};
+  entry.rules.push_back({"prefix_mask", is_prefix_mask,
+                         "1 for each valid action and then 0 for the padding, which comes last"});
+  return predict_tokens(params_, tokens, meanwhile, predictor_settings(entry));
 }
 
 void Correction::add_entries() {
@@ -117,7 +114,10 @@ void Correction::add_entries() {
 
   Entry& first = model_.add_entry("reduce", "the tokens that sum up the policy's hidden states");
   first.output("tokens", reduce_input(first));
-  if (!settings_.is_given("num_reducer_heads") || !settings_.is_given("num_future_heads")) {
+  const auto is_known = [&](const std::string& name) {
+    return settings_.is_given(name) || record_.setting(name);
+  };
+  if (!is_known("num_reducer_heads") || !is_known("num_future_heads")) {
     model_.doubt(
         "the original trains with 8 for num_reducer_heads and num_future_heads, yet serves with 4, "
         "and the results differ grossly; set both to 8 to run the module as it was trained");

@@ -1,20 +1,19 @@
 #pragma once
 
 #include "models/family.h"
+#include "models/foresight/module.h"
+#include "models/saved_config.h"
 
 namespace motoric::models::foresight {
-
-struct Prediction {
-  graph::Value mu;
-  graph::Value log_var;
-  graph::Value confidence;
-};
 
 /// The module with its settings, as a part of entries: its own, or a policy's.
 class Correction {
  public:
-  Correction(nn::Scope params, Settings& settings, Model& model)
-      : params_(std::move(params)), settings_(settings), model_(model) {}
+  Correction(nn::Scope params, Settings& settings, SavedConfig record, Model& model)
+      : params_(std::move(params)),
+        settings_(settings),
+        record_(std::move(record)),
+        model_(model) {}
 
   /// Throws unless it was made for a policy of these widths.
   void expect_sizes(std::size_t hidden, std::size_t expert, std::size_t actions) const;
@@ -33,10 +32,11 @@ class Correction {
   std::size_t token_size() const;
   std::size_t heads(Entry& entry, const std::string& setting, std::size_t size);
   graph::Value reduce_input(Entry& entry);
-  graph::Value embeddings(Entry& entry, const graph::Value& proprio);
+  PredictorSettings predictor_settings(Entry& entry);
 
   nn::Scope params_;
   Settings& settings_;
+  SavedConfig record_;
   Model& model_;
 };
 

@@ -4,9 +4,25 @@
 
 #include "models/foresight/foresight.h"
 
+#include "checkpoint/orbax/folder.h"
+#include "core/file.h"
 #include "models/foresight/correction.h"
 
 namespace motoric::models::foresight {
+
+SavedConfig find_record(const Checkpoint& checkpoint) {
+  const std::filesystem::path& tree = checkpoint.location();
+  const std::filesystem::path above =
+      orbax::is_folder(tree) ? orbax::folder_above(tree) : tree.parent_path();
+  const std::filesystem::path file = (is_there(tree / record_name) ? tree : above) / record_name;
+  SavedConfig record = SavedConfig::from_yaml(file);
+  if (const std::optional<SavedValue> version = record.find("version");
+      version && version->text != std::to_string(record_version)) {
+    fail("{}: is of version {}, and this motoric reads version {}; use a newer one", file.string(),
+         version->text, record_version);
+  }
+  return record;
+}
 
 std::filesystem::path module_in_release(const std::filesystem::path& release) {
   std::error_code absent;
@@ -20,7 +36,8 @@ const Family foresight{
     "Checked against the original code. The released weights were not at hand.",
     [](const nn::Scope& root) { return (root / "params").has("future_head"); },
     [](const Source& source, Model& model) {
-      Correction(source.root / "params", source.settings, model).add_entries();
+      Correction(source.root / "params", source.settings, find_record(source.checkpoint), model)
+          .add_entries();
     },
     module_in_release,
 };

@@ -37,6 +37,41 @@ Value of_head(const Value& x, std::size_t j, std::size_t heads) {
   return slice(x, -1, j * size, (j + 1) * size);
 }
 
+// x = m ⊙ in_norm(silu(in_proj(a))),   x = m ⊙ Block(x, m),   e = out_proj([x[n − 1], Σx / n])
+// where n = max(Σm, 1).
+Value encode_actions(const Scope& encoder, const Value& actions, const Value& mask,
+                     std::size_t heads) {
+  const auto masked = [&](const Value& x) { return where(expand_dims(mask, -1), x, scalar(0)); };
+  const Value embedded =
+      masked(norm(encoder / "in_norm", silu(dense(encoder / "in_proj", actions))));
+  const Value x = masked(block(encoder / "block", embedded, heads, mask));
+
+  const Value n = expand_dims(maximum(sum(where(mask, scalar(1), scalar(0)), -1), 1), -1);
+  const Value is_not_last = expand_dims(iota(actions.dim(1)) - (n - 1), -1);
+  const Value last = sum(where(is_not_last, scalar(0), x), 1);
+  return dense(encoder / "out_proj", concatenate({last, sum(x, 1) / n}, -1));
+}
+
+// The features of t = max(Δ, 0) are [t, ln(1 + t), t², sin ωt, cos ωt], with ωᵢ = 2π / 10^(6i/7 −
+// 3). The angles reach 6·10⁴, so how the original rounds ω to float32 is part of the function.
+Value encode_delay(const Scope& encoder, const Value& delay) {
+  const Value frequencies =
+      constant({8}, {0x1.88b2f6p+12F, 0x1.b485dap+9F, 0x1.e53cbap+6F, 0x1.0db1ap+4F, 0x1.2bca7p+1F,
+                     0x1.4d3f12p-2F, 0x1.726f68p-5F, 0x1.9bc65ap-8F});
+  const Value t = expand_dims(maximum(delay, 0), -1);
+  const Value angles = t * frequencies;
+  return two_layers(encoder, concatenate({t, log1p(t), t * t, sin(angles), cos(angles)}, -1));
+}
+
+// [γ, β] = film(g),   x = γ ⊙ (tokens + u_proj(g)) + β,   then two blocks
+Value advance_tokens(const Scope& head, const Value& tokens, const Value& g, std::size_t heads) {
+  const std::size_t size = width(tokens);
+  const Value film = expand_dims(dense(head / "film", g, 2 * size), 1);
+  const Value u = expand_dims(dense(head / "u_proj", g, size), 1);
+  const Value x = slice(film, -1, 0, size) * (tokens + u) + slice(film, -1, size, 2 * size);
+  return block(head / "block1", block(head / "block0", x, heads), heads);
+}
+
 }  // namespace
 
 // z = kv_proj(hidden),   x = norm(MHA(queries, z)),   tokens = x + FF(x)
@@ -83,43 +118,24 @@ Value reduce_tokens(const Scope& reducer, const Value& hidden, const Value& mask
   return x + feed_forward(reducer, x);
 }
 
-// x = m ⊙ in_norm(silu(in_proj(a))),   x = m ⊙ Block(x, m),   e = out_proj([x[n − 1], Σx / n])
-// where n = max(Σm, 1).
-Value encode_actions(const Scope& encoder, const Value& actions, const Value& mask,
-                     std::size_t heads) {
-  const auto masked = [&](const Value& x) { return where(expand_dims(mask, -1), x, scalar(0)); };
-  const Value embedded =
-      masked(norm(encoder / "in_norm", silu(dense(encoder / "in_proj", actions))));
-  const Value x = masked(block(encoder / "block", embedded, heads, mask));
-
-  const Value n = expand_dims(maximum(sum(where(mask, scalar(1), scalar(0)), -1), 1), -1);
-  const Value is_not_last = expand_dims(iota(actions.dim(1)) - (n - 1), -1);
-  const Value last = sum(where(is_not_last, scalar(0), x), 1);
-  return dense(encoder / "out_proj", concatenate({last, sum(x, 1) / n}, -1));
+// g = [actions, state, delay],   μ = mean_head(x),   s = clip(logvar_head(x)),   κ = −mean s
+Prediction predict_tokens(const Scope& module, const Value& tokens, const Meanwhile& meanwhile,
+                          const PredictorSettings& settings) {
+  const Value g = concatenate({encode_actions(module / "action_encoder", meanwhile.actions,
+                                              meanwhile.mask, settings.action_heads),
+                               two_layers(module / "proprio_encoder", meanwhile.proprio),
+                               encode_delay(module / "time_encoder", meanwhile.delay)},
+                              -1);
+  const Value x = advance_tokens(module / "future_head", tokens, g, settings.future_heads);
+  const Value s = read_log_variance(module, x, settings);
+  return {x, dense(module / "future_head" / "mean_head", x, width(x)), s,
+          0 - mean(flatten(s, 1), -1)};
 }
 
-Value encode_proprio(const Scope& encoder, const Value& proprio) {
-  return two_layers(encoder, proprio);
-}
-
-// The features of t = max(Δ, 0) are [t, ln(1 + t), t², sin ωt, cos ωt], with ωᵢ = 2π / 10^(6i/7 −
-// 3). The angles reach 6·10⁴, so how the original rounds ω to float32 is part of the function.
-Value encode_delay(const Scope& encoder, const Value& delay) {
-  const Value frequencies =
-      constant({8}, {0x1.88b2f6p+12F, 0x1.b485dap+9F, 0x1.e53cbap+6F, 0x1.0db1ap+4F, 0x1.2bca7p+1F,
-                     0x1.4d3f12p-2F, 0x1.726f68p-5F, 0x1.9bc65ap-8F});
-  const Value t = expand_dims(maximum(delay, 0), -1);
-  const Value angles = t * frequencies;
-  return two_layers(encoder, concatenate({t, log1p(t), t * t, sin(angles), cos(angles)}, -1));
-}
-
-// [γ, β] = film(g),   x = γ ⊙ (tokens + u_proj(g)) + β,   then two blocks
-Value advance_tokens(const Scope& head, const Value& tokens, const Value& g, std::size_t heads) {
-  const std::size_t size = width(tokens);
-  const Value film = expand_dims(dense(head / "film", g, 2 * size), 1);
-  const Value u = expand_dims(dense(head / "u_proj", g, size), 1);
-  const Value x = slice(film, -1, 0, size) * (tokens + u) + slice(film, -1, size, 2 * size);
-  return block(head / "block1", block(head / "block0", x, heads), heads);
+Value read_log_variance(const Scope& module, const Value& features,
+                        const PredictorSettings& settings) {
+  return clip(dense(module / "future_head" / "logvar_head", features, width(features)),
+              settings.log_var_min, settings.log_var_max);
 }
 
 }  // namespace motoric::models::foresight

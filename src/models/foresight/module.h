@@ -13,14 +13,32 @@ using nn::Scope;
 Value reduce_tokens(const Scope& reducer, const Value& hidden, const Value& mask,
                     std::size_t heads);
 
-/// Embeds the committed actions [batch, L, A], whose valid rows come first.
-Value encode_actions(const Scope& encoder, const Value& actions, const Value& mask,
-                     std::size_t heads);
-Value encode_proprio(const Scope& encoder, const Value& proprio);
-/// Embeds the delay [batch], in control steps.
-Value encode_delay(const Scope& encoder, const Value& delay);
+/// What the robot is known to do between an observation and the time that is predicted.
+struct Meanwhile {
+  Value proprio;  ///< [batch, Q]
+  Value actions;  ///< [batch, L, A]
+  Value mask;     ///< [batch, L]; the valid rows come first
+  Value delay;    ///< [batch], in control steps
+};
 
-/// What the mean and the log variance of the future tokens are read from, given the embeddings g.
-Value advance_tokens(const Scope& head, const Value& tokens, const Value& g, std::size_t heads);
+/// What the weights do not record of the predictor.
+struct PredictorSettings {
+  std::size_t action_heads;
+  std::size_t future_heads;
+  double log_var_min;
+  double log_var_max;
+};
+
+struct Prediction {
+  Value features;  ///< from which the next two are read
+  Value mu;
+  Value log_var;
+  Value confidence;
+};
+
+Prediction predict_tokens(const Scope& module, const Value& tokens, const Meanwhile& meanwhile,
+                          const PredictorSettings& settings);
+Value read_log_variance(const Scope& module, const Value& features,
+                        const PredictorSettings& settings);
 
 }  // namespace motoric::models::foresight

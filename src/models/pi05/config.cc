@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "models/foresight/foresight.h"
 #include "models/image_input.h"
 #include "models/pi05/folders.h"
 
@@ -64,10 +65,16 @@ std::optional<SavedValue> example_length(const Example& example, const std::stri
 
 Config read_config(const Source& source, bool is_pi05) {
   Settings& settings = source.settings;
-  const auto horizon = example_length(source.example, "noise", 3);
-  const auto tokens = example_length(source.example, "tokens", 2);
+  const SavedConfig record = foresight::find_record(source.checkpoint);
+  const auto length = [&](const std::string& name, const std::string& input, std::size_t rank) {
+    const std::optional<SavedValue> given = example_length(source.example, input, rank);
+    return given ? given : record.setting(name);
+  };
+  const auto horizon = length("action_horizon", "noise", 3);
+  const auto tokens = length("max_token_len", "tokens", 2);
 
   Setting config = config_setting(policy_folder(source.checkpoint), is_pi05);
+  if (const auto recorded = record.setting("config")) config.saved = recorded;
   config.fallback_is_guess =
       !horizon && !(settings.is_given("action_horizon") && settings.is_given("max_token_len") &&
                     settings.is_given("discrete_state_input"));
@@ -77,10 +84,11 @@ Config read_config(const Source& source, bool is_pi05) {
   }
   const Preset& preset = *std::ranges::find(presets, settings.one_of(config, names), &Preset::name);
 
-  settings.flag({"discrete_state_input", std::nullopt, preset.discrete_state_input});
+  settings.flag({"discrete_state_input", record.setting("discrete_state_input"),
+                 preset.discrete_state_input});
   return {settings.count({"action_horizon", horizon, preset.action_horizon}, 1, max_length),
           settings.count({"max_token_len", tokens, preset.max_token_len}, 1, max_length),
-          settings.count({"num_steps", std::nullopt, "10"}, 1, 1000)};
+          settings.count({"num_steps", record.setting("num_steps"), "10"}, 1, 1000)};
 }
 
 }  // namespace motoric::models::pi05

@@ -40,10 +40,24 @@ Value attend_by_blocks(const Value& q, const KeysAndValues& context, const Value
   return concatenate(attended, 1);
 }
 
+Expert::Context read_from(const KeysAndValues& cache) {
+  return [cache](std::size_t layer, const KeysAndValues& /*own*/) {
+    const auto pick = [&](const Value& all) { return squeeze(slice(all, 1, layer, layer + 1), 1); };
+    return KeysAndValues{pick(cache.k), pick(cache.v)};
+  };
+}
+
 }  // namespace
 
 Expert::Expert(Scope policy, const Prefix& prefix, const Value& state, const Condition& condition)
-    : policy_(std::move(policy)), gemma_(policy_ / "PaliGemma" / "llm", "_1"), prefix_(prefix) {
+    : Expert(std::move(policy), read_from(prefix.cache), prefix.valid, state, condition) {}
+
+Expert::Expert(Scope policy, Context context, Value valid, const Value& state,
+               const Condition& condition)
+    : policy_(std::move(policy)),
+      gemma_(policy_ / "PaliGemma" / "llm", "_1"),
+      context_(std::move(context)),
+      valid_(std::move(valid)) {
   if (gemma_.sizes() != Gemma(policy_ / "PaliGemma" / "llm", "").sizes()) {
     (policy_ / "PaliGemma" / "llm" / "layers")
         .refuse("has an expert whose depth or heads are not the prefix model's, as they must be");
@@ -60,14 +74,23 @@ Expert::Expert(Scope policy, const Prefix& prefix, const Value& state, const Con
 
 // x ← x − v(x, t) / steps. The times are constants, so all that they alone decide is folded, and
 // the weights of the adaptive norms take no memory.
-Value Expert::sample(const Value& noise, std::size_t steps) const {
+Value Expert::sample(const Value& noise, std::size_t steps, const Guide& guide) const {
   const auto dt = static_cast<float>(-1 / static_cast<double>(steps));
   std::vector<float> times{1};
   while (times.size() < steps) times.push_back(times.back() + dt);  // rounded as the original's are
+  Values sequences = describe_time(constant({steps}, times));
+  if (guide.target) sequences.push_back(constant({steps, 1}, times));
   const auto step = [&](const Values& x, const Values& time) {
-    return Scanned{{x[0] + dt * velocity(x[0], time)}};
+    const Value v = velocity(x[0], time);
+    if (!guide.target) return Scanned{{x[0] + dt * v}};
+    // Guidance counts time the other way.
+    return Scanned{{x[0] - dt * guide_velocity(guide, x[0], 0 - v, 1 - time.back())}};
   };
-  return scan({noise}, describe_time(constant({steps}, times)), step).carry[0];
+  return scan({noise}, sequences, step).carry[0];
+}
+
+Value Expert::velocity_at(const Value& x, const Value& t) const {
+  return velocity(x, describe_time(expand_dims(t, 1)));
 }
 
 // cond = silu(time_mlp_out(silu(time_mlp_in(φ(t))))),   modulation = Dense_0(cond)
@@ -91,8 +114,8 @@ Values Expert::describe_time(const Value& t) const {
 Value Expert::embed_actions(const Value& x, const Values& time) const {
   Value rows = dense(policy_ / "action_in_proj", x, gemma_.row_size());
   if (is_pi05(policy_)) return rows;
-  const Value joined = concatenate({rows, broadcast_to(time[0], rows.shape())}, -1);
-  return dense(policy_ / "action_time_mlp_out", silu(dense(policy_ / "action_time_mlp_in", joined)),
+  const Value both = concatenate({rows, broadcast_to(time[0], rows.shape())}, -1);
+  return dense(policy_ / "action_time_mlp_out", silu(dense(policy_ / "action_time_mlp_in", both)),
                gemma_.row_size());
 }
 
@@ -103,8 +126,8 @@ Value Expert::velocity(const Value& actions, const Values& time) const {
   blocks.push_back(embed_actions(actions, time));
   masks.push_back(all_present(actions));
   const Value present = concatenate(masks, 1);
-  const Value valid = concatenate({prefix_.valid, present}, 1);
-  const Value positions = expand_dims(sum(prefix_.valid, 1), 1) + positions_of(present);
+  const Value valid = concatenate({valid_, present}, 1);
+  const Value positions = expand_dims(sum(valid_, 1), 1) + positions_of(present);
 
   auto modulation = time.begin();
   const auto norm = [&](const Scope& weights, const Value& rows) {
@@ -112,14 +135,10 @@ Value Expert::velocity(const Value& actions, const Values& time) const {
   };
   Value x = concatenate(blocks, 1);
   for (std::size_t layer = 0; layer < gemma_.sizes().depth; ++layer) {
-    const auto after = [&](const Value& cache, const Value& own) {
-      return concatenate({squeeze(slice(cache, 1, layer, layer + 1), 1), own}, 1);
-    };
     const Normed first = norm(gemma_.attention_norm(layer), x);
-    const auto [k, v] = gemma_.keys_and_values(layer, first.y, positions);
-    const Value attended =
-        attend_by_blocks(gemma_.queries(layer, first.y, positions),
-                         {after(prefix_.cache.k, k), after(prefix_.cache.v, v)}, valid, blocks);
+    const KeysAndValues own = gemma_.keys_and_values(layer, first.y, positions);
+    const Value attended = attend_by_blocks(gemma_.queries(layer, first.y, positions),
+                                            joined(context_(layer, own), own), valid, blocks);
     x = x + first.gated(gemma_.join_heads(layer, attended));
     const Normed second = norm(gemma_.mlp_norm(layer), x);
     x = x + second.gated(gemma_.mlp(layer, second.y));

@@ -54,6 +54,10 @@ bool has_lora(const Scope& einsum) { return einsum.has("lora_a") || einsum.has("
 
 }  // namespace
 
+KeysAndValues joined(const KeysAndValues& first, const KeysAndValues& second) {
+  return {concatenate({first.k, second.k}, -3), concatenate({first.v, second.v}, -3)};
+}
+
 // r = x / √(mean x² + ε);   plain: r ⊙ (1 + scale);   adaptive, with [a, b, gate]: r ⊙ (1 + a) + b
 Normed rms_norm(const Scope& norm, const Value& x, const Value& modulation) {
   const std::size_t size = width(x);
@@ -63,6 +67,13 @@ Normed rms_norm(const Scope& norm, const Value& x, const Value& modulation) {
   if (!modulation) return {r * (1 + (norm / "scale").read({size}))};
   const auto third = [&](std::size_t i) { return slice(modulation, -1, i * size, (i + 1) * size); };
   return {r * (1 + third(0)) + third(1), third(2)};
+}
+
+Value repeat_each(const Value& x, std::size_t times, int axis) {
+  const int after = static_cast<int>(resolve_axis(axis, x.shape())) + 1;
+  const Value beside = expand_dims(x, after);
+  return reshape(broadcast_to(beside, with_axis(beside.shape(), after, times)),
+                 with_axis(x.shape(), axis, x.dim(axis) * times));
 }
 
 Value positions_of(const Value& valid) {
@@ -132,6 +143,14 @@ Value Gemma::project(std::size_t layer, std::size_t which, const Value& y) const
   return split_heads(all, heads);
 }
 
+Value Gemma::embed(const Value& tokens) const {
+  const Scope table = llm_ / "embedder" / "input_embedding";
+  Dims shape = tokens.shape();
+  shape.emplace_back(row_size_);
+  return reshape(take(table.read({table.shape(2)[0], row_size_}), flatten(tokens, 0), 0), shape) *
+         std::sqrt(row_size_);
+}
+
 Value Gemma::queries(std::size_t layer, const Value& y, const Value& positions) const {
   return rotate(project(layer, 0, y), positions) * (1 / std::sqrt(sizes_.head_size));
 }
@@ -139,6 +158,10 @@ Value Gemma::queries(std::size_t layer, const Value& y, const Value& positions) 
 KeysAndValues Gemma::keys_and_values(std::size_t layer, const Value& y,
                                      const Value& positions) const {
   return {rotate(project(layer, 1, y), positions), project(layer, 2, y)};
+}
+
+Value Gemma::mean_value(const Value& v) const {
+  return expand_dims(repeat_each(mean(v, -3), sizes_.heads / sizes_.key_heads, -2), -3);
 }
 
 Value Gemma::join_heads(std::size_t layer, const Value& attended) const {

@@ -12,6 +12,9 @@ struct KeysAndValues {
   graph::Value v;
 };
 
+/// The rows of one, and then those of the other.
+KeysAndValues joined(const KeysAndValues& first, const KeysAndValues& second);
+
 /// A norm's output, and the gate on what the branch after it adds.
 struct Normed {
   graph::Value y;
@@ -22,6 +25,9 @@ struct Normed {
 
 /// With a `modulation` [..., 3·width] it is adaptive, and reads no weight.
 Normed rms_norm(const nn::Scope& norm, const graph::Value& x, const graph::Value& modulation = {});
+
+/// NumPy's `repeat`.
+graph::Value repeat_each(const graph::Value& x, std::size_t times, int axis);
 
 /// For each row of `valid` [..., rows], the number of valid ones up to it, less one.
 graph::Value positions_of(const graph::Value& valid);
@@ -51,11 +57,16 @@ class Gemma {
   nn::Scope mlp_norm(std::size_t layer) const;
   nn::Scope final_norm() const { return llm_ / ("final_norm" + suffix_); }
 
+  /// From ids [..., tokens] to rows.
+  graph::Value embed(const graph::Value& tokens) const;
   /// Rotated to their positions, and scaled.
   graph::Value queries(std::size_t layer, const graph::Value& y,
                        const graph::Value& positions) const;
   KeysAndValues keys_and_values(std::size_t layer, const graph::Value& y,
                                 const graph::Value& positions) const;
+  /// What a masked row attends to, since all of its logits are replaced: the plain mean of the
+  /// values, as one row with each query head's.
+  graph::Value mean_value(const graph::Value& v) const;
   /// From what the heads have attended to, back to a row.
   graph::Value join_heads(std::size_t layer, const graph::Value& attended) const;
   graph::Value mlp(std::size_t layer, const graph::Value& y) const;

@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "models/foresight/correction.h"
 #include "models/foresight/foresight.h"
+#include "models/guide_input.h"
 #include "models/pi05/config.h"
 #include "models/pi05/expert.h"
 #include "models/pi05/folders.h"
@@ -21,12 +22,6 @@ using namespace graph;
 using namespace nn;
 
 namespace {
-
-/// Jetson-PI's bundles have the policy under pi0, beside the module.
-Scope policy_of(const Scope& root) {
-  const Scope params = root / "params";
-  return params.has("PaliGemma") ? params : params / "pi0";
-}
 
 bool has_paligemma(const Scope& root) { return policy_of(root).has("PaliGemma"); }
 
@@ -54,6 +49,7 @@ class Pi {
     if (module_) describe_corrected(corrected);
     describe_encode(model_.add_entry("encode", "the slow part of either: the keys and values"));
     describe_denoise(model_.add_entry("denoise", "a chunk, from what encode and correct gave"));
+    describe_guided(model_.add_entry("denoise_guided", "a chunk, drawn towards an earlier one"));
     if (!module_) return;
     describe_correct(model_.add_entry("correct", "the tokens that correct a chunk"));
     module_->add_entries();
@@ -85,7 +81,9 @@ class Pi {
       model_.doubt("the correction module is left out: " + absence_);
       return params.skip();
     }
-    module_.emplace(params, source.settings, model_);
+    module_.emplace(params, source.settings,
+                    foresight::find_record(outside_ ? model_.companions.back() : source.checkpoint),
+                    model_);
     const Gemma expert(paligemma_ / "llm", "_1");
     module_->expect_sizes(Gemma(paligemma_ / "llm", "").row_size(), expert.row_size(),
                           action_size_);
@@ -160,12 +158,25 @@ class Pi {
     if (module_) entry.output("summary", summary_of(entry, encoded_));
   }
 
-  void describe_denoise(Entry& entry) const {
-    const Value state = state_input(entry);
+  Prefix prefix_inputs(Entry& entry) const {
     Prefix prefix;
     prefix.cache.k = entry.input("keys", encoded_.cache.k.shape());
     prefix.cache.v = entry.input("values", encoded_.cache.v.shape());
     prefix.valid = mask_input(entry, "valid", encoded_.valid.shape());
+    return prefix;
+  }
+
+  void describe_guided(Entry& entry) const {
+    const Value state = state_input(entry);
+    const Expert expert(policy_, prefix_inputs(entry), state);
+    const Value noise = noise_input(entry);
+    entry.output("actions",
+                 expert.sample(noise, config_.num_steps, guide_inputs(entry, noise.shape())));
+  }
+
+  void describe_denoise(Entry& entry) const {
+    const Value state = state_input(entry);
+    const Prefix prefix = prefix_inputs(entry);
     Condition condition;
     if (module_) {
       condition.tokens = entry.input("mu", module_->token_shape(entry.axis("batch")));
@@ -195,6 +206,11 @@ class Pi {
 };
 
 }  // namespace
+
+Scope policy_of(const Scope& root) {
+  const Scope params = root / "params";
+  return params.has("PaliGemma") ? params : params / "pi0";
+}
 
 std::size_t vocabulary_size(const Checkpoint& checkpoint) {
   Weights weights(checkpoint);

@@ -1,7 +1,5 @@
 #include "models/pi05/prefix.h"
 
-#include <cmath>
-
 #include "graph/cpu/precompute.h"
 #include "models/pi05/siglip.h"
 
@@ -12,31 +10,24 @@ using namespace nn;
 
 namespace {
 
-Value repeat_each(const Value& x, std::size_t times) {
-  const Value beside = expand_dims(x, 1);
-  return reshape(broadcast_to(beside, with_axis(beside.shape(), 1, times)),
-                 with_axis(x.shape(), 0, x.dim(0) * times));
-}
-
 /// One observation, with no batch axis.
 class PrefixModel {
  public:
   PrefixModel(const Scope& paligemma, Observation observation, Value is_corrected)
       : encoder_(paligemma / "img"),
-        embedder_(paligemma / "llm" / "embedder" / "input_embedding"),
         gemma_(paligemma / "llm", ""),
         observation_(std::move(observation)),
         is_corrected_(std::move(is_corrected)),
         patches_((encoder_ / "pos_embedding").shape(3)[1]),
         valid_(concatenate(
-            {repeat_each(observation_.image_mask, patches_), observation_.token_mask}, 0)),
+            {repeat_each(observation_.image_mask, patches_, 0), observation_.token_mask}, 0)),
         positions_(positions_of(valid_)) {}
 
   /// The keys, the values, which rows are valid, and the hidden states.
   Values run() const {
     const Value wanted = is_corrected_ ? maximum(valid_, is_corrected_ * is_distinct()) : valid_;
     const std::size_t depth = gemma_.sizes().depth;
-    Value x = concatenate({embed_views(), embed_tokens()}, 0);
+    Value x = concatenate({embed_views(), gemma_.embed(observation_.tokens)}, 0);
     Values keys;
     Values values;
     for (std::size_t layer = 0; layer < depth; ++layer) {
@@ -71,11 +62,6 @@ class PrefixModel {
     return reshape(where(reshape(is_lit, {view_count, 1, 1}), lit, black), shape);
   }
 
-  Value embed_tokens() const {
-    const Value table = embedder_.read({embedder_.shape(2)[0], gemma_.row_size()});
-    return take(table, observation_.tokens, 0) * std::sqrt(gemma_.row_size());
-  }
-
   /// A masked row attends to all alike, wherever it is. So after a masked token, one more of the
   /// same goes the same way through every layer, and the first stands for all the padding.
   Value is_distinct() const {
@@ -98,12 +84,10 @@ class PrefixModel {
     return {both[0], both[1]};
   }
 
-  // x ← x + Attn(norm(x)),   x ← x + MLP(norm(x)).   A masked row has all of its logits replaced,
-  // and so takes the plain mean of all the values.
+  // x ← x + Attn(norm(x)),   x ← x + MLP(norm(x)).
   Value advance(std::size_t layer, const Value& all, const KeysAndValues& context,
                 const Value& wanted) const {
-    const GemmaSizes& sizes = gemma_.sizes();
-    const Value mean_value = repeat_each(mean(context.v, 0), sizes.heads / sizes.key_heads);
+    const Value mean_value = gemma_.mean_value(context.v);
     return map_where(wanted, {all, positions_, valid_}, [&](const Values& rows) {
       Value x = rows[0];
       const Value q = gemma_.queries(layer, rms_norm(gemma_.attention_norm(layer), x).y, rows[1]);
@@ -115,7 +99,6 @@ class PrefixModel {
   }
 
   Scope encoder_;
-  Scope embedder_;
   Gemma gemma_;
   Observation observation_;
   Value is_corrected_;

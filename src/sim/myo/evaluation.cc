@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "chunks/sources.h"
 #include "core/text.h"
 #include "kernels/denormals.h"
 #include "kernels/team.h"
@@ -242,6 +243,7 @@ Tally Evaluation::overall() const {
 
 bool is_requested(const Request& request) {
   if (!request.task.empty()) return is_task_name(request.task);
+  if (chunks::is_url(request.checkpoint)) return false;
   const Checkpoint checkpoint = open_quietly(request);
   return !carried_robot_file(checkpoint) && has_saved_environment(checkpoint);
 }

@@ -39,19 +39,6 @@ optim::OptimizerSettings read_optimizer(Recipe& recipe, bool is_adaptation) {
           .max_gradient_norm = recipe.optional_number("training.max_grad_norm", tiny, huge)};
 }
 
-Overrides read_settings(Recipe& recipe) {
-  constexpr std::string_view group = "settings.";
-  Overrides settings;
-  for (const YamlNode& node : recipe.keys().given()) {
-    if (!node.key.starts_with(group)) continue;
-    if (std::string text = recipe.text(node.key, ""); !text.empty())
-      settings[node.key.substr(group.size())] = std::move(text);
-  }
-  // As one value, so that a resumed run notices a setting that is added or left out.
-  recipe.adopt({{"settings", settings}}, {});
-  return settings;
-}
-
 }  // namespace
 
 Options::Options(Recipe& recipe) : is_adaptation(recipe.flag("finetune", false)) {
@@ -71,7 +58,7 @@ Options::Options(Recipe& recipe) : is_adaptation(recipe.flag("finetune", false))
   attention_dropout = recipe.number("model.dropout.attention", 0.05, 0, 0.95);
   uses_batch_statistics = recipe.flag("training.batch_statistics", !is_adaptation);
   augments = recipe.flag("model.dataset.augmentations.add_noise", !is_adaptation);
-  settings = read_settings(recipe);
+  settings = recipe.group("settings");
 }
 
 bool is_under(const Path& path, std::string_view head) {

@@ -1,7 +1,6 @@
 #include "train/world_model/step.h"
 
 #include <algorithm>
-#include <exception>
 
 #include "graph/primitives/source.h"
 
@@ -22,96 +21,38 @@ std::size_t choose_part_size(const Sizes& sizes, std::size_t batch) {
 
 }  // namespace
 
-std::span<float> Sample::operator[](std::string_view input) const {
-  const std::span<float> rows = loss_.input(input);
-  const std::size_t size = rows.size() / loss_.input("share").size();
-  return rows.subspan(index_ * size, size);
-}
-
 Loss::Loss(const Network& network, const models::SavedConfig& config, const Options& options,
            Pass pass, kernels::Team& team)
-    : network_(network),
-      team_(team),
-      dropout_(options.attention_dropout),
-      part_size_(
-          choose_part_size(describe_sizes(network.outline(), config, {}), options.batch_size)) {
-  const models::Entry entry = describe_loss(network, config, options, part_size_, pass);
+    : network_(network), dropout_(options.attention_dropout) {
+  const std::size_t part_size =
+      choose_part_size(describe_sizes(network.outline(), config, {}), options.batch_size);
+  const models::Entry entry = describe_loss(network, config, options, part_size, pass);
   for (const auto& [path, weight] : graph::find_weights(entry.function.results))
     reached_.insert(path);
-  const std::size_t lanes = std::min(team.size(), divide_up(options.batch_size, part_size_));
-  const bool learns = pass == Pass::learning;
-  if (learns) gradient_ = optim::Variables(network.trained().leaves());
-  for (std::size_t i = 0; i < lanes; ++i) {
-    Lane& lane = lanes_.emplace_back();
-    if (learns) lane.gradient = optim::Variables(network.trained().leaves());
-    lane.routine.emplace(entry, std::vector{&network.trained(), &network.others()},
-                         lanes == 1 ? team : kernels::Team::solo(),
-                         learns ? &lane.gradient : nullptr);
-  }
-}
-
-std::vector<std::string> Loss::terms() const {
-  std::vector<std::string> names;
-  for (const Port& output : lanes_[0].routine->outputs()) {
-    if (!output.name.starts_with(statistics_prefix)) names.push_back(output.name);
-  }
-  return names;
+  lanes_.emplace(entry, std::vector{&network.trained(), &network.others()},
+                 pass == Pass::learning ? &network.trained() : nullptr,
+                 divide_up(options.batch_size, part_size), team);
 }
 
 void Loss::draw_dropout(Random& random) {
-  const optim::Routine& first = *lanes_[0].routine;
+  const optim::Routine& first = lanes_->routine();
   for (const Port& input : first.inputs()) {
     if (!input.name.starts_with("dropout/")) continue;
     const std::span<float> factors = first.input(input.name);
     for (float& factor : factors)
       factor = random.uniform() < dropout_ ? 0 : static_cast<float>(1 / (1 - dropout_));
-    for (std::size_t i = 1; i < lanes_.size(); ++i)
-      std::ranges::copy(factors, lanes_[i].routine->input(input.name).begin());
-  }
-}
-
-/// Gives each lane a part, from the window `first` on. Places past the last window count for
-/// nothing.
-void Loss::fill_parts(std::size_t first, std::size_t windows, const Fill& fill) {
-  std::vector<std::exception_ptr> errors(lanes_.size() * part_size_);
-  team_.for_each(errors.size(), [&](std::size_t i, std::size_t) {
-    const Sample sample(*lanes_[i / part_size_].routine, i % part_size_);
-    sample["share"][0] = first + i < windows ? 1 / static_cast<float>(windows) : 0;
-    try {
-      if (first + i < windows) fill(first + i, sample);
-    } catch (...) {
-      errors[i] = std::current_exception();
-    }
-  });
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
+    for (std::size_t i = 1; i < lanes_->size(); ++i)
+      std::ranges::copy(factors, lanes_->routine(i).input(input.name).begin());
   }
 }
 
 Metrics Loss::operator()(std::size_t windows, const Fill& fill, Random& random) {
   draw_dropout(random);
-  Metrics means;
-  for (std::string& name : terms()) means.push_back({std::move(name), 0});
-  const optim::Arithmetic arithmetic{team_};
-  for (std::size_t first = 0; first < windows; first += lanes_.size() * part_size_) {
-    fill_parts(first, windows, fill);
-    const std::size_t parts = std::min(lanes_.size(), divide_up(windows - first, part_size_));
-    team_.for_each(parts, [&](std::size_t i, std::size_t) { lanes_[i].routine->run(); });
-    for (std::size_t i = 0; i < parts; ++i) {
-      for (Metric& mean : means) mean.value += lanes_[i].routine->output(mean.name)[0];
-      const std::span<const float> part = lanes_[i].gradient.all();
-      if (first + i == 0) {
-        arithmetic.scale(1, part, gradient_.all());
-      } else {
-        arithmetic.blend(1, gradient_.all(), 1, part, gradient_.all());
-      }
-    }
-  }
-  return means;
+  return (*lanes_)(windows, fill);
 }
 
 void Loss::keep_statistics() const {
-  const optim::Routine& routine = *lanes_[0].routine;
+  const optim::Routine& routine = lanes_->routine();
   for (const Port& output : routine.outputs()) {
     if (!output.name.starts_with(statistics_prefix)) continue;
     std::ranges::copy(routine.output(output.name),

@@ -1,7 +1,6 @@
 #pragma once
 
-// A request as openpi's client packs it: a msgpack map, in which an array is a map with binary
-// keys.
+// A message of openpi's protocol: a msgpack map, in which an array is a map with binary keys.
 
 #include <optional>
 #include <string>
@@ -9,17 +8,17 @@
 #include "checkpoint/msgpack/document.h"
 #include "core/array.h"
 
-namespace motoric::serve {
+namespace motoric::wire {
 
-constexpr std::size_t max_request_depth = 16;
+constexpr std::size_t max_message_depth = 16;
 /// An array's elements are one value.
-constexpr std::size_t max_request_values = 1 << 18;
+constexpr std::size_t max_message_values = 1 << 18;
 constexpr std::size_t max_text_bytes = 1 << 14;
 
 /// The result points into `bytes`. Throws Error unless they are one map, within the limits.
-MsgpackValue parse_request(std::string_view bytes);
+MsgpackValue parse_message(std::string_view bytes, std::string_view kind = "request");
 
-/// One of a request's maps. A getter throws Error, with the key, for what is missing or unfit.
+/// One of a message's maps. A getter throws Error, with the key, for what is missing or unfit.
 class Fields {
  public:
   explicit Fields(const MsgpackValue& map) : map_(&map) {}
@@ -51,10 +50,10 @@ class Fields {
   const MsgpackValue& at(std::string_view key) const;
 
   const MsgpackValue* map_;
-  std::string path_;  ///< of a map within the request, for messages
+  std::string path_;  ///< of a map within the message, for errors
 };
 
-/// A client's text as a message may repeat it: short, and printable.
+/// The other side's text as an error may repeat it: short, and printable.
 std::string excerpt(std::string_view text);
 
-}  // namespace motoric::serve
+}  // namespace motoric::wire

@@ -1,4 +1,4 @@
-#include "serve/request.h"
+#include "wire/fields.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 #include "checkpoint/numpy/typestr.h"
 #include "core/text.h"
 
-namespace motoric::serve {
+namespace motoric::wire {
 namespace {
 
 using List = MsgpackValue::List;
@@ -104,7 +104,7 @@ Shape collect(const MsgpackValue& value, std::vector<double>& numbers, bool& are
     return collect(*data, numbers, are_integers);
   }
   if (const std::optional<Packed> packed = find_packed(value)) {
-    if (packed->data.size() > max_request_values - std::min(numbers.size(), max_request_values))
+    if (packed->data.size() > max_message_values - std::min(numbers.size(), max_message_values))
       malformed("is a list of too many numbers; send it as one array");
     const Array part = unpack(*packed);
     are_integers &= part.dtype() == DType::uint8;
@@ -152,16 +152,16 @@ std::string text_of(const MsgpackValue& value) {
 
 }  // namespace
 
-MsgpackValue parse_request(std::string_view bytes) try {
+MsgpackValue parse_message(std::string_view bytes, std::string_view kind) try {
   MsgpackValue request = parse_msgpack(bytes, [](std::size_t values, std::size_t depth) {
-    if (depth > max_request_depth) malformed("it is nested more than {} deep", max_request_depth);
-    if (values > max_request_values)
-      malformed("it has more than {} values; send arrays, not lists", max_request_values);
+    if (depth > max_message_depth) malformed("it is nested more than {} deep", max_message_depth);
+    if (values > max_message_values)
+      malformed("it has more than {} values; send arrays, not lists", max_message_values);
   });
   if (request.as<Map>() == nullptr) malformed("it is not a map");
   return request;
 } catch (const Malformed& cause) {
-  fail("the request cannot be read: {}", cause.what());
+  fail("the {} cannot be read: {}", kind, cause.what());
 }
 
 bool Fields::has(std::string_view key) const {
@@ -239,7 +239,7 @@ std::vector<double> Fields::numbers(std::string_view key, const Shape& shape) co
     refuse(key,
            fmt::format("has shape {}, but must be [{}]", format_shape(found.shape()), join(sizes)));
   }
-  if (found.size() > max_request_values) refuse(key, "has too many values");
+  if (found.size() > max_message_values) refuse(key, "has too many values");
   std::vector<double> values = doubles_of(found);
   if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
     refuse(key, "holds NaN or infinity");
@@ -278,4 +278,4 @@ std::string excerpt(std::string_view text) {
   return printable(text.substr(0, most)) + (text.size() > most ? "…" : "");
 }
 
-}  // namespace motoric::serve
+}  // namespace motoric::wire

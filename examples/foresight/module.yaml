@@ -1,0 +1,32 @@
+# The correction module for that policy, by Jetson-PI's stages.
+#   motoric train examples/foresight/module.yaml --from runs/turntable --out runs/foresight
+family: pi05
+seed: 1
+
+# Long lapses, since the module must learn where a poor plan leads.
+collect: {episodes: 2000, min_burst: 1, max_burst: 16, min_pause: 6, max_pause: 30}
+
+module:
+  action_embed_dim: 32
+  gru_hidden_dim: 32
+  proprio_embed_dim: 16
+  time_embed_dim: 16
+  num_reducer_heads: 4
+  num_future_heads: 4
+
+settings: {chunk_origin: arrival, max_delta_t: 24}
+
+# The prefix stays frozen, so each frame's hidden states are computed once.
+full_llm_trainable: false
+prefix_sees_condition: false
+# The modes that send no tokens use the same expert.
+plain_share: 0.2
+
+batch_size: 64
+learning_rate: 1e-3
+final_rate_share: 0.02
+warmup_steps: 200
+stages:
+  reducer: {steps: 5000, learning_rate: 2e-3}
+  mean: {steps: 10000, learning_rate: 2e-3}
+  joint: {steps: 8000}
