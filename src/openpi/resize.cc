@@ -65,6 +65,11 @@ std::vector<std::uint8_t> resample(std::span<const std::uint8_t> pixels, std::si
 }  // namespace
 
 Array resize_with_pad(const Array& image, std::size_t side) {
+  if (image.shape()[0] == side && image.shape()[1] == side) {
+    Array same(DType::uint8, image.shape());
+    std::ranges::copy(image.bytes(), same.bytes().begin());
+    return same;
+  }
   const std::size_t rows = image.shape()[0];
   const std::size_t columns = image.shape()[1];
   const double ratio = static_cast<double>(std::max(rows, columns)) / static_cast<double>(side);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "models/pi05/prefix.h"
 #include "openpi/resize.h"
