@@ -20,7 +20,7 @@ function(motoric_test name)
   endif()
 endfunction()
 
-foreach(layer core checkpoint kernels graph models optim control robot serve report)
+foreach(layer core checkpoint kernels graph models optim control robot chunks serve report)
   add_subdirectory(${layer})
 endforeach()
 if(MOTORIC_BUILD_CLI)

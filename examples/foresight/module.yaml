@@ -13,6 +13,7 @@ module:
   time_embed_dim: 16
   num_reducer_heads: 4
   num_future_heads: 4
+  calm_start: true
 
 settings: {chunk_origin: arrival, max_delta_t: 24}
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <thread>
 
 #include "motoric/motoric.h"
 #include "support/tree_file.h"
@@ -67,6 +68,43 @@ TEST_P(RealTime, NoStepFromTheFirstOnAllocatesOrCallsTheSystem) {
               return went_well && runner.restore(snapshot) == Status::ok;
             }),
             Conduct::clean);
+}
+
+/// Through the public interface alone, as a user's own source would be.
+class Ones final : public ChunkSource {
+ public:
+  explicit Ones(Scheduling schedule) : shape_{{{"state", {{3}}}}, 8, 2, schedule, 5} {}
+  const ChunkShape& shape() const override { return shape_; }
+  ChunkReply infer(const ChunkRequest& /*request*/) override { return {std::vector(16, 1.0F)}; }
+
+ private:
+  ChunkShape shape_;
+};
+
+TEST(RealTimeScheduler, NoTickAllocatesOrWaits) {
+  using enum Scheduling;
+  for (const Scheduling schedule : {synchronous, naive, rtc, corrected, confident}) {
+    Scheduler scheduler(std::make_unique<Ones>(schedule), {.delay = 3, .rest = {0, 0}});
+    std::ranges::fill(scheduler.input("state"), 0.0F);
+    ASSERT_EQ(scheduler.tick().kind, Tick::Kind::waiting);
+
+    // The watched process has no thread that infers: it splices one chunk, asks, and runs dry.
+    const auto play = [&] {
+      bool went_well = scheduler.set_prompt(
+                           std::string_view("a prompt too long to be kept inline")) == Status::ok;
+      std::size_t rows = 0;
+      for (int step = 0; step < 20; ++step) rows += scheduler.tick().kind == Tick::Kind::acting;
+      went_well &= rows >= 4 && scheduler.tick().kind == Tick::Kind::holding;
+      scheduler.reset();
+      return went_well && !scheduler.wants_observation();
+    };
+    Conduct conduct = Conduct::gave_false;
+    for (int tries = 0; conduct == Conduct::gave_false && tries < 1000; ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));  // for the first chunk
+      conduct = watch(play, true);
+    }
+    EXPECT_EQ(conduct, Conduct::clean);
+  }
 }
 
 TEST(RealTimeAdapter, NeitherOffersNorNewWeightsAllocateOrCallTheSystem) {

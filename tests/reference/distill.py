@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from reference.guidance import guided_flow
 from reference.model import Arrays, Input, Model, Outputs, Tree, save_step, saved_tree
 
 
@@ -172,6 +173,23 @@ class Distill(Model):
             x += self.student.UNet1D_0(x, t, condition) / self.steps
         return {"actions": x}
 
+    def act_guided(
+        self,
+        proprio: jax.Array,
+        depth: jax.Array,
+        noise: jax.Array,
+        target: jax.Array,
+        target_weights: jax.Array,
+    ) -> Outputs:
+        _, f = self.student.VisionEncoder_0(depth)
+        condition = jnp.hstack([proprio, f])
+        network, weights = self.student.UNet1D_0.unbind()
+
+        def velocity(x: jax.Array, tau: float) -> Any:
+            return network.apply(weights, x, jnp.full((len(x), 1), tau, x.dtype), condition)
+
+        return {"actions": guided_flow(velocity, noise, target, target_weights, self.steps)}
+
     def relay(self, proprio: jax.Array, depth: jax.Array) -> Outputs:
         c, _ = self.student.VisionEncoder_0(depth)
         physics = self.student.PhysicsHead_0(c)
@@ -184,6 +202,8 @@ class Distill(Model):
             "teacher": {"privileged": Input((batch, self.sizes.privileged_size))},
             "denoise": {"depth": depth, "actions": chunk, "time": Input((batch, 1))},
             "act": {"depth": depth, "noise": chunk},
+            "act_guided": {"depth": depth, "noise": chunk, "target": chunk}
+            | {"target_weights": Input((batch, self.sizes.chunk_size))},
             "relay": {"depth": depth},
         }
         return {"proprio": Input((batch, self.sizes.proprio_size)), **further[entry]}

@@ -18,6 +18,7 @@ import orbax.checkpoint as ocp
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from reference.foresight import Foresight, any_rows, first_rows
+from reference.guidance import guided_flow
 from reference.model import Input, Model, Outputs, Tree
 
 MASKED = -2.3819763e38
@@ -310,6 +311,22 @@ class Pi05(Model):
         w = self.pi0()
         prefix = read_observation(w, **observation)
         return {"actions": denoise(w, prefix, state, None, noise, self.num_steps)}
+
+    def sample_guided(
+        self,
+        state: jax.Array,
+        noise: jax.Array,
+        target: jax.Array,
+        target_weights: jax.Array,
+        **observation: jax.Array,
+    ) -> Outputs:
+        w = self.pi0()
+        prefix = read_observation(w, **observation)
+
+        def towards_data(x: jax.Array, tau: float) -> jax.Array:
+            return -velocity(w, prefix, state, None, x, jnp.float32(1 - tau))
+
+        return {"actions": guided_flow(towards_data, noise, target, target_weights, self.num_steps)}
 
     def sample_corrected(
         self,

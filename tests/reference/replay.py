@@ -51,6 +51,23 @@ def replay(
     return Replayed(load(out / "results.npz"), out)
 
 
+def replay_pi05(
+    motoric: pathlib.Path,
+    checkpoint: pathlib.Path,
+    recipe: Mapping[str, object],
+    batches: Mapping[str, Any],
+) -> Arrays:
+    """With tests/train/pi05_replay.cc."""
+    floats: dict[str, Any] = {name: np.asarray(x, np.float32) for name, x in batches.items()}
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [pathlib.Path(scratch) / name for name in ("recipe.yaml", "in.npz", "out.npz")]
+        files[0].write_text(json.dumps(recipe))
+        np.savez(files[1], **floats)
+        program = motoric.with_name("pi05_replay")
+        subprocess.run([program, checkpoint, *files], check=True, timeout=600)
+        return load(files[2])
+
+
 def leaves_of(motoric: pathlib.Path, tree: pathlib.Path) -> Arrays:
     with tempfile.TemporaryDirectory() as folder:
         file = pathlib.Path(folder) / "tree.npz"

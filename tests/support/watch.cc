@@ -1,6 +1,7 @@
 #include "support/watch.h"
 
 #include <linux/filter.h>
+#include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -66,11 +67,16 @@ namespace {
 
 constexpr int cannot_watch = 99;
 
-bool forbid_all_calls_but_exit() {
-  std::array<sock_filter, 4> filter{{
+bool forbid_all_calls_but_exit(bool may_wake) {
+  constexpr unsigned operation = offsetof(seccomp_data, args) + sizeof(seccomp_data::args[0]);
+  std::array<sock_filter, 8> filter{{
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_futex, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, operation),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, FUTEX_WAKE_PRIVATE, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, may_wake ? SECCOMP_RET_ALLOW : SECCOMP_RET_KILL_PROCESS),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
   }};
   const sock_fprog program{filter.size(), filter.data()};
@@ -80,10 +86,10 @@ bool forbid_all_calls_but_exit() {
 
 }  // namespace
 
-Conduct watch(const std::function<bool()>& work) {
+Conduct watch(const std::function<bool()>& work, bool may_wake) {
   const pid_t child = fork();
   if (child == 0) {
-    if (!forbid_all_calls_but_exit()) _exit(cannot_watch);
+    if (!forbid_all_calls_but_exit(may_wake)) _exit(cannot_watch);
     heap_calls = 0;
     const Conduct result = work() ? Conduct::clean : Conduct::gave_false;
     syscall(SYS_exit_group, heap_calls > 0 ? Conduct::used_the_heap : result);

@@ -7,7 +7,7 @@ namespace motoric::test {
 enum class Conduct { clean, gave_false, used_the_heap, called_the_system };
 
 /// Runs `work` in a child process in which every use of the heap is counted, and the kernel ends
-/// the process at its first system call.
-Conduct watch(const std::function<bool()>& work);
+/// the process at its first system call. If it `may_wake`, waking a thread does not count.
+Conduct watch(const std::function<bool()>& work, bool may_wake = false);
 
 }  // namespace motoric::test

@@ -36,6 +36,16 @@ void add_block(Blueprint& plan, const std::string& path, std::size_t width) {
   plan.layer_norm(path + "/norm2", width);
 }
 
+constexpr std::size_t delay_features = 19;
+
+/// Gives no weight to the features t and t², which reach hundreds. Through them, a usual start has
+/// s at its bounds, and weighs some errors by e²⁰.
+void calm_delay_kernel(std::span<float> values, const Shape& shape, Random& random) {
+  optim::lecun_normal(delay_features)(values, shape, random);
+  for (const std::size_t row : {0, 2})
+    std::ranges::fill(values.subspan(row * shape[1], shape[1]), 0.0F);
+}
+
 }  // namespace
 
 PolicyPlan::PolicyPlan(Recipe& recipe)
@@ -159,7 +169,8 @@ ModulePlan::ModulePlan(Recipe& recipe)
       action_width_(read_size(recipe, "module.action_embed_dim", 128)),
       summary_width_(read_size(recipe, "module.gru_hidden_dim", 384)),
       proprio_width_(read_size(recipe, "module.proprio_embed_dim", 128)),
-      time_width_(read_size(recipe, "module.time_embed_dim", 128)) {
+      time_width_(read_size(recipe, "module.time_embed_dim", 128)),
+      starts_calm_(recipe.flag("module.calm_start", false)) {
   for (const auto& [name, usual] :
        {std::pair{"num_reducer_heads", 8}, {"num_future_heads", 8}, {"transformer_num_heads", 4}})
     settings_[name] = std::to_string(recipe.count(std::string("module.") + name, usual, 1, 1024));
@@ -187,7 +198,8 @@ Blueprint ModulePlan::draw_up(std::size_t hidden, std::size_t expert, std::size_
   dense("action_encoder/out_proj", 2 * action_width_, summary_width_);
   dense("proprio_encoder/fc1", actions, proprio_width_);
   dense("proprio_encoder/fc2", proprio_width_, proprio_width_);
-  dense("time_encoder/fc1", 19, time_width_);
+  plan.dense(root + "time_encoder/fc1", delay_features, time_width_,
+             starts_calm_ ? calm_delay_kernel : optim::lecun_normal(delay_features));
   dense("time_encoder/fc2", time_width_, time_width_);
 
   const std::size_t embeddings = summary_width_ + proprio_width_ + time_width_;
@@ -196,7 +208,8 @@ Blueprint ModulePlan::draw_up(std::size_t hidden, std::size_t expert, std::size_
   add_block(plan, root + "future_head/block0", expert);
   add_block(plan, root + "future_head/block1", expert);
   dense("future_head/mean_head", expert, expert);
-  dense("future_head/logvar_head", expert, expert);
+  plan.dense(root + "future_head/logvar_head", expert, expert,
+             starts_calm_ ? optim::constant(0) : optim::lecun_normal(expert));
   return plan;
 }
 

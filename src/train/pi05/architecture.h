@@ -57,6 +57,7 @@ class ModulePlan {
   std::size_t summary_width_;  ///< of all the committed actions together
   std::size_t proprio_width_;
   std::size_t time_width_;
+  bool starts_calm_;
   Overrides settings_;
 };
 
