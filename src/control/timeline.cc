@@ -117,7 +117,8 @@ Tick Timeline::advance() noexcept {
     append_row(last_, std::span(queue_).first(width_));
     drop_first(queue_, width_);
     is_planned_.erase(is_planned_.begin());
-    ++taken_;
+    // An earlier request may have promised more holds than the latest knows of.
+    if (acts || taken_ < promised_) ++taken_;
   } else if (!rest_.empty()) {
     last_.assign(rest_.begin(), rest_.end());
   }

@@ -61,7 +61,7 @@ class Timeline {
 
   std::size_t since_request_ = 0;  ///< steps
   std::size_t promised_ = 0;       ///< rows from the request on, which its chunk does not replace
-  std::size_t taken_ = 0;          ///< rows that have left the queue since then
+  std::size_t taken_ = 0;          ///< rows since then that were promised or planned
   std::vector<float> sent_queue_;
   std::vector<float> sent_history_;
   std::vector<float> sent_weights_;

@@ -141,10 +141,21 @@ TEST(Schedule, AModuleIsToldExactlyWhatWasAndWillBeExecuted) {
   }
 }
 
+TEST(Schedule, HoldsThatOnlyAnEarlierRequestPromisedUseUpNoRows) {
+  Timeline timeline({{}, 6, stride_size, corrected, 12}, {.rest = standing});
+  ChunkRequest request;
+  timeline.ask(5, request);
+  ASSERT_TRUE(timeline.splice({strides(0, 0, 6, 1), 5}));
+  timeline.ask(1, request);
+  for (int step = 0; step < 4; ++step) ASSERT_EQ(timeline.advance().kind, Tick::Kind::waiting);
+  ASSERT_TRUE(timeline.splice({strides(0, 0, 6, 2), 1}));
+  EXPECT_TRUE(std::ranges::equal(timeline.advance().action, strides(0, 0, 1, 2)));
+}
+
 TEST(Schedule, NoRowRunsTwiceOrOutOfOrderOrAtTheWrongStep) {
   Random random(1);
   std::uint64_t expired = 0;
-  for (int trial = 0; trial < 200; ++trial) {
+  for (int trial = 0; trial < 200 && !HasFailure(); ++trial) {
     const bool is_threaded = trial % 4 == 0;
     const auto schedule = static_cast<Scheduling>(trial % 5);
     const std::size_t horizon = draw_size(random, 2, 12);
