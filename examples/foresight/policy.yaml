@@ -5,7 +5,8 @@ family: pi05
 task: robot.yaml
 seed: 0
 
-collect: {episodes: 3000, min_burst: 1, max_burst: 8, min_pause: 10, max_pause: 40}
+# Short episodes, since the prompt matters only until the tool has reached its puck.
+collect: {episodes: 10000, episode_length: 24, min_burst: 1, max_burst: 6, min_pause: 10, max_pause: 40}
 
 model:
   action_dim: 2
@@ -14,7 +15,7 @@ model:
   expert: {width: 64, mlp_dim: 128}
   depth: 3
   num_heads: 4
-  num_kv_heads: 1
+  num_kv_heads: 4
   head_dim: 16
 
 settings: {action_horizon: 16, max_token_len: 8, discrete_state_input: false}

@@ -13,12 +13,12 @@ delay: 6
 joints:
   names: [x, y, turn, red_x, red_y, green_x, green_y, blue_x, blue_y]
   default: 0
-action: {type: increment, joints: [x, y], scale: 0.04, clip: 1, limits: 0.34}
+action: {type: increment, joints: [x, y], scale: 0.04, clip: 1, limits: 0.34, initial: measured}
 
 reset:
   joint_position:
-    - [0, 0, -3.1416, -0.06, -0.06, -0.06, -0.06, -0.06, -0.06]
-    - [0, 0, 3.1416, 0.06, 0.06, 0.06, 0.06, 0.06, 0.06]
+    - [-0.3, -0.3, -3.1416, -0.06, -0.06, -0.06, -0.06, -0.06, -0.06]
+    - [0.3, 0.3, 3.1416, 0.06, 0.06, 0.06, 0.06, 0.06, 0.06]
   joint_velocity:
     - [0, 0, 1.15, 0, 0, 0, 0, 0, 0]
     - [0, 0, 1.25, 0, 0, 0, 0, 0, 0]

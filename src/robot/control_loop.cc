@@ -53,6 +53,10 @@ void ControlLoop::reset() noexcept {
 }
 
 std::span<const float> ControlLoop::observe(const Readings& readings, Random* noise) noexcept {
+  if (is_first_step_ && robot_.action.starts_where_measured) {
+    for (const std::size_t joint : robot_.action.joints)
+      memory_.target[joint] = readings.joint_position[joint];
+  }
   Trail* trail = term_trails_.data();
   const auto lay_out = [&](std::vector<ObservationTerm>& terms, auto* out) {
     for (ObservationTerm& term : terms) {

@@ -50,7 +50,12 @@ Action read_action(const Field& section, const Joints& joints) {
   action.scale = section.numbers_or("scale", size, Values(size, 1));
   action.offset = section.numbers_or("offset", size, rest);
   action.limits = read_bounds(section, "limits", size);
-  action.initial = section.numbers_or("initial", size, rest);
+  const std::optional<Field> initial = section.find("initial");
+  action.starts_where_measured = initial && !initial->is_list() && !initial->is_map() &&
+                                 lower_case(initial->text()) == "measured";
+  if (action.starts_where_measured && !action.sets_positions())
+    initial->refuse("only a position can be measured; give numbers");
+  action.initial = action.starts_where_measured ? rest : section.numbers_or("initial", size, rest);
   return action;
 }
 

@@ -139,11 +139,12 @@ void RobotTask::reset(std::uint64_t seed) {
   if (commands_) commands_->reset(for_commands, loop_.command());
   if (!robot().prompts.empty()) loop_.choose_prompt(seeds.bits() % robot().prompts.size());
   delay_ = delays_.least + for_delay % (delays_.most - delays_.least + 1);
-  sent_targets_.clear();
-  sent_targets_.push(resting_targets_, delays_.most);
   loop_.reset();
   senses_.start(scene_);
   loop_.observe(senses_.readings(), &noise_);
+  sent_targets_.clear();
+  sent_targets_.push(robot().action.starts_where_measured ? loop_.memory().target : resting_targets_,
+                     delays_.most);
 }
 
 robot::Score RobotTask::step(std::span<const float> action) {
