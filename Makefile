@@ -17,7 +17,7 @@ PRESET = $(if $(shell grep -si '^MOTORIC_BUILD_TESTS:.*=\(true\|on\)' build/CMak
 configure = cmake --preset $(1) >/dev/null
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build mpi demo test lint format sanitize bench bench-checkpoints bench-serve bench-pi05 install cartpole-policy help
+.PHONY: build mpi demo test lint format sanitize bench bench-checkpoints bench-serve bench-pi05 bench-delay install cartpole-policy help
 .NOTPARALLEL:
 
 build: ## Build build/motoric (the default)
@@ -87,6 +87,10 @@ bench-serve: ## Time the server beside one in Python, and give it 200 clients fo
 bench-pi05: build ## Time π0.5 at its released size beside JAX; needs 22 GB of memory
 	@tools/setup.sh test bench
 	@PYTHONPATH=tests $(JUDGES) benchmarks/pi05.py --cache "$(CACHE)/bench" $(ARGS)
+
+bench-delay: build ## Measure success against delay for each schedule; see ARGS=--help
+	@tools/setup.sh test
+	@PYTHONPATH=tests $(JUDGES) benchmarks/delay.py $(ARGS)
 
 install: build ## Install the command, the library and its CMake package under PREFIX
 	ninja -C build -j$(JOBS)

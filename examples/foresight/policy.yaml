@@ -6,7 +6,7 @@ task: robot.yaml
 seed: 0
 
 # Short episodes, since the prompt matters only until the tool has reached its puck.
-collect: {episodes: 10000, episode_length: 24, min_burst: 1, max_burst: 6, min_pause: 10, max_pause: 40}
+collect: {episodes: 8000, episode_length: 32, min_burst: 1, max_burst: 6, min_pause: 10, max_pause: 40}
 
 model:
   action_dim: 2

@@ -44,6 +44,8 @@ Command sim_command() {
       .examples =
           "--set overrides the robot file's keys, by dotted path, or else the policy's settings.\n"
           "--set policy.KEY=VALUE always goes to the policy, even if both have that key.\n"
+          "PATH may be a server, as ws://HOST:PORT. A policy that gives chunks takes --set\n"
+          "schedule=synchronous|naive|rtc|corrected|confident, with delay=STEPS and clock=wall.\n"
           "For sled it sets friction_scale, wrong_image, depth_size and colour_size.\n"
           "For myofullbody it overrides the checkpoint's saved configuration: clips, "
           "env_params.KEY,\n"
@@ -56,6 +58,7 @@ Command sim_command() {
           "--episodes 20\n"
           "  motoric sim runs/planner --task planner.yaml --set policy.delay=2\n"
           "  motoric sim runs/student --task sled --entry relay --set friction_scale=0.7\n"
+          "  motoric sim examples/foresight/policy --set schedule=naive --episodes 200\n"
           "  motoric sim runs/walk --task myofullbody --set clips=examples/myofullbody/clips",
       .options = arguments->model.options_with({
           {"--task", "TASK", "A robot file, sled or myofullbody, if not the checkpoint's own task",

@@ -91,7 +91,7 @@ def test_the_flow_losss_gradient_agrees_with_jax(motoric, tmp_path, is_pi05):
     value, gradient = jit(jax.value_and_grad(loss))(weights["params"]["pi0"])
     batch = seen | {"state": state, "noise": noise, "actions": actions, "time": time}
     batch = {name: x[None] for name, x in (batch | {"action_weights": row_weights}).items()}
-    ours = replay_pi05(motoric, model.save(weights, tmp_path), stages(policy=1), batch)
+    ours = replay_pi05(motoric.path, model.save(weights, tmp_path), stages(policy=1), batch)
     np.testing.assert_allclose(ours["0/loss/total"], value, rtol=1e-4)
     assert_close(under("gradient/params/pi0/", ours), flatten_dict(gradient, sep="/"), 2e-4, 1e-3)
 
@@ -127,7 +127,7 @@ def test_a_frozen_prefix_computes_each_frames_hidden_states_once(motoric, policy
     recipe = MODULE | stages(reducer=4, mean=60, joint=4) | {"cache_hidden_states": False}
     again = train(motoric, recipe, tmp_path / "run", "--from", policy, threads=2)
     assert_close(
-        leaves_of(motoric, again / "params"), leaves_of(motoric, bundle / "params"), 1e-5, 0
+        leaves_of(motoric.path, again / "params"), leaves_of(motoric.path, bundle / "params"), 1e-5, 0
     )
 
 
@@ -149,7 +149,7 @@ def test_a_frozen_prefix_computes_each_frames_hidden_states_once(motoric, policy
 )
 def test_a_stage_changes_only_its_own_weights(motoric, bundle, tmp_path, stage, moves, stays):
     step = train(motoric, MODULE | stages(**{stage: 2}), tmp_path / "run", "--from", bundle)
-    before, after = (leaves_of(motoric, folder / "params") for folder in (bundle, step))
+    before, after = (leaves_of(motoric.path, folder / "params") for folder in (bundle, step))
     found = " ".join(changed(before, after))
     assert [part for part in moves + stays if part in found] == moves
     if stage == "control":
@@ -162,7 +162,7 @@ def test_a_run_resumes_within_any_stage_to_the_same_bits(motoric, policy, bundle
     for updates in 4, 30, 68:
         flags = "--from", policy, "--resume", "--set", f"updates={updates}"
         step = train(motoric, recipe, tmp_path / "run", *flags, threads=2)
-    assert not changed(leaves_of(motoric, step / "params"), leaves_of(motoric, bundle / "params"))
+    assert not changed(leaves_of(motoric.path, step / "params"), leaves_of(motoric.path, bundle / "params"))
 
 
 def test_a_checkpoint_records_its_heads_and_its_origin(motoric, policy, bundle):

@@ -123,6 +123,17 @@ TEST(ControlLoop, ResetForgetsActionsTargetsAndTheClock) {
   expect_near(loop.observe(at_position({0, 0, 0})), {0, 0, 0, 0, 0, 0, 0.1, 0.9, -1.8, -1});
 }
 
+TEST(ControlLoop, IncrementsMayStartFromTheMeasuredJoints) {
+  ControlLoop loop(
+      observing("{term: joint_target}", {{"action", "{type: increment, initial: Measured}"}}));
+  for (const double first : {0.5, -0.25}) {
+    loop.reset();
+    expect_near(loop.observe(at_position({first, 0, 1})), {first, 0, 1});
+    loop.act(std::array{1.0F, 0.0F, 0.0F});
+    expect_near(loop.observe(at_position({0, 0, 0})), {first + 1, 0, 1});
+  }
+}
+
 Score score_at(Values position, const Overrides& overrides) {
   const ControlLoop loop(observing("{term: alive}", overrides));
   return Scorer(loop.robot()).score(at_position(std::move(position)), loop.memory());

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "sim/episodes.h"
 #include "sim/robot_task.h"
@@ -34,6 +35,28 @@ struct Trotter final : Agent {
   double stride;
   double lift;
 };
+
+TEST(Turntable, TheExpertSucceedsAtEachPromptAndOnlyAtThatOne) {
+  RobotTask task = open("examples/foresight/robot.yaml");
+  RobotTask other = open("examples/foresight/robot.yaml",
+                         {{"success", "[{term: prompted_sensor, sensors: [to_green, to_blue, to_red], "
+                                      "select: [0, 1], above: -0.032, below: 0.032}]"}});
+  std::set<std::string> prompts;
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    for (RobotTask* judge : {&task, &other}) {
+      judge->reset(seed);
+      std::array<float, 2> action{};
+      robot::Score score;
+      for (std::size_t step = 0; step < judge->episode_steps(); ++step) {
+        judge->advise(action);
+        score = judge->step(action);
+      }
+      EXPECT_EQ(score.succeeded, judge == &task) << seed;
+    }
+    prompts.emplace(task.prompt());
+  }
+  EXPECT_EQ(prompts.size(), 3U);
+}
 
 Summary walk(const std::string& command, Trotter agent) {
   RobotTask task = open("examples/quadruped/robot.yaml", {{"command", command}});
