@@ -23,4 +23,4 @@ settings: {action_horizon: 16, max_token_len: 8, discrete_state_input: false}
 batch_size: 64
 final_rate_share: 0.02
 stages:
-  policy: {steps: 20000, learning_rate: 2e-3}
+  policy: {steps: 20000, learning_rate: 7e-4}

@@ -87,8 +87,9 @@ def test_a_chunk_that_begins_on_arrival_says_so_or_is_shifted(policy, server):
 
     rounds = {"enabled": True, "num_rounds": 2, "overlap": 3, "delta_t": 2.0}
     request = options | {"wm_seed_chunk": SEED_CHUNK, "wm_multi_rollout": rounds}
-    kept = np.vstack([committed, chunk[:2]])
-    expected = np.vstack([kept, corrected(policy, kept, call=1)[0][:5]])
+    kept = policy.robot.padded("actions", committed)
+    kept = np.vstack([kept, policy.corrected(kept, 3)[0][:2]])
+    expected = policy.robot.restore(np.vstack([kept, policy.corrected(kept, 5, call=1)[0][:5]]))
     reply = server.infer(LIBERO | {"openpi/async": request})
     np.testing.assert_allclose(reply["actions"], expected, **CLOSE)
 

@@ -160,7 +160,7 @@ def test_a_run_resumes_within_any_stage_to_the_same_bits(motoric, policy, bundle
     recipe = MODULE | stages(reducer=4, mean=60, joint=4)
     train(motoric, recipe, tmp_path / "run", "--from", policy, "--set", "updates=2")
     for updates in 4, 30, 68:
-        flags = "--from", policy, "--resume", "--set", f"updates={updates}"
+        flags = "--from", policy, "--set", f"updates={updates}"
         step = train(motoric, recipe, tmp_path / "run", *flags, threads=2)
     assert not changed(leaves_of(motoric.path, step / "params"), leaves_of(motoric.path, bundle / "params"))
 
