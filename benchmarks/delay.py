@@ -50,7 +50,10 @@ def plot(success: dict[str, list[float]]) -> str:
         points = " ".join(f"{x(d):g},{y(p):g}" for d, p in zip(DELAYS, row, strict=True))
         style = f'fill="none" stroke="{COLOURS[name]}" stroke-width="2.5"'
         label = max(label + 14, y(row[-1]) + 4)
-        parts += [f'<polyline points="{points}" {style}/>', text(458, label, name, "start", COLOURS[name])]
+        parts += [
+            f'<polyline points="{points}" {style}/>',
+            text(458, label, name, "start", COLOURS[name]),
+        ]
     head = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 580 320" width="580"'
     return "\n".join([f'{head} font-family="sans-serif" font-size="13">', *parts, "</svg>\n"])
 

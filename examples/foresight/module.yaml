@@ -1,6 +1,7 @@
 # The correction module for that policy, by Jetson-PI's stages.
 #   motoric train examples/foresight/module.yaml --from runs/turntable --out runs/foresight
 family: pi05
+task: robot.yaml
 seed: 1
 
 # Long lapses, since the module must learn where a poor plan leads.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,8 @@ struct ChunkRequest {
   std::span<const float> executed;   ///< confident: those of the latest steps, the oldest first
   std::span<const float> target;     ///< rtc: what is left of the last chunk
   std::span<const float> weights;    ///< rtc: one for each of its rows
+
+  std::stop_token stop;  ///< is requested once nobody wants the answer
 };
 
 struct ChunkReply {

@@ -13,6 +13,8 @@ struct SchedulerOptions {
   std::size_t execute = 0;
   /// The steps that an inference takes, until some have been measured.
   std::size_t delay = 1;
+  /// Unless this is 0, a chunk that takes more steps is dropped: the world has moved on.
+  std::size_t max_age = 0;
   /// A synchronous schedule, and any before its first chunk, stops only if an inference fails.
   WhenDry when_dry = WhenDry::hold;
   /// The action that holds the robot still, such as zero velocities. If empty, holding repeats the
@@ -50,23 +52,24 @@ class MOTORIC_API Scheduler {
     std::uint64_t holds = 0;     ///< ticks that were not `acting`
     std::uint64_t chunks = 0;    ///< that came
     std::uint64_t looks = 0;     ///< of those, the ones that read their observation
-    std::uint64_t expired = 0;   ///< and the ones with no row left to execute
+    std::uint64_t expired = 0;   ///< and the ones that came too late to be of use
     std::uint64_t failures = 0;  ///< requests that brought none
     std::size_t delay = 0;       ///< the steps that the next is expected to take
   };
 
-  /// Throws Error if the options do not fit the source.
+  /// Throws Error if the options do not fit the source. The thread has no real-time priority, but
+  /// it may run only where the caller may, so pin the control thread afterwards.
   explicit Scheduler(std::unique_ptr<ChunkSource> source, const SchedulerOptions& options = {});
   Scheduler(Scheduler&&) noexcept;
   Scheduler& operator=(Scheduler&&) noexcept;
-  /// Waits for the inference that is under way.
+  /// Asks the inference that is under way to stop, and waits for it.
   ~Scheduler();
 
   const ChunkShape& shape() const noexcept;
   /// As a runner's: they stay in place, and keep their values until they are written.
   std::span<float> input(std::string_view name);
   std::span<std::uint8_t> input_bytes(std::string_view name);
-  /// Up to 16 KiB. A new one is acted on as soon as can be.
+  /// Up to 16 KiB. A new one is sent as soon as the schedule allows a request.
   Status set_prompt(std::string_view prompt) noexcept;
 
   /// Whether the next `tick` reads the inputs. If not, there is no need to fill them.

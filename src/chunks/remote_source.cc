@@ -73,7 +73,7 @@ class RemoteSource : public ChunkSource {
 
   /// The first reply settles the sizes of a chunk, if the server has not told them.
   ChunkReply exchange(const ChunkRequest& request) {
-    const std::string bytes = client_.exchange(pack(request).bytes());
+    const std::string bytes = client_.exchange(pack(request).bytes(), request.stop);
     const MsgpackValue document = wire::parse_message(bytes, "reply");
     const Fields reply(document);
     const std::vector<double> actions = reply.numbers("actions", {0, shape_.action_size});

@@ -1,5 +1,7 @@
 #include "control/inference.h"
 
+#include <pthread.h>
+
 #include "core/array.h"
 #include "core/error.h"
 
@@ -10,16 +12,20 @@ ChunkSource::~ChunkSource() = default;
 Inference::Inference(std::unique_ptr<ChunkSource> source, bool has_thread)
     : source_(std::move(source)) {
   sem_init(&started_, 0, 0);
+  request_.stop = stop_.get_token();
   if (!has_thread) return;
   thread_ = std::thread([this] {
-    while (!is_over_) {
-      if (sem_wait(&started_) == 0 && !is_over_) answer();
+    while (!stop_.stop_requested()) {
+      if (sem_wait(&started_) == 0 && !stop_.stop_requested()) answer();
     }
   });
+  // With its maker's real-time priority, it could keep the control thread from running.
+  const sched_param ordinary{};
+  pthread_setschedparam(thread_.native_handle(), SCHED_OTHER, &ordinary);
 }
 
 Inference::~Inference() {
-  is_over_ = true;
+  stop_.request_stop();
   sem_post(&started_);
   if (thread_.joinable()) thread_.join();
   sem_destroy(&started_);

@@ -45,7 +45,7 @@ class Inference {
   const Port* missing_ = nullptr;
   std::optional<ChunkReply> reply_;
   std::atomic<bool> is_done_ = true;
-  std::atomic<bool> is_over_ = false;
+  std::stop_source stop_;
   mutable std::mutex error_mutex_;
   std::string error_;
   sem_t

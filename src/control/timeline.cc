@@ -22,6 +22,7 @@ Timeline::Timeline(const ChunkShape& shape, const SchedulerOptions& options)
       width_(shape.action_size),
       max_delay_(needs_module(shape.schedule) ? shape.max_delay : 0),
       execute_(options.execute > 0 ? options.execute : (shape.horizon + 1) / 2),
+      max_age_(options.max_age),
       stops_(options.when_dry == SchedulerOptions::WhenDry::stop),
       rest_(options.rest) {
   const std::size_t most_rows = max_delay_ + shape.horizon;
@@ -50,7 +51,7 @@ void Timeline::ask(std::size_t delay, ChunkRequest& request) noexcept {
   since_request_ = taken_ = 0;
   promise(std::min(delay, max_delay_));
   sent_queue_.assign(queue_.begin(), queue_.end());
-  request.step = step_;
+  request.step = asked_at_ = step_;
   request.committed = std::span(sent_queue_).first(promised_ * width_);
   if (schedule_ == Scheduling::confident) {
     sent_history_.assign(history_.begin(), history_.end());
@@ -65,7 +66,8 @@ void Timeline::ask(std::size_t delay, ChunkRequest& request) noexcept {
 
 /// Holds make up the number, where the robot would hold anyway.
 void Timeline::promise(std::size_t rows) {
-  while (queued() < rows && !(stops_ && has_acted_) && !hold_action().empty()) {
+  const bool has_begun = has_acted_ || (queued() > 0 && is_planned_.back() != 0);
+  while (queued() < rows && !(stops_ && has_begun) && !hold_action().empty()) {
     append_row(queue_, hold_action());
     is_planned_.push_back(false);
   }
@@ -88,7 +90,7 @@ bool Timeline::splice(const ChunkReply& reply) noexcept {
   const std::size_t begin = std::max(promised_, taken_) - reply.first_step;
   std::size_t end = reply.actions.size() / width_;
   if (schedule_ == Scheduling::synchronous) end = std::min(end, execute_);
-  if (begin >= end) {
+  if (begin >= end || (max_age_ > 0 && step_ - asked_at_ > max_age_)) {
     hurry();
     return false;
   }

@@ -48,6 +48,7 @@ class Timeline {
   std::size_t width_;
   std::size_t max_delay_;
   std::size_t execute_;
+  std::size_t max_age_;
   bool stops_;
   std::vector<float> rest_;
 
@@ -59,6 +60,7 @@ class Timeline {
   bool has_acted_ = false;
   bool has_stopped_ = false;
 
+  std::uint64_t asked_at_ = 0;
   std::size_t since_request_ = 0;  ///< steps
   std::size_t promised_ = 0;       ///< rows from the request on, which its chunk does not replace
   std::size_t taken_ = 0;          ///< rows since then that were promised or planned

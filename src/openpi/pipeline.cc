@@ -93,8 +93,9 @@ bool Pipeline::give_prompt(const Observation& observation) {
   std::vector<int> tokens = observation.tokens;
   if (tokens.empty()) {
     const auto& prompt = observation.prompt ? observation.prompt : surroundings_.default_prompt;
-    if (!surroundings_.tokenizer) fail("the server has no tokenizer; send 'tokenized_prompt'");
-    if (!prompt) fail("the request has no 'prompt', and the server has no default one");
+    if (!surroundings_.tokenizer) fail("the policy has no tokenizer; send 'tokenized_prompt'");
+    if (!prompt)
+      fail("there is no 'prompt'; give one, or open the policy with --set default_prompt=TEXT");
     tokens = surroundings_.tokenizer->encode(*prompt, surroundings_.has_discrete_state
                                                           ? normalise_state(state_)
                                                           : std::vector<double>());
@@ -119,6 +120,11 @@ void Pipeline::give_images(const Observation& observation) {
 }
 
 bool Pipeline::look(const Observation& observation, bool will_correct) {
+  if (const auto views = static_cast<std::size_t>(std::ranges::count(observation.image_mask, true));
+      surroundings_.cameras > 0 && views != surroundings_.cameras) {
+    fail("the policy was trained with cameras={0}, and is shown {1}; to go on, --set cameras={1}",
+         surroundings_.cameras, views);
+  }
   ++looks_;
   state_ = observation.state;
   forget_correction();

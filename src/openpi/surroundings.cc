@@ -185,6 +185,8 @@ Surroundings read_surroundings(const Checkpoint& checkpoint, const models::Model
         model.companions.empty() ? record : models::foresight::find_record(model.companions[0]),
         "observation");
   }
+  if (settings.is_given("cameras") || record.setting("cameras"))
+    found.cameras = settings.count({"cameras", record.setting("cameras")}, 1, camera_names.size());
   if (settings.is_given("rtc")) found.guides = settings.flag({"rtc"});
   if (settings.is_given("default_prompt")) found.default_prompt = settings.text({"default_prompt"});
   if (settings.is_given("noise")) found.noise = read_noise(settings.text({"noise"}), noise);
@@ -192,6 +194,11 @@ Surroundings read_surroundings(const Checkpoint& checkpoint, const models::Model
   std::vector<std::string> taken{"config=" + config};
   for (const Choice& choice : settings.choices()) {
     if (choice.source == Choice::Source::guess) notes(announce_guess(choice));
+    if (const std::optional<SavedValue> saved = record.setting(choice.name);
+        saved && saved->text != choice.value && choice.name != "kappa_delta") {
+      notes(fmt::format("{}: the policy was trained with {}={}, and not {}", saved->file,
+                        choice.name, saved->text, choice.value));
+    }
     taken.push_back(choice.name + "=" + choice.value);
   }
   notes("the policy has " + join(taken));

@@ -44,7 +44,8 @@ struct Surroundings {
   Array noise;
   std::filesystem::path statistics_file;
   Foresight foresight;
-  bool guides = false;  ///< whether to load what real-time chunking needs
+  std::size_t cameras = 0;  ///< that it was trained with, if that is known
+  bool guides = false;      ///< whether to load what real-time chunking needs
 
   std::vector<double> normalise_state(std::span<const double> state) const;
   /// From rows of the robot's size to the model's, given the state that was observed.
@@ -54,9 +55,10 @@ struct Surroundings {
 };
 
 /// The settings that `read_surroundings` takes, and the model does not.
-constexpr std::array<std::string_view, 12> surrounding_settings{
-    "action_size", "asset_id", "chunk_origin", "default_prompt", "delta_actions", "kappa_delta",
-    "max_delta_t", "noise",    "norm_stats",   "robot",          "rtc",           "tokenizer"};
+constexpr std::array<std::string_view, 13> surrounding_settings{
+    "action_size",   "asset_id",    "cameras",     "chunk_origin", "default_prompt",
+    "delta_actions", "kappa_delta", "max_delta_t", "noise",        "norm_stats",
+    "robot",         "rtc",         "tokenizer"};
 
 /// The value that one of a model's settings took; null if it has none such.
 const Choice* find_choice(const models::Model& model, std::string_view name);

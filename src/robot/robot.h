@@ -32,7 +32,7 @@ struct Action {
   Values scale;
   Values offset;
   Bounds limits;
-  Values initial;  ///< the targets before the first action
+  Values initial;                      ///< the targets before the first action
   bool starts_where_measured = false;  ///< if so, those give way to the joints' first positions
 
   std::size_t size() const { return joints.size(); }

@@ -96,6 +96,7 @@ class EntryService final : public Service {
     return Message()
         .text("family", policy_.family())
         .text("entry", policy_.entry())
+        .text("fingerprint", options_.fingerprint)
         .json("inputs", describe_ports(policy_.inputs()))
         .json("outputs", outputs);
   }

@@ -16,13 +16,15 @@ class OpenpiService final : public Service {
  public:
   OpenpiService(const std::filesystem::path& path, const ServiceOptions& options)
       : pipeline_(path, options.policy, options.threads),
-        action_size_(pipeline_.surroundings().action_size) {}
+        action_size_(pipeline_.surroundings().action_size),
+        fingerprint_(options.fingerprint) {}
 
   Message describe() const override {
     return Message()
         .text("family", "pi05")
         .text("robot",
               openpi::robot_names.at(static_cast<std::size_t>(pipeline_.surroundings().robot)))
+        .text("fingerprint", fingerprint_)
         .count("action_horizon", pipeline_.horizon())
         .count("action_size", action_size_)
         .flag("has_correction", pipeline_.can_correct())
@@ -152,6 +154,7 @@ class OpenpiService final : public Service {
 
   openpi::Pipeline pipeline_;
   std::size_t action_size_;
+  std::string fingerprint_;
 };
 
 }  // namespace

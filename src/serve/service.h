@@ -51,12 +51,13 @@ struct ServiceOptions {
   std::size_t max_batch = 32;
   /// Draws the noise inputs that a request leaves out, so that actions are sampled.
   bool sample = false;
+  /// By which a client that connects again knows the policy. `open_service` sets it.
+  std::string fingerprint;
 };
 
 /// π0.5 and π0 take a robot's observation, unless an entry is named. Any other family takes its
 /// entry's inputs.
-std::unique_ptr<Service> open_service(const std::filesystem::path& path,
-                                      const ServiceOptions& options);
+std::unique_ptr<Service> open_service(const std::filesystem::path& path, ServiceOptions options);
 
 std::unique_ptr<Service> make_entry_service(Policy policy, const ServiceOptions& options);
 std::unique_ptr<Service> make_openpi_service(const std::filesystem::path& path,

@@ -143,8 +143,9 @@ void RobotTask::reset(std::uint64_t seed) {
   senses_.start(scene_);
   loop_.observe(senses_.readings(), &noise_);
   sent_targets_.clear();
-  sent_targets_.push(robot().action.starts_where_measured ? loop_.memory().target : resting_targets_,
-                     delays_.most);
+  sent_targets_.push(
+      robot().action.starts_where_measured ? loop_.memory().target : resting_targets_,
+      delays_.most);
 }
 
 robot::Score RobotTask::step(std::span<const float> action) {

@@ -94,6 +94,12 @@ class SledWatcher final : public Watcher {
   std::optional<Film>& film_;
 };
 
+/// Whether the policy can act in no other way.
+bool needs_schedule(const Request& request) {
+  return chunks::is_url(request.checkpoint) ||
+         chunks::takes_observation(request.checkpoint, {request.entry});
+}
+
 Summary run_policy(const Request& request, Task& task, const Leftovers& left, std::size_t execute,
                    std::span<Watcher* const> watchers) {
   const Policy policy = open_with(request, left, [&](const PolicyOptions& options) {
@@ -108,7 +114,7 @@ Summary run_policy(const Request& request, Task& task, const Leftovers& left, st
 
 Summary run_scheduled(const Request& request, Task& task, const Leftovers& left,
                       std::size_t execute, std::span<Watcher* const> watchers) {
-  const Timing timing = left.timing.value_or(Timing());
+  const Timing& timing = left.timing.value();
   ChunkSourceOptions options{.schedule = timing.schedule,
                              .threads = request.threads,
                              .sample = request.sample,
@@ -142,10 +148,8 @@ Summary run(const Request& request, Task& task, Leftovers left) {
     watchers.push_back(&sled.emplace(*sled_task, film));
 
   const std::size_t execute = take_execute(left.settings);
-  const bool is_scheduled = left.timing || chunks::is_url(request.checkpoint) ||
-                            chunks::takes_observation(request.checkpoint, {request.entry});
   Summary summary =
-      (is_scheduled ? run_scheduled : run_policy)(request, task, left, execute, watchers);
+      (left.timing ? run_scheduled : run_policy)(request, task, left, execute, watchers);
   if (record) record->finish();
   if (film) film->finish();
   if (sled) summary.misses = std::move(sled->misses);
@@ -194,6 +198,8 @@ Summary simulate_sled(const Request& request, const sled::Settings& settings) {
     }
   }
   const robot::Field keys(timing, left.task_name);
+  if (!keys.find("schedule") && needs_schedule(request))
+    override_value(timing, "schedule", "synchronous");
   left.timing = Timing::read(keys);
   if (!left.timing && !timing.children.empty())
     keys.at("delay").refuse(
@@ -204,6 +210,26 @@ Summary simulate_sled(const Request& request, const sled::Settings& settings) {
   return run(request, task, std::move(left));
 }
 
+/// Empty if holding is to repeat the last action.
+std::vector<float> read_rest(const robot::Field& root, const robot::Action& action) {
+  using enum robot::Action::Type;
+  const std::size_t zeros = action.type == increment || action.type == torque ? action.size() : 0;
+  const robot::Values rest = root.numbers_or("rest", action.size(), robot::Values(zeros));
+  return {rest.begin(), rest.end()};
+}
+
+Summary simulate_robot(const Request& request) {
+  const std::filesystem::path path = find_robot_file(request);
+  Overrides overrides = request.overrides;
+  if (!robot::RobotFile(path, overrides).root().find("schedule") && needs_schedule(request))
+    overrides["schedule"] = "synchronous";
+  const robot::RobotFile file(path, overrides);
+  RobotTask task(file, request.scene);
+  return run(request, task,
+             {file.policy_settings(), robot::RobotFile::keys(), "a robot file",
+              Timing::read(file.root()), read_rest(file.root(), task.robot().action)});
+}
+
 }  // namespace
 
 Summary simulate(const Request& request) {
@@ -211,13 +237,7 @@ Summary simulate(const Request& request) {
     fail("{}: a server carries no task; name one with --task", printable(request.checkpoint));
   if (const std::optional<sled::Settings> settings = find_sled(request))
     return simulate_sled(request, *settings);
-  const robot::RobotFile file(find_robot_file(request), request.overrides);
-  RobotTask task(file, request.scene);
-  const robot::Action& action = task.robot().action;
-  return run(
-      request, task,
-      {file.policy_settings(), robot::RobotFile::keys(), "a robot file", Timing::read(file.root()),
-       std::vector<float>(action.type == robot::Action::Type::increment ? action.size() : 0)});
+  return simulate_robot(request);
 }
 
 }  // namespace motoric::sim

@@ -26,6 +26,7 @@ class Unreliable final : public serve::Service {
   std::size_t max_batch() const override { return 1; }
 
   void answer(std::span<serve::Exchange> exchanges) override {
+    if (exchanges.empty()) return;  // Its client has gone.
     serve::Exchange& exchange = exchanges[0];
     const std::vector<double> where = exchange.request.numbers("where", {2});
     const std::uint64_t mishap = random_.bits() % 25;
@@ -116,6 +117,18 @@ TEST_F(Remote, AnotherPolicyAtTheSameAddressIsNotObeyed) {
   start();
   walk_until_it_says(walker, "another policy");
   EXPECT_EQ(walker.scheduler().statistics().chunks, 0U);
+}
+
+TEST_F(Remote, ARequestThatNobodyWantsIsNotWaitedFor) {
+  const std::stop_source unwanted;
+  unwanted.request_stop();
+  const std::array<float, 2> where{};
+  const auto source = open_chunk_source(url());
+  EXPECT_TRUE(fails_with(
+      [&] {
+        source->infer({.inputs = {as_bytes(std::span(where))}, .stop = unwanted.get_token()});
+      },
+      {"while sending"}));
 }
 
 TEST_F(Remote, WhatCannotWorkIsRefusedAtOnce) {

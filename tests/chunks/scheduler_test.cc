@@ -79,6 +79,8 @@ TEST(Schedule, EachModeKeepsItsOwnTime) {
 TEST(Schedule, ARobotThatMustNotHoldStopsUntilItIsReset) {
   EXPECT_EQ(trace(simulate(naive, {.delay = 4, .when_dry = WhenDry::stop}), 14), "....AAAABB!!!!");
   EXPECT_EQ(trace(simulate(synchronous, {.delay = 1, .when_dry = WhenDry::stop}), 9), ".AAA.BBB.");
+  EXPECT_EQ(trace(simulate(corrected, {.delay = 8, .when_dry = WhenDry::stop}), 16),
+            "........AAAAAA!!");
   const auto fail_second = [](const ChunkRequest& request, ChunkReply& /*reply*/) {
     if (request.step > 0) throw std::runtime_error("no route");
   };
@@ -88,6 +90,21 @@ TEST(Schedule, ARobotThatMustNotHoldStopsUntilItIsReset) {
   EXPECT_EQ(walker.scheduler().statistics().failures, 1U);
   walker.reset();
   EXPECT_EQ(trace(std::move(walker), 7), ".CCC.!!");
+}
+
+TEST(Schedule, AChunkThatIsTooOldIsDropped) {
+  EXPECT_EQ(trace(simulate(synchronous, {.delay = 2, .max_age = 2}), 7), "..AAA..");
+  EXPECT_EQ(trace(simulate(synchronous, {.delay = 3, .max_age = 2}), 7), ".......");
+}
+
+TEST(Schedule, AnInferenceIsAskedToStopWhenItsSchedulerEnds) {
+  std::atomic<bool> has_begun = false;
+  const auto hang = [&](const ChunkRequest& request, ChunkReply& /*reply*/) {
+    has_begun = true;
+    while (!request.stop.stop_requested()) std::this_thread::yield();
+  };
+  Walker walker(Scheduler(std::make_unique<Planner>(naive, 6, true, hang), {.rest = standing}));
+  while (!has_begun) ASSERT_EQ(walker.step().kind, Tick::Kind::waiting);
 }
 
 TEST(Schedule, WithNoActionForRestingARobotRepeatsItsLast) {

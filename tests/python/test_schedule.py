@@ -157,6 +157,17 @@ def test_a_server_gives_the_same_episodes_as_the_process_itself(motoric, tmp_pat
             assert (here["returns"], here["schedule"]) == (there["returns"], there["schedule"])
 
 
+def test_a_server_with_other_weights_or_settings_has_another_fingerprint(motoric, small, tmp_path):
+    def fingerprint(*arguments):
+        with serving(motoric.path, *arguments) as server, server.connect() as client:
+            return client.metadata["fingerprint"]
+
+    first = fingerprint(small.path)
+    assert first == fingerprint(small.path)
+    assert first != fingerprint(small.path, "--set", "activation=tanh")
+    assert first != fingerprint(saved(small.model, tmp_path).path)
+
+
 def test_a_student_is_scheduled_here_and_behind_a_server(motoric, tmp_path):
     student = saved(Distill(SMALL, buffer_capacity=9), tmp_path).path
     sled = ["--task", "sled", *set_flags({"depth_size": "8x12", "steps": 3})]
@@ -214,6 +225,13 @@ def test_on_the_wall_clock_the_steps_go_on_while_the_policy_thinks(motoric):
     assert 0 < run["clock"]["rate_hz"] <= 20
 
 
+def test_a_delay_is_the_policys_even_if_no_schedule_is_named(motoric):
+    assert (
+        sim(motoric, EXAMPLE, schedule="null")["returns"]
+        == sim(motoric, EXAMPLE, schedule="synchronous")["returns"]
+    )
+
+
 def test_a_robot_that_stops_when_dry_fails_its_episode(motoric):
     run = sim(motoric, EXAMPLE, schedule="naive", delay=12, when_dry="stop")
     assert (run["schedule"]["stops"], run["success_rate"]) == (2, 0)
@@ -225,6 +243,7 @@ def test_a_robot_that_stops_when_dry_fails_its_episode(motoric):
         ("schedule=corected", "did you mean 'corrected'"),
         ("delay=[1,2]", "one number of steps"),
         ("execute=17", "16 actions"),
+        ("cameras=2", "trained with cameras=2, and is shown 1"),
         ("clock=sun", "steps.*wall"),
     ],
 )

@@ -44,6 +44,7 @@ POLICY = SHARED | {
     "stages": {"policy": {"steps": 100}},
 }
 MODULE = SHARED | {
+    "task": str(TASK),
     "module": dict.fromkeys(["action_embed_dim", "gru_hidden_dim", "time_embed_dim"], 8)
     | {"proprio_embed_dim": 8, "num_reducer_heads": 2, "num_future_heads": 1, "calm_start": True},
     "settings": {"max_delta_t": 3},
@@ -127,7 +128,10 @@ def test_a_frozen_prefix_computes_each_frames_hidden_states_once(motoric, policy
     recipe = MODULE | stages(reducer=4, mean=60, joint=4) | {"cache_hidden_states": False}
     again = train(motoric, recipe, tmp_path / "run", "--from", policy, threads=2)
     assert_close(
-        leaves_of(motoric.path, again / "params"), leaves_of(motoric.path, bundle / "params"), 1e-5, 0
+        leaves_of(motoric.path, again / "params"),
+        leaves_of(motoric.path, bundle / "params"),
+        1e-5,
+        0,
     )
 
 
@@ -162,7 +166,9 @@ def test_a_run_resumes_within_any_stage_to_the_same_bits(motoric, policy, bundle
     for updates in 4, 30, 68:
         flags = "--from", policy, "--set", f"updates={updates}"
         step = train(motoric, recipe, tmp_path / "run", *flags, threads=2)
-    assert not changed(leaves_of(motoric.path, step / "params"), leaves_of(motoric.path, bundle / "params"))
+    assert not changed(
+        leaves_of(motoric.path, step / "params"), leaves_of(motoric.path, bundle / "params")
+    )
 
 
 def test_a_checkpoint_records_its_heads_and_its_origin(motoric, policy, bundle):
@@ -170,8 +176,36 @@ def test_a_checkpoint_records_its_heads_and_its_origin(motoric, policy, bundle):
     assert_says(done.stderr, "chunk_origin=arrival", "max_delta_t=3")
     assert "assum" not in done.stderr
     # The module alone, as Jetson-PI releases one, carries them too.
-    done = motoric("sim", policy, "--set", f"correction={bundle / 'module'}", "--set", "delay=2")
+    done = motoric(
+        "sim",
+        policy,
+        "--set",
+        "schedule=corrected",
+        "--set",
+        f"correction={bundle / 'module'}",
+        "--set",
+        "delay=2",
+    )
     assert_says(done.stderr, "chunk_origin=arrival")
+
+
+def test_a_record_changes_only_with_the_weights_that_it_describes(motoric, bundle, tmp_path):
+    recipe = SHARED | stages(mean=1) | {"settings": {"chunk_origin": "observation"}}
+    message = motoric.error(*command(recipe, tmp_path / "run", "--from", bundle))
+    assert_says(message, "chunk_origin", "the module has arrival")
+    done = motoric("sim", bundle, "--set", "max_delta_t=9")
+    assert_says(done.stderr, "trained with max_delta_t=3, and not 9")
+
+
+def test_the_examples_recipes_run(motoric, tmp_path):
+    def run(name, *flags):
+        few = "--set", "collect.episodes=3", "--set", "updates=1", "--set", "eval_samples=4"
+        motoric("train", TASK.with_name(f"{name}.yaml"), "--out", tmp_path / name, *few, *flags)
+        return motoric.json("sim", tmp_path / name)["steps"]
+
+    assert run("policy") == 60
+    assert run("module", "--from", tmp_path / "policy") == 60
+    assert run("control", "--from", tmp_path / "policy") == 60
 
 
 def test_a_module_is_trained_for_a_bfloat16_policy_from_logged_episodes(motoric, policy, tmp_path):

@@ -39,8 +39,9 @@ struct Trotter final : Agent {
 TEST(Turntable, TheExpertSucceedsAtEachPromptAndOnlyAtThatOne) {
   RobotTask task = open("examples/foresight/robot.yaml");
   RobotTask other = open("examples/foresight/robot.yaml",
-                         {{"success", "[{term: prompted_sensor, sensors: [to_green, to_blue, to_red], "
-                                      "select: [0, 1], above: -0.032, below: 0.032}]"}});
+                         {{"success",
+                           "[{term: prompted_sensor, sensors: [to_green, to_blue, to_red], "
+                           "select: [0, 1], above: -0.032, below: 0.032}]"}});
   std::set<std::string> prompts;
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     for (RobotTask* judge : {&task, &other}) {

@@ -146,7 +146,9 @@ void Batches::fill_flow(const Draw& draw, float row_weight, const Sample& sample
   const Demonstration& episode = data_.episodes[draw.episode];
   const auto [origin, begin, end] = targets_of(draw);
   fill_observation(episode, draw.t, sample);
-  write_padded(around_.normalise_state(state_at(episode, origin + begin)), sample["state"]);
+  write_padded(around_.normalise_state(
+                   state_at(episode, setup_.sees_future_state ? origin + begin : draw.t)),
+               sample["state"]);
   write_padded(std::array{draw.is_corrected}, sample["is_corrected"]);
 
   const std::span<float> actions = sample["actions"];

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "checkpoint/task_files.h"
+#include "control/timeline.h"
 #include "core/text.h"
+#include "sim/chunk_agent.h"
 #include "sim/robot_task.h"
 #include "train/descent.h"
 #include "train/footprint.h"
@@ -120,8 +122,7 @@ class Pi final : public Learner {
     std::filesystem::path task = recipe_.path("task");
     if (task.empty() && start_.checkpoint())
       task = sim::carried_robot_file(*start_.checkpoint()).value_or("");
-    if (!task.empty())
-      files_ = sim::RobotTask(robot::RobotFile(task, recipe_.task_overrides()), {}).carried_files();
+    if (!task.empty()) carry(task);
     if (!data.empty()) {
       for (const auto& [name, value] : task.empty() ? recipe_.task_overrides() : Overrides())
         fail("--set {}: this is a robot file's key, and the recipe has no 'task'", name);
@@ -137,6 +138,16 @@ class Pi final : public Learner {
     const Collection collection(context_, task);
     recipe_.finish();
     return collection.run();
+  }
+
+  /// A policy with no module gets a schedule that it can follow.
+  void carry(const std::filesystem::path& task) {
+    Overrides overrides = recipe_.task_overrides();
+    const robot::RobotFile given(task, overrides);
+    const std::optional<sim::Timing> timing = sim::Timing::read(given.root());
+    if (timing && needs_module(timing->schedule) && !start_.will_have_module())
+      overrides["schedule"] = name_of(Scheduling::naive);
+    files_ = sim::RobotTask(robot::RobotFile(task, overrides), {}).carried_files();
   }
 
   const Stage& stage() const { return stages_[stage_]; }

@@ -19,7 +19,8 @@ struct Setup {
   Shape hidden;  ///< [rows, width]
   std::size_t reducer_heads = 0;
   models::foresight::PredictorSettings predictor{};
-  bool shares_block = true;  ///< see models::pi05::flow_loss
+  bool shares_block = true;       ///< see models::pi05::flow_loss
+  bool sees_future_state = true;  ///< whether π0's expert gets that of t + Δ, or else of t
 
   /// Fills in the sizes that a policy's weights decide, once `prompt_length` is known.
   void measure(const nn::Scope& policy);

@@ -40,19 +40,21 @@ Start::Start(const Context& context, std::span<const Stage> stages)
     policy_plan_.emplace(recipe_);
   } else {
     open_policy();
-    recipe_.pass_over({"model"});
+    if (!recipe_.group("model").empty())
+      print_note("the policy comes from --from, so the recipe's `model` is not used");
   }
   if (needs_module_ && !(model_ && has_module(*model_))) {
     module_plan_.emplace(recipe_);
-  } else {
-    recipe_.pass_over({"module"});
+  } else if (!recipe_.group("module").empty()) {
+    print_note("no new module is made, so the recipe's `module` is not used");
   }
   measures_statistics_ =
       recipe_.word("statistics", model_ ? "policy" : "data",
                    model_ ? Recipe::Names{"policy", "data"} : Recipe::Names{"data"}) == "data";
   setup_.batch_size = recipe_.count("batch_size", 16, 1, 1 << 16);
   setup_.shares_block = recipe_.flag("prefix_sees_condition", true);
-  read_foresight();
+  setup_.sees_future_state = recipe_.flag("expert_sees_future_state", true);
+  read_foresight(stages);
 }
 
 /// Weights that no stage trains are read from `--from` to the end, since a run's own steps go.
@@ -71,12 +73,30 @@ void Start::open_policy() {
   model_ = model;
 }
 
-void Start::read_foresight() {
+/// A record may change only with the weights that it describes.
+void Start::read_foresight(std::span<const Stage> stages) {
+  const bool teaches_expert = std::ranges::any_of(stages, [](const Stage& stage) {
+    return stage.kind.has_module() && stage.kind.flow != StageKind::Flow::none;
+  });
+  const models::SavedConfig record =
+      module_ ? models::foresight::find_record(module_->tree) : models::SavedConfig();
+  for (const auto& [name, is_taught] :
+       {std::pair{"chunk_origin", teaches_expert}, {"max_delta_t", needs_module_}}) {
+    const std::optional<SavedValue> saved = record.setting(name);
+    if (is_taught || !saved || !settings_.contains(name) || settings_.at(name) == saved->text)
+      continue;
+    recipe_.refuse(std::string("settings.") + name,
+                   fmt::format("the module has {}, and no stage here teaches another; leave it out",
+                               saved->text));
+  }
+  if (module_ && !needs_module_)
+    print_note("the module was trained for the policy as it is now; train it again afterwards");
+  if (module_plan_ && !teaches_expert)
+    print_note("no stage here teaches the expert to use the module; follow with the stage joint");
+
   Settings settings(settings_);
   // Jetson-PI's training teaches chunks that begin on arrival.
-  around_.foresight = openpi::read_foresight(
-      settings, module_ ? models::foresight::find_record(module_->tree) : models::SavedConfig(),
-      "arrival");
+  around_.foresight = openpi::read_foresight(settings, record, "arrival");
 }
 
 void Start::draw_policy(const data::Demonstrations& data) {
@@ -177,6 +197,7 @@ void Start::fit_to(const data::Demonstrations& data) {
   }
   record_["robot"] = openpi::robot_names[static_cast<std::size_t>(around_.robot)];
   record_["action_size"] = std::to_string(around_.action_size);
+  record_["cameras"] = std::to_string(data.columns.images[0]);
   record_["delta_actions"] = std::to_string(around_.delta_actions);
 
   setup_.views = data.columns.images[0];
@@ -184,7 +205,7 @@ void Start::fit_to(const data::Demonstrations& data) {
   setup_.prompt_length = static_cast<std::size_t>(*parse_number(record_.at("max_token_len")));
   nn::Weights weights(policy_->tree);
   setup_.measure(models::pi05::policy_of(weights.root()));
-  if (module_ || module_plan_) take_module();
+  if (will_have_module()) take_module();
 }
 
 sim::CarriedFiles Start::files() const {

@@ -16,6 +16,7 @@ class Start {
  public:
   /// Reads its keys.
   Start(const Context& context, std::span<const Stage> stages);
+  bool will_have_module() const { return module_ || module_plan_; }
   /// Settles the rest. The others may be called after this.
   void fit_to(const data::Demonstrations& data);
 
@@ -31,7 +32,7 @@ class Start {
   void open_policy();
   void draw_policy(const data::Demonstrations& data);
   void measure_surroundings(const data::Demonstrations& data);
-  void read_foresight();
+  void read_foresight(std::span<const Stage> stages);
   void take_module();
 
   const Context& context_;

@@ -54,6 +54,11 @@ struct Address {
   }
 };
 
+struct Deadline {
+  Clock::time_point time;
+  std::stop_token stop;
+};
+
 /// The connection ended or never began, as opposed to being slow or refusing a request.
 class Broken : public Error {
  public:
@@ -63,8 +68,8 @@ class Broken : public Error {
 /// One connection, on which each step waits until a deadline. After a failure it is of no use.
 class Link {
  public:
-  Link(const Address& address, const std::string& api_key, Clock::time_point deadline)
-      : deadline_(deadline) {
+  Link(const Address& address, const std::string& api_key, Deadline deadline)
+      : deadline_(std::move(deadline)) {
     tcp::resolver::results_type places;
     await("finding the host", [&](const Done& done) {
       resolver_.async_resolve(address.host, address.port,
@@ -83,7 +88,7 @@ class Link {
     stream_.read_message_max(max_reply_bytes);
   }
 
-  void set_deadline(Clock::time_point deadline) { deadline_ = deadline; }
+  void set_deadline(Deadline deadline) { deadline_ = std::move(deadline); }
 
   void write(std::string_view message) {
     await("sending", [&](const Done& done) {
@@ -112,7 +117,8 @@ class Link {
     result_.reset();
     start(Done{&result_});
     context_.restart();
-    context_.run_until(deadline_);
+    const std::stop_callback interrupt(deadline_.stop, [this] { context_.stop(); });
+    context_.run_until(deadline_.time);
     if (!result_) fail("timed out while {}", step);
     if (*result_) throw Broken(fmt::format("failed while {}: {}", step, result_->message()));
   }
@@ -133,7 +139,7 @@ class Link {
     }
   }
 
-  Clock::time_point deadline_;
+  Deadline deadline_;
   std::optional<beast::error_code> result_;
   beast::flat_buffer buffer_;
   websocket::response_type response_;
@@ -151,11 +157,11 @@ struct Client::Impl {
   std::optional<std::string> metadata;
   std::unique_ptr<Link> link;
 
-  Clock::time_point deadline() const {
-    return Clock::now() + std::chrono::duration_cast<Clock::duration>(timeout);
+  Deadline deadline(const std::stop_token& stop = {}) const {
+    return {Clock::now() + std::chrono::duration_cast<Clock::duration>(timeout), stop};
   }
 
-  void connect(Clock::time_point until) {
+  void connect(const Deadline& until) {
     auto fresh = std::make_unique<Link>(address, api_key, until);
     const std::string first = fresh->read();
     if (metadata.value_or(first) != first)
@@ -165,7 +171,7 @@ struct Client::Impl {
   }
 
   /// Keeps the link only if that ends well, so that no late answer is taken for another's.
-  std::string exchange(std::string_view request, Clock::time_point until) {
+  std::string exchange(std::string_view request, const Deadline& until) {
     std::unique_ptr<Link> used = std::move(link);
     used->set_deadline(until);
     used->write(request);
@@ -188,8 +194,8 @@ Client::~Client() = default;
 
 const std::string& Client::metadata() const { return impl_->metadata.value(); }
 
-std::string Client::exchange(std::string_view request) {
-  const Clock::time_point until = impl_->deadline();
+std::string Client::exchange(std::string_view request, const std::stop_token& stop) {
+  const Deadline until = impl_->deadline(stop);
   try {
     if (impl_->link) return impl_->exchange(request, until);
   } catch (const Broken&) {  // NOLINT(bugprone-empty-catch): a server may drop a link that was idle

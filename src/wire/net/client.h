@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -17,7 +18,7 @@ class Client {
   /// The server's first message. If a later connection has another, its requests fail.
   const std::string& metadata() const;
   /// Throws Error, which for a refusal has the server's own words.
-  std::string exchange(std::string_view request);
+  std::string exchange(std::string_view request, const std::stop_token& stop = {});
 
  private:
   struct Impl;
