@@ -4,8 +4,9 @@ family: pi05
 task: robot.yaml
 seed: 1
 
-# Long lapses, since the module must learn where a poor plan leads.
-collect: {episodes: 2000, min_burst: 1, max_burst: 16, min_pause: 6, max_pause: 30}
+# Half of the steps are lapses. From an expert's alone, the module would learn that any plan succeeds.
+collect:
+  {episodes: 6000, episode_length: 44, min_burst: 2, max_burst: 18, min_pause: 4, max_pause: 16, max_noise: 0.6}
 
 module:
   action_embed_dim: 32
@@ -29,6 +30,6 @@ learning_rate: 1e-3
 final_rate_share: 0.02
 warmup_steps: 200
 stages:
-  reducer: {steps: 5000, learning_rate: 2e-3}
-  mean: {steps: 10000, learning_rate: 2e-3}
-  joint: {steps: 8000}
+  reducer: {steps: 4000, learning_rate: 2e-3}
+  mean: {steps: 24000, learning_rate: 2e-3}
+  joint: {steps: 7000}

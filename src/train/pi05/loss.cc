@@ -36,10 +36,13 @@ class StageLoss {
     }
     if (stage_.is_consistent)
       add_term("consistency", 0.1 * mean_of(square(prediction_.mu - predict("_later").mu)));
-    if (stage_.flow != Flow::none) add_term("action", action_loss());
-
-    Value total = terms_[0].second;
-    for (const auto& [name, term] : std::span(terms_).subspan(1)) total = total + term;
+    Value total;
+    for (const auto& [name, term] : terms_) total = total ? total + term : term;
+    if (stage_.flow != Flow::none) {
+      add_term("action", action_loss());
+      const Value& action = terms_.back().second;
+      total = total ? setup_.condition_weight * total + action : action;
+    }
     entry_.output("total", total);
     for (const auto& [name, term] : terms_) entry_.output(name, term);
     return std::move(entry_);

@@ -52,6 +52,7 @@ Start::Start(const Context& context, std::span<const Stage> stages)
       recipe_.word("statistics", model_ ? "policy" : "data",
                    model_ ? Recipe::Names{"policy", "data"} : Recipe::Names{"data"}) == "data";
   setup_.batch_size = recipe_.count("batch_size", 16, 1, 1 << 16);
+  setup_.condition_weight = recipe_.number("condition_weight", 1, 0, huge);
   setup_.shares_block = recipe_.flag("prefix_sees_condition", true);
   setup_.sees_future_state = recipe_.flag("expert_sees_future_state", true);
   read_foresight(stages);
