@@ -187,24 +187,24 @@ Summary simulate_sled(const Request& request, const sled::Settings& settings) {
     fail("--scene {}: the sled task has a scene of its own; leave this flag out", request.scene);
   Leftovers left{.task_keys = sled::Settings::keys(), .task_name = "the sled task"};
   robot::LayeredKeys given("the sled task");
+  // With no schedule, `delay` may be a planner's.
+  const bool is_scheduled =
+      needs_schedule(request) || std::ranges::any_of(request.overrides, [](const auto& each) {
+        return lower_case(each.first) == "schedule";
+      });
   YamlNode timing{YamlNode::Kind::map};
+  if (is_scheduled) override_value(timing, "schedule", "synchronous");
   for (const auto& [name, value] : request.overrides) {
     if (std::ranges::count(left.task_keys, lower_case(name)) > 0) {
       given.set(name, value);
-    } else if (std::ranges::count(Timing::keys(), lower_case(name)) > 0) {
+    } else if (is_scheduled && std::ranges::count(Timing::keys(), lower_case(name)) > 0) {
       override_value(timing, name, value);
     } else {
       robot::add_policy_setting(left.settings, name, value);
     }
   }
-  const robot::Field keys(timing, left.task_name);
-  if (!keys.find("schedule") && needs_schedule(request))
-    override_value(timing, "schedule", "synchronous");
-  left.timing = Timing::read(keys);
-  if (!left.timing && !timing.children.empty())
-    keys.at("delay").refuse(
-        "this is for a scheduler; give the key 'schedule' too, or leave it out");
-  std::ranges::copy(Timing::keys(), std::back_inserter(left.task_keys));
+  left.timing = Timing::read({timing, left.task_name});
+  left.task_keys.emplace_back("schedule");
   sled::SledTask task(settings.changed_by(given));
   left.rest.resize(task.action_size());  // Its actions are speeds.
   return run(request, task, std::move(left));
@@ -218,13 +218,14 @@ std::vector<float> read_rest(const robot::Field& root, const robot::Action& acti
   return {rest.begin(), rest.end()};
 }
 
-Summary simulate_robot(const Request& request) {
-  const std::filesystem::path path = find_robot_file(request);
-  Overrides overrides = request.overrides;
-  if (!robot::RobotFile(path, overrides).root().find("schedule") && needs_schedule(request))
-    overrides["schedule"] = "synchronous";
-  const robot::RobotFile file(path, overrides);
+Summary simulate_robot(Request request) {
+  const robot::RobotFile file(find_robot_file(request), request.overrides);
   RobotTask task(file, request.scene);
+  if (!file.root().find("schedule") && needs_schedule(request)) {
+    request.task = file.path();
+    request.overrides["schedule"] = "synchronous";
+    return simulate_robot(std::move(request));
+  }
   return run(request, task,
              {file.policy_settings(), robot::RobotFile::keys(), "a robot file",
               Timing::read(file.root()), read_rest(file.root(), task.robot().action)});

@@ -19,7 +19,7 @@ struct Setup {
   Shape hidden;  ///< [rows, width]
   std::size_t reducer_heads = 0;
   models::foresight::PredictorSettings predictor{};
-  double condition_weight = 1;  ///< of the losses on the tokens, beside the flow loss
+  double condition_weight = 1;    ///< of the losses on the tokens, beside the flow loss
   bool shares_block = true;       ///< see models::pi05::flow_loss
   bool sees_future_state = true;  ///< whether π0's expert gets that of t + Δ, or else of t
 
