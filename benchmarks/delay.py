@@ -18,7 +18,8 @@ COLOURS = {
     "rtc": "#e69f00",
     "corrected": "#0072b2",
     "confident": "#009e73",
-    "control": "#cc79a7",
+    "control, corrected": "#cc79a7",
+    "control, naive": "#56b4e9",
 }
 
 
@@ -67,9 +68,9 @@ def main() -> None:
     parser.add_argument("--plot", type=pathlib.Path, default=BUILD / "delay.svg")
     args = parser.parse_args()
 
-    rows = {name: (args.policy, name) for name in COLOURS if name != "control"}
+    rows = {name: (args.policy, name) for name in COLOURS if "control" not in name}
     if args.control:
-        rows["control"] = args.control, "corrected"
+        rows |= {f"control, {name}": (args.control, name) for name in ("corrected", "naive")}
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
         started = {
             name: [pool.submit(simulate, *row, delay, args) for delay in DELAYS]
@@ -78,12 +79,16 @@ def main() -> None:
     runs = {name: [cell.result() for cell in cells] for name, cells in started.items()}
     success = {name: [100 * run["success_rate"] for run in row] for name, row in runs.items()}
     looks = {
-        f"looks, `{name}`": [run["schedule"]["looks"] / args.episodes for run in runs[name]]
+        f"looks, {name}": [run["schedule"]["looks"] / args.episodes for run in runs[name]]
         for name in ("corrected", "confident")
+    }
+    returns = {
+        f"return, {name}": [run["mean_return"] for run in runs[name]]
+        for name in ("naive", "corrected", "confident")
     }
     print("| delay |", " | ".join(map(str, DELAYS)), "|")
     print("| --- " * (len(DELAYS) + 1) + "|")
-    for name, row in ({f"`{name}`": row for name, row in success.items()} | looks).items():
+    for name, row in (success | looks | returns).items():
         print(f"| {name} |", " | ".join(f"{value:.1f}" for value in row), "|")
     args.plot.write_text(plot(success))
 

@@ -1,5 +1,5 @@
-# A control for module.yaml: the expert learns from the same episodes, for as many steps, and to
-# begin its chunks on arrival, but its tokens are zeros. Its schedule is `corrected`.
+# A control for module.yaml and refine.yaml: the expert learns from the same episodes, for as many
+# steps, and to begin its chunks on arrival, but its tokens are zeros.
 #   motoric train examples/foresight/control.yaml --from runs/turntable --out runs/control
 family: pi05
 task: robot.yaml
@@ -28,4 +28,4 @@ learning_rate: 1e-3
 final_rate_share: 0.02
 warmup_steps: 200
 stages:
-  control: {steps: 11000, learning_rate: 2e-3}
+  control: {steps: 16000, learning_rate: 2e-3}

@@ -1,5 +1,5 @@
 # The correction module for that policy, by Jetson-PI's stages.
-#   motoric train examples/foresight/module.yaml --from runs/turntable --out runs/foresight
+#   motoric train examples/foresight/module.yaml --from runs/turntable --out runs/module
 family: pi05
 task: robot.yaml
 seed: 1

@@ -205,6 +205,7 @@ def test_the_examples_recipes_run(motoric, tmp_path):
 
     assert run("policy") == 60
     assert run("module", "--from", tmp_path / "policy") == 60
+    assert run("refine", "--from", tmp_path / "module") == 60
     assert run("control", "--from", tmp_path / "policy") == 60
 
 
