@@ -90,8 +90,8 @@ struct Scheduler::Impl {
   Array& input(std::string_view name, Port::Type type) {
     const auto port = std::ranges::find(shape.inputs, name, &Port::name);
     if (port == shape.inputs.end()) {
-      std::vector<std::string> names;
-      for (const Port& other : shape.inputs) names.push_back(other.name);
+      std::vector<std::string> names(shape.inputs.size());
+      std::ranges::transform(shape.inputs, names.begin(), &Port::name);
       fail("the source has no input '{}'; {}", name, suggest(name, names));
     }
     if (port->type != type) {

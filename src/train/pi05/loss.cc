@@ -9,8 +9,6 @@ namespace {
 using namespace graph;
 using models::Entry;
 using models::foresight::Prediction;
-using Flow = StageKind::Flow;
-using Fit = StageKind::Fit;
 
 models::pi05::Observation observation_inputs(Entry& entry, const Setup& setup, std::size_t part) {
   return {entry.input("images", {part, setup.views, setup.image_side, setup.image_side, 3}),
@@ -20,6 +18,9 @@ models::pi05::Observation observation_inputs(Entry& entry, const Setup& setup, s
 }
 
 class StageLoss {
+  using Flow = StageKind::Flow;
+  using Fit = StageKind::Fit;
+
  public:
   StageLoss(const Network& network, const StageKind& stage, const Setup& setup, std::size_t part)
       : scopes_(network),

@@ -9,6 +9,7 @@
 #include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/websocket/stream.hpp>
+#include <cmath>
 #include <optional>
 
 #include "core/error.h"
@@ -184,7 +185,7 @@ struct Client::Impl {
 Client::Client(std::string_view url, std::string api_key, double timeout_seconds)
     : impl_(std::make_unique<Impl>(
           Impl{Address(url), std::move(api_key), std::chrono::duration<double>(timeout_seconds)})) {
-  if (!(timeout_seconds > 0 && timeout_seconds <= 1e6))
+  if (std::isnan(timeout_seconds) || timeout_seconds <= 0 || timeout_seconds > 1e6)
     fail("the timeout is {} s, but must be above 0 and at most 1e6", timeout_seconds);
   if (!impl_->api_key.empty()) check_api_key(impl_->api_key, "api_key");
   impl_->connect(impl_->deadline());
