@@ -1,0 +1,19 @@
+version: 1
+settings:
+  action_horizon: 16
+  action_size: 2
+  cameras: 1
+  chunk_origin: arrival
+  config: pi05
+  delta_actions: 0
+  discrete_state_input: false
+  kappa_delta: 0.15
+  log_var_max: 20
+  log_var_min: -20
+  max_delta_t: 24
+  max_token_len: 8
+  num_future_heads: 4
+  num_reducer_heads: 4
+  num_steps: 10
+  robot: generic
+  transformer_num_heads: 4
