@@ -19,9 +19,10 @@ Inference::Inference(std::unique_ptr<ChunkSource> source, bool has_thread)
       if (sem_wait(&started_) == 0 && !stop_.stop_requested()) answer();
     }
   });
-  // With its maker's real-time priority, it could keep the control thread from running.
+  // It must not keep its maker's real-time priority. And a batch thread, unlike an ordinary one,
+  // does not take the core from the thread that wakes it.
   const sched_param ordinary{};
-  pthread_setschedparam(thread_.native_handle(), SCHED_OTHER, &ordinary);
+  pthread_setschedparam(thread_.native_handle(), SCHED_BATCH, &ordinary);
 }
 
 Inference::~Inference() {

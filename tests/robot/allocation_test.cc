@@ -17,6 +17,7 @@ std::string every_term(std::string_view keys) {
     if (kind.name == "height_map") terms += ", x: {from: 0, to: 1, count: 3}, y: 0";
     if (std::ranges::count(kind.keys, "height") > 0) terms += ", height: 0.1";
     if (kind.name == "foot_landing") terms += ", beyond: 0.1";
+    if (kind.name == "prompted_sensor") terms += ", sensors: [gyro, gyro]";
     if (kind.name == "mass") terms += ", bodies: trunk";
     if (kind.name == "friction") terms += ", geoms: right";
     terms += "},";
@@ -28,6 +29,8 @@ TEST(ControlLoop, NoTermAllocatesOrCallsTheSystemInAStepOrAReset) {
   const std::string history = "{length: 3, order: oldest_first, fill: first}";
   ControlLoop loop(
       load(preamble, {{"gait", "{frequency: 2, phases: [0, 0.5]}"},
+                      {"prompt", "[left, right]"},
+                      {"expert", "[{term: joint_position}]"},
                       {"feet", "[left, right]"},
                       {"critic_observation", every_term("lag: 1")},
                       {"observation", every_term("noise: 1, lag: 2, history: " + history)},
@@ -47,6 +50,8 @@ TEST(ControlLoop, NoTermAllocatesOrCallsTheSystemInAStepOrAReset) {
     for (int step = 0; step < 10; ++step) {
       if (step == 5) loop.reset();
       loop.act(loop.observe(readings, &random).first(3));
+      std::array<float, 3> advice{};
+      loop.advise(readings, advice);
       scorer.score(readings, loop.memory());
     }
     return true;
