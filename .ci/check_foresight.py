@@ -5,16 +5,17 @@ Run it with tests/ on PYTHONPATH.
 """
 
 import argparse
+import functools
 import json
 import runpy
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orbax.checkpoint as ocp
+from checks import run_checks
 from flax.traverse_util import flatten_dict
 
 from reference.replay import Arrays, assert_close, leaves_of, load, replay_pi05, under
@@ -121,16 +122,8 @@ def main() -> int:
     parser.add_argument("shared", type=Path, metavar="SHARED_DIR")
     args = parser.parse_args()
     checks = check_module, check_flow, check_tree
-    failures = 0
-    for check in checks:
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                check(args.motoric.absolute(), args.shared, Path(scratch))
-            except AssertionError as error:
-                failures += 1
-                print(f"FAIL {check.__name__}: {error}")
-    print(f"{len(checks) - failures} passed, {failures} failed")
-    return 1 if failures else 0
+    given = args.motoric.absolute(), args.shared
+    return run_checks({check.__name__: functools.partial(check, *given) for check in checks})
 
 
 if __name__ == "__main__":

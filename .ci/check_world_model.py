@@ -11,12 +11,12 @@ import runpy
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
+from checks import run_checks
 
 from reference.replay import Arrays, assert_close, leaves_of, load, under
 from reference.saved_trees import restore_as
@@ -126,16 +126,7 @@ def main() -> int:
         for file in files
     }
     checks["tree"] = functools.partial(check_tree, motoric, args.shared)
-    failures = 0
-    for name, check in checks.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                check(Path(scratch))
-            except AssertionError as error:
-                failures += 1
-                print(f"FAIL {name}: {error}")
-    print(f"{len(checks) - failures} passed, {failures} failed")
-    return 0 if files and not failures else 1
+    return run_checks(checks) or (0 if files else 1)
 
 
 if __name__ == "__main__":

@@ -7,23 +7,13 @@
 // "after/PATH" for the weights that are trained.
 
 #include <algorithm>
-#include <cstdio>
 
-#include "checkpoint/npz.h"
 #include "models/model.h"
+#include "replay_program.h"
 #include "train/pi05/step.h"
 
 namespace motoric::train::pi05 {
 namespace {
-
-using Arrays = std::map<std::string, Array>;
-
-void keep(Arrays& results, const std::string& prefix, const optim::Variables& variables) {
-  for (std::size_t i = 0; i < variables.size(); ++i) {
-    const Leaf& leaf = variables.leaves()[i];
-    results[prefix + join_path(leaf.path)] = Array::from_floats(leaf.shape, variables[i]);
-  }
-}
 
 Setup read_setup(Recipe& recipe, const Arrays& batches, const std::optional<Origin>& policy) {
   const auto size = [&](const char* name, std::size_t axis) {
@@ -63,9 +53,7 @@ void replay(std::span<char*> words) {
   if (words.size() != 4) fail("usage: CHECKPOINT RECIPE.yaml IN.npz OUT.npz");
   const Checkpoint start = models::open_checkpoint(words[0], print_note);
   Recipe recipe(words[1], {});
-  const NpzReader file(words[2]);
-  Arrays batches;
-  for (const std::string& name : file.names()) batches[name] = to_float32(file.read(name));
+  Arrays batches = read_floats(words[2]);
 
   std::optional<Origin> policy;
   std::vector<Stage> stages = read_stages(recipe);
@@ -107,10 +95,6 @@ void replay(std::span<char*> words) {
 }  // namespace
 }  // namespace motoric::train::pi05
 
-int main(int count, char** words) try {
-  motoric::train::pi05::replay({words + 1, words + count});
-  return 0;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "pi05_replay: %s\n", error.what());
-  return 1;
+int main(int count, char** words) {
+  return motoric::train::run_program("pi05_replay", motoric::train::pi05::replay, count, words);
 }

@@ -5,24 +5,14 @@
 // are "STEP/METRIC", "gradient/PATH" of the first step, and "after/PATH" for every leaf of floats.
 
 #include <algorithm>
-#include <cstdio>
 
-#include "checkpoint/npz.h"
 #include "models/world_model/world_model.h"
+#include "replay_program.h"
 #include "train/world_model/config.h"
 #include "train/world_model/step.h"
 
 namespace motoric::train::world_model {
 namespace {
-
-using Arrays = std::map<std::string, Array>;
-
-void keep(Arrays& results, const std::string& prefix, const optim::Variables& variables) {
-  for (std::size_t i = 0; i < variables.size(); ++i) {
-    const Leaf& leaf = variables.leaves()[i];
-    results[prefix + join_path(leaf.path)] = Array::from_floats(leaf.shape, variables[i]);
-  }
-}
 
 void replay(std::span<char*> words) {
   if (words.size() < 4) fail("usage: CHECKPOINT RECIPE.yaml IN.npz OUT.npz [KEY=VALUE]...");
@@ -37,9 +27,7 @@ void replay(std::span<char*> words) {
   Step step(network, revise_config(models::world_model::find_config(start), recipe, options, {}),
             options, team);
 
-  const NpzReader file(words[2]);
-  Arrays batches;
-  for (const std::string& name : file.names()) batches[name] = to_float32(file.read(name));
+  const Arrays batches = read_floats(words[2]);
 
   Arrays results;
   Random random(0);
@@ -66,10 +54,7 @@ void replay(std::span<char*> words) {
 }  // namespace
 }  // namespace motoric::train::world_model
 
-int main(int count, char** words) try {
-  motoric::train::world_model::replay({words + 1, words + count});
-  return 0;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "world_model_replay: %s\n", error.what());
-  return 1;
+int main(int count, char** words) {
+  return motoric::train::run_program("world_model_replay", motoric::train::world_model::replay,
+                                     count, words);
 }
