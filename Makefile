@@ -15,9 +15,11 @@ export CCACHE_NOHASHDIR := true
 # The presets `release` and `test` share build/, which keeps its tests once it has had them.
 PRESET = $(if $(shell grep -si '^MOTORIC_BUILD_TESTS:.*=\(true\|on\)' build/CMakeCache.txt),test,release)
 configure = cmake --preset $(1) >/dev/null
+INSTALLED := motoric_library motoric_help_files
+pack = cpack --config $(1)/CPackConfig.cmake -G '$(2)' && rm -r build/package/_CPack_Packages
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build mpi demo test lint format sanitize bench bench-checkpoints bench-serve bench-pi05 bench-delay install cartpole-policy help
+.PHONY: build mpi demo test lint format sanitize bench bench-checkpoints bench-serve bench-pi05 bench-delay bench-loop install package package-aarch64 test-aarch64 cartpole-policy help
 .NOTPARALLEL:
 
 build: ## Build build/motoric (the default)
@@ -43,7 +45,7 @@ test: ## Run the C++ and Python tests
 lint: ## Check format, clang-tidy, ruff and mypy
 	@tools/setup.sh build test mpi lint
 	@$(call configure,test)
-	@clang-format-19 --dry-run --Werror $(call sources,'*.cc' '*.h' '*.inc')
+	@clang-format-19 --dry-run --Werror $(call sources,'*.c' '*.cc' '*.h' '*.inc')
 	$(JUDGES) -m ruff format --check
 	$(JUDGES) -m ruff check
 	$(JUDGES) -m mypy --cache-dir "$(CACHE)/mypy"
@@ -51,7 +53,7 @@ lint: ## Check format, clang-tidy, ruff and mypy
 
 format: ## Format the C++ and the Python
 	@tools/setup.sh test lint
-	@clang-format-19 -i $(call sources,'*.cc' '*.h' '*.inc')
+	@clang-format-19 -i $(call sources,'*.c' '*.cc' '*.h' '*.inc')
 	$(JUDGES) -m ruff check --select I --fix
 	$(JUDGES) -m ruff format
 
@@ -88,17 +90,38 @@ bench-pi05: build ## Time π0.5 at its released size beside JAX; needs 22 GB of 
 	@tools/setup.sh test bench
 	@PYTHONPATH=tests $(JUDGES) benchmarks/pi05.py --cache "$(CACHE)/bench" $(ARGS)
 
+bench-loop: build ## Time a step within a loop at 50 Hz beside ONNX Runtime, and the tail at 1 kHz
+	@tools/setup.sh test
+	@PYTHONPATH=tests $(JUDGES) benchmarks/loop.py --cache "$(CACHE)/bench" $(ARGS)
+
 bench-delay: build ## Measure success against delay for each schedule; see ARGS=--help
 	@tools/setup.sh test
 	@PYTHONPATH=tests $(JUDGES) benchmarks/delay.py $(ARGS)
 
 install: build ## Install the command, the library and its CMake package under PREFIX
-	ninja -C build -j$(JOBS)
+	ninja -C build -j$(JOBS) $(INSTALLED)
 	cmake --install build --prefix $(PREFIX)
+
+package: build ## Leave a .deb and a tarball in build/package/
+	@tools/setup.sh package
+	ninja -C build -j$(JOBS) $(INSTALLED)
+	$(call pack,build,DEB;TGZ)
+
+package-aarch64: ## Leave a tarball of the core for 64-bit Arm in build/package/
+	@tools/setup.sh aarch64
+	@$(call configure,aarch64)
+	ninja -C build/aarch64 -j$(JOBS) $(INSTALLED)
+	$(call pack,build/aarch64,TGZ)
+
+test-aarch64: ## Run the kernels' tests on NEON, under qemu
+	@tools/setup.sh aarch64
+	@$(call configure,aarch64)
+	ninja -C build/aarch64 -j$(JOBS) test_kernels test_team
+	$(CTEST) build/aarch64 --tests-regex '^(kernels|team)$$'
 
 cartpole-policy: ## Train the cart-pole's policy again with Brax, into build/cartpole
 	@tools/setup.sh brax
 	"$(CACHE)/venv-brax/bin/python" examples/cartpole/train_brax.py build/cartpole
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' Makefile

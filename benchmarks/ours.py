@@ -50,9 +50,12 @@ class Ours:
             *("--output", self._output),
         ]
 
-    def bench(self, seconds: float) -> Any:
-        flags = ["--seconds", str(seconds), "--json"]
-        return json.loads(output_of([BUILD / "motoric", "bench", *self._arguments, *flags]))
+    def bench_command(self, seconds: float, *flags: str) -> Command:
+        timing = ["--seconds", str(seconds), "--json", *flags]
+        return [BUILD / "motoric", "bench", *self._arguments, *timing]
+
+    def bench(self, seconds: float, *flags: str) -> Any:
+        return json.loads(output_of(self.bench_command(seconds, *flags)))
 
     def require_agreement(self, peer: str, outputs: Sequence[np.ndarray]) -> None:
         """Compares a peer's outputs, in the order of their names, with our last run's."""

@@ -28,6 +28,10 @@ function(motoric_configure target)
     # It sees overlaps in std::string wherever that is inlined: GCC's bug 105329.
     target_compile_options(${target} PRIVATE -Wno-restrict)
   endif()
+  # A project that fetches this one and names no build type would get a policy ten times slower.
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    target_compile_options(${target} BEFORE PRIVATE -O2 -DNDEBUG)
+  endif()
   set_target_properties(
     ${target}
     PROPERTIES CXX_EXTENSIONS OFF

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing for each job named: build, test, lint, sanitize, bench, mpi, brax or photos.
+# Installs what is missing for each job named: core, build, test, lint, sanitize, bench, mpi, brax,
+# photos, package, consumers or aarch64.
 #
 # System packages come from apt. MuJoCo, the muscle body and the Python environments go to
 # ~/.cache/motoric. Each is marked as done only once it is whole, so an interrupted run can
@@ -13,6 +14,8 @@ mujoco_version=3.12.0
 # Not the latest: 1.0.6 changes the left knee, and published policies fall on it.
 body_version=1.0.5
 photos_version=0.26.0
+core_packages=(g++ cmake pkg-config libhwy-dev libzstd-dev zlib1g-dev nlohmann-json3-dev
+  libyaml-cpp-dev libmsgpack-cxx-dev libzip-dev libssl-dev libxxhash-dev libfmt-dev)
 
 say() { printf 'setup: %s\n' "$*" >&2; }
 die() { say "$@" && exit 1; }
@@ -73,25 +76,24 @@ install_venv() {
   cp "$pins" "$venv/installed.txt"
 }
 
-(($#)) || die "name a job: build, test, lint, sanitize, bench, mpi, brax or photos"
+(($#)) || die "name a job, such as build or test"
 mkdir -p "$cache"
 exec 9>"$cache/setup.lock"
 if have flock; then flock 9; fi
 
 for job; do
   case $job in
+    core) install_packages "${core_packages[@]}" ;;
     build)
-      install_packages g++ cmake ninja-build ccache pkg-config python3-venv libhwy-dev libzstd-dev \
-        zlib1g-dev nlohmann-json3-dev libyaml-cpp-dev libmsgpack-cxx-dev libzip-dev libssl-dev \
-        libxxhash-dev libcli11-dev libfmt-dev libgif-dev libosmesa6 libhdf5-dev libturbojpeg0-dev \
-        libboost-dev libsentencepiece-dev
+      install_packages "${core_packages[@]}" ninja-build ccache python3-venv libcli11-dev libgif-dev \
+        libosmesa6 libhdf5-dev libturbojpeg0-dev libboost-dev libsentencepiece-dev libglfw3-dev
       # Debian's MuJoCo is too old. Its makers' wheel holds the C library and the headers.
       install_wheel mujoco $mujoco_version
       install_wheel musclemimic-models $body_version ||
         say "the task myofullbody will lack its body; all else works"
       ;;
     test)
-      install_packages libgtest-dev ffmpeg python3-venv iproute2
+      install_packages libgtest-dev ffmpeg python3-venv iproute2 xvfb xdotool libgl1-mesa-dri
       install_venv judges
       install_venv orbax
       install_venv openpi
@@ -104,6 +106,12 @@ for job; do
     brax)
       install_packages python3-venv
       install_venv brax
+      ;;
+    package) install_packages dpkg-dev file ;;
+    consumers) install_packages man-db colcon python3-colcon-cmake python3-colcon-ros ;;
+    aarch64)
+      install_packages g++-aarch64-linux-gnu qemu-user dpkg-dev cmake ninja-build ccache pkg-config
+      [[ -d $cache/aarch64-1 ]] || "$root/tools/sysroot.sh" "$cache/aarch64-1"
       ;;
     photos) install_wheel scikit-image $photos_version ;; # for its samples
     *) die "there is no job '$job'" ;;

@@ -12,6 +12,8 @@ joints:
           RL_roll, RL_pitch, RL_knee, RR_roll, RR_pitch, RR_knee]
   default: [0, 0.85, -1.6, 0, 0.85, -1.6,
             0, 0.85, -1.6, 0, 0.85, -1.6]
+  kp: 50
+  kd: 1.5
 feet: [FL, FR, RL, RR]
 
 # An action of ±1, all that a tanh gives, is enough for a trot.
@@ -20,6 +22,16 @@ action:
   clip: 1
   scale: [0.3, 0.7, 0.7, 0.3, 0.7, 0.7,
           0.3, 0.7, 0.7, 0.3, 0.7, 0.7]
+
+# The controller keeps to these, in `sim` and on a robot. The positions are the joints' ranges.
+safety:
+  position:
+    - [-0.7, -0.8, -2.6, -0.7, -0.8, -2.6, -0.7, -0.8, -2.6, -0.7, -0.8, -2.6]
+    - [0.7, 2.3, -0.5, 0.7, 2.3, -0.5, 0.7, 2.3, -0.5, 0.7, 2.3, -0.5]
+  rate: 70
+  velocity: 40
+  tilt: 1.1
+  damping: 3
 
 # Forward and leftward in m/s, then yaw in rad/s. `--set 'command=[1,0,0]'` pins it.
 command:

@@ -72,9 +72,12 @@ class MOTORIC_API Runner {
   std::span<const float> output(std::string_view name) const;
   Status step() noexcept;
 
+  /// Runs on the last inputs and keeps nothing, which brings code and weights into the caches.
+  /// After a sleep, a small policy's next step is then several times faster.
+  void warm() noexcept;
+
   /// Sets the size of a named axis, from 1 to its maximum, at which it starts. Buffers are
-  /// row-major
-  /// at the present sizes, so afterwards take their spans again, and fill the inputs anew.
+  /// row-major at the present sizes, so afterwards take their spans again, and fill them anew.
   Status resize(std::string_view axis, std::size_t size) noexcept;
 
   /// Starts an episode: zeroes the recurrent state, of all rows or of one. The noise goes on.

@@ -65,6 +65,7 @@ Command diff_command();
 Command run_command();
 Command bench_command();
 Command sim_command();
+Command replay_command();
 Command serve_command();
 Command train_command();
 

@@ -4,6 +4,7 @@
 
 #include "checkpoint/audit/content_digest.h"
 #include "cli/command.h"
+#include "cli/help_files.h"
 #include "core/text.h"
 
 namespace motoric::cli {
@@ -85,6 +86,7 @@ struct AddOption {
 void add_command(CLI::App& app, const Command& command) {
   CLI::App& sub = *app.add_subcommand(command.name, command.summary);
   sub.footer(command.examples);
+  sub.allow_extras(command.options.empty());
   for (const Option& option : command.options) {
     std::visit(AddOption{sub, option}, option.target)
         ->type_name(option.placeholder)
@@ -102,13 +104,44 @@ int report(std::string_view problem, int status) {
   return status;
 }
 
+[[maybe_unused]] Command absent_command(const std::string& name, const std::string& option) {
+  return {.name = name, .summary = "Not in this build", .run = [=] {
+            fail("this build has no `{}`; use a full package, or build with -D{}=ON", name, option);
+          }};
+}
+
+std::vector<Command> list_commands() {
+  std::vector<Command> commands{inspect_command(), run_command(), bench_command()};
+#ifdef MOTORIC_HAS_SIM
+  commands.insert(commands.end(), {sim_command(), train_command()});
+#else
+  for (const char* name : {"sim", "train"})
+    commands.push_back(absent_command(name, "MOTORIC_BUILD_SIM"));
+#endif
+#ifdef MOTORIC_HAS_SERVER
+  commands.push_back(serve_command());
+#else
+  commands.push_back(absent_command("serve", "MOTORIC_BUILD_OPENPI"));
+#endif
+  commands.insert(commands.end(), {replay_command(), verify_command(), diff_command(),
+                                   convert_command(), seal_command()});
+  return commands;
+}
+
 int dispatch(int argc, char** argv) {
-  const std::vector<Command> commands{
-      inspect_command(), run_command(),    bench_command(), sim_command(),     serve_command(),
-      train_command(),   verify_command(), diff_command(),  convert_command(), seal_command()};
-  CLI::App app("Runs and trains robot policies from JAX, straight from their checkpoints.",
-               "motoric");
+  const std::vector<Command> commands = list_commands();
+  const std::string summary =
+      "Runs and trains robot policies from JAX, straight from their checkpoints.";
+  CLI::App app(summary, "motoric");
   app.set_version_flag("--version", "motoric " MOTORIC_VERSION);
+  const auto add_printer = [&](const char* flag, const char* help, std::string text) {
+    app.add_flag_callback(
+           flag, [text = std::move(text)] { throw CLI::CallForVersion(text, 0); }, help)
+        ->trigger_on_parse();
+  };
+  add_printer("--man-page", "Print the manual page, in roff",
+              format_man_page(commands, summary, MOTORIC_VERSION));
+  add_printer("--completion", "Print the completion script for bash", format_completion(commands));
   app.footer("`motoric COMMAND --help` says more. Exit status: 0 done, 1 failed, 2 wrong usage.");
   app.require_subcommand(1);
   std::vector<std::string> names;

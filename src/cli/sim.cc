@@ -13,7 +13,7 @@ namespace {
 struct SimArguments {
   ModelArguments model;
   sim::Request request;
-  std::uint64_t episodes = 1;
+  std::uint64_t episodes = 0;
   std::uint64_t steps = 0;
   std::uint64_t seed = 0;
 };
@@ -24,12 +24,16 @@ void run_sim(const SimArguments& arguments) {
   request.expect = arguments.model.expect;
   request.overrides = arguments.model.settings;
   request.threads = arguments.model.threads;
-  request.episodes = {arguments.episodes, arguments.steps, arguments.seed};
+  request.episodes = {std::max<std::uint64_t>(arguments.episodes, 1), arguments.steps,
+                      arguments.seed};
+  if (request.view && !request.video.empty())
+    fail("--view and --video each need OpenGL to themselves; give one of them");
   const auto print = [&](const auto& result) {
     if (arguments.model.json) return print_json(report_json(request, result));
     fmt::print("{}", report_text(request, result));
   };
   if (sim::myo::is_requested(request)) return print(sim::myo::evaluate(request));
+  if (request.view && arguments.episodes == 0) request.episodes.episodes = SIZE_MAX;
   print(sim::simulate(request));
 }
 
@@ -53,6 +57,7 @@ Command sim_command() {
           "Examples:\n"
           "  motoric sim examples/cartpole/policy --task examples/cartpole/robot.yaml "
           "--video swing.gif\n"
+          "  motoric sim examples/quadruped/policy --view\n"
           "  motoric sim runs/go2 --task robot.yaml --set 'command=[1,0,0]' --record out.npz\n"
           "  motoric sim runs/go2 --task robot.yaml --set delay=2 --set push.velocity=1 "
           "--episodes 20\n"
@@ -65,7 +70,7 @@ Command sim_command() {
            &request.task},
           {"--entry", "NAME", "The function that acts, if not the usual one", &request.entry},
           {"--scene", "XML", "A MuJoCo scene, in place of the task's own", &request.scene},
-          {"--episodes", "N", "Episodes to run; for myofullbody, on each clip",
+          {"--episodes", "N", "Episodes to run, if not 1; for myofullbody, on each clip",
            Count{&arguments->episodes, 1, 10'000'000}},
           {"--steps", "N", "The most steps in an episode, in place of the task's own",
            Count{&arguments->steps, 1, 1'000'000'000}},
@@ -76,6 +81,9 @@ Command sim_command() {
            &request.record},
           {"--video", "OUT", "Film the first episode, as .gif or (with ffmpeg) .mp4",
            &request.video},
+          {"--log", "OUT.mcap", "Write the controller's flight log, as on a robot", &request.log},
+          {"--view", "", "Show it in a window, in real time, and steer by the keyboard",
+           &request.view},
       }),
       .run = [arguments] { run_sim(*arguments); },
   };

@@ -6,6 +6,8 @@ motoric_layer(
           call.cc
           inference.cc
           latency.cc
+          loop.cc
+          pacer.cc
           policy.cc
           runner.cc
           scheduler.cc

@@ -1,7 +1,7 @@
 #include "control/benchmark.h"
 
 #include <algorithm>
-#include <thread>
+#include <ctime>
 
 namespace motoric {
 namespace {
@@ -30,20 +30,31 @@ Timings benchmark(const Policy& policy, const Arguments& arguments,
 
   Timings timings;
   timings.first_step_seconds = Seconds(timed_step()).count();
-  const Clock::time_point warm = now + to_duration(options.seconds / 20);
-  while (options.rate == 0 && now < warm) timed_step();
-
-  const Clock::duration period = to_duration(options.rate > 0 ? 1 / options.rate : 0);
-  const Clock::time_point end = now + to_duration(options.seconds);
-  for (Clock::time_point due = now + period; now < end || timings.steps.count() < fewest_steps;) {
-    if (options.rate > 0) std::this_thread::sleep_until(due);
-    timings.steps.add(timed_step());
-    due += period;
-    if (options.rate > 0 && now > due) {
-      ++timings.late_steps;
-      due = now;  // a late step is not followed by a burst
-    }
+  if (options.rate == 0) {
+    const Clock::time_point warm = now + to_duration(options.seconds / 20);
+    while (now < warm) timed_step();
+    const Clock::time_point end = now + to_duration(options.seconds);
+    while (now < end || timings.steps.count() < fewest_steps) timings.steps.add(timed_step());
+    return timings;
   }
+
+  LoopOptions pace = options.loop;
+  pace.period = 1 / options.rate;
+  Loop loop(pace);
+  const double start = loop.wait();
+  const std::clock_t busy_before = std::clock();
+  double ended = start;
+  while (ended < start + options.seconds || timings.steps.count() < fewest_steps) {
+    const auto turn = static_cast<double>(1 + timings.steps.count() + loop.missed());
+    options.warms ? loop.wait(runner) : loop.wait();
+    timings.steps.add(timed_step());
+    ended = Loop::now();
+    const double response = ended - (start + turn * pace.period);
+    timings.responses.add(to_duration(response));
+    timings.late_steps += response > pace.period ? 1 : 0;
+  }
+  timings.core_share =
+      static_cast<double>(std::clock() - busy_before) / CLOCKS_PER_SEC / (ended - start);
   return timings;
 }
 

@@ -26,6 +26,9 @@ struct CompiledPolicy {
   std::vector<std::string> other_inputs;  ///< the family's, that this entry does not read
   std::vector<std::string> settings;      ///< the names of the family's
   graph::cpu::Executable executable;
+  /// Of the observation in training. Both are empty if the checkpoint does not say.
+  std::vector<float> usual_mean;
+  std::vector<float> usual_deviation;
 
   /// Policy::open, for inputs like those of `example`.
   static Policy open(const std::filesystem::path& path, const PolicyOptions& options,

@@ -51,6 +51,9 @@ class Newest {
     writers_ = spare_.exchange(writers_ | is_fresh) & ~is_fresh;
   }
 
+  /// For the writer: frees the older value that `write` was left with.
+  void release() { copies_[writers_] = {}; }
+
   /// Moves `read` on to the newest value, and says whether that is another.
   bool refresh() noexcept {
     if ((spare_ & is_fresh) == 0) return false;

@@ -5,6 +5,7 @@
 
 #include "checkpoint/audit/content_digest.h"
 #include "control/compiled_policy.h"
+#include "graph/evaluate.h"
 #include "graph/primitives/source.h"
 #include "models/model.h"
 
@@ -35,6 +36,12 @@ std::size_t fixed_size(const Port& port) {
   std::size_t size = 1;
   for (const Axis& axis : port.shape) size *= axis.name.empty() ? axis.size : 1;
   return size;
+}
+
+std::vector<float> values_of(const graph::Value& constant) {
+  if (!constant) return {};
+  const graph::Tensor values = graph::evaluate_constant(constant);
+  return {values->floats().begin(), values->floats().end()};
 }
 
 }  // namespace
@@ -86,7 +93,8 @@ Policy CompiledPolicy::compile(const models::Model& model, const models::Entry& 
   std::ranges::transform(model.settings, settings.begin(), &Choice::name);
   return Policy(std::make_shared<const CompiledPolicy>(CompiledPolicy{
       model.family, entry.name, entry.inputs, entry.outputs, entry.axes, entry.rules,
-      find_other_inputs(model, entry), std::move(settings), graph::cpu::compile(entry.function)}));
+      find_other_inputs(model, entry), std::move(settings), graph::cpu::compile(entry.function),
+      values_of(entry.usual_mean), values_of(entry.usual_deviation)}));
 }
 
 Policy::Policy(std::shared_ptr<const CompiledPolicy> compiled) : compiled_(std::move(compiled)) {}

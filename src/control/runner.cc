@@ -142,8 +142,8 @@ struct Runner::Impl {
     return is_valid ? Status::ok : input.rule->breach;
   }
 
-  Status step() noexcept {
-    Random draws = random;  // kept only if the step succeeds
+  /// Changes nothing that a caller or a later step can see.
+  Status evaluate(Random& draws) noexcept {
     for (const Input& input : inputs) {
       if (const Status status = prepare(input, draws); status != Status::ok) return status;
     }
@@ -151,6 +151,12 @@ struct Runner::Impl {
     for (const Output& output : outputs) {
       if (!is_finite(view(output))) return Status::non_finite_output;
     }
+    return Status::ok;
+  }
+
+  Status step() noexcept {
+    Random draws = random;  // kept only if the step succeeds
+    if (const Status status = evaluate(draws); status != Status::ok) return status;
     for (Output& output : outputs) std::ranges::copy(view(output), output.published.begin());
     for (const State& state : states) {
       std::ranges::copy(view(outputs[state.output]), state.all_rows.begin());
@@ -195,6 +201,11 @@ Runner& Runner::operator=(Runner&&) noexcept = default;
 Runner::~Runner() = default;
 
 Status Runner::step() noexcept { return impl_->step(); }
+
+void Runner::warm() noexcept {
+  Random draws = impl_->random;
+  static_cast<void>(impl_->evaluate(draws));
+}
 
 Status Runner::step(std::span<const float> observation, std::span<float> action) noexcept {
   const std::span<float> first_input = impl_->view(impl_->inputs[0]);

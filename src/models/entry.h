@@ -37,6 +37,9 @@ struct Entry {
   graph::Function function;
   /// Values on the way to the outputs, which a loss is written in: an action's mean, for one.
   std::map<std::string, graph::Value> inner;
+  /// Of each element of the observation in training; absent if the checkpoint does not say.
+  graph::Value usual_mean;
+  graph::Value usual_deviation;
   /// Why it cannot run, and the cure; empty if it can.
   std::string refusal;
 

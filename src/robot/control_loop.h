@@ -25,6 +25,11 @@ class ControlLoop {
   /// action leaves out rest.
   std::span<const double> act(std::span<const float> action) noexcept;
 
+  /// Says which targets were sent in the place of those, for increments and terms to go on from.
+  void amend(std::span<const double> targets) noexcept {
+    std::ranges::copy(targets, memory_.target.begin());
+  }
+
   /// May be written between steps. It starts as the file's.
   std::span<double> command() noexcept { return memory_.command; }
   /// Which of the file's prompts holds. It must be one of them.

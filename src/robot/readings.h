@@ -49,6 +49,25 @@ struct Foot {
   double air_time = 0;
 };
 
+/// The parts of Readings, apart from sensors, by which a driver knows them.
+enum class Reading {
+  joint_position,
+  joint_velocity,
+  joint_torque,
+  base_position,
+  base_orientation,
+  base_linear_velocity,
+  base_angular_velocity,
+  ground_height,
+  foot_contact,
+  foot_force,
+  foot_height,
+  foot_velocity,
+  foot_air_time,
+  mass,
+  friction,
+};
+
 /// What is measured at one step. Joints are in the robot file's order, in SI units.
 struct Readings {
   std::vector<double> joint_position;

@@ -25,7 +25,7 @@ Joints read_joints(const Field& section, const Inventory& inventory) {
 }
 
 Action read_action(const Field& section, const Joints& joints) {
-  section.allow_keys({"type", "joints", "clip", "scale", "offset", "limits", "initial"});
+  section.allow_keys({"type", "joints", "clip", "scale", "offset", "limits", "initial", "between"});
   Action action;
   action.type = static_cast<Action::Type>(
       section.at("type").word({"position", "increment", "torque", "control"}));
@@ -56,6 +56,8 @@ Action read_action(const Field& section, const Joints& joints) {
   if (action.starts_where_measured && !action.sets_positions())
     initial->refuse("only a position can be measured; give numbers");
   action.initial = action.starts_where_measured ? rest : section.numbers_or("initial", size, rest);
+  if (const auto between = section.find("between"))
+    action.interpolates = between->word({"hold", "interpolate"}) == 1;
   return action;
 }
 
@@ -293,6 +295,17 @@ std::vector<ObservationPart> Robot::observation_parts() const {
   return parts;
 }
 
+Names Robot::element_names() const {
+  Names names;
+  for (std::size_t frame = 0; frame < observation_history.length; ++frame) {
+    for (const ObservationTerm& term : observation) {
+      for (std::size_t i = 0; i < term.size(); ++i)
+        names.push_back(term.signal.element_name(i % term.signal.size()));
+    }
+  }
+  return names;
+}
+
 Values Robot::resting_targets() const {
   return action.sets_positions() ? joints.default_pose : Values(joints.size());
 }
@@ -319,12 +332,13 @@ bool is_standing(std::span<const double> command, double below) noexcept {
          below;
 }
 
-Robot read_robot(const RobotFile& file, const Inventory& inventory) {
+Robot read_acting_robot(const RobotFile& file, const Inventory& inventory) {
   const Field root = file.root();
   Robot robot{.file = file.path(), .control_period = root.at("control_period").positive_number()};
   robot.joints = read_joints(root.at("joints"), inventory);
   robot.action = read_action(root.at("action"), robot.joints);
   refuse_idle_gains(root.at("joints"), robot.action);
+  robot.safety = read_safety(root.find("safety"), robot, inventory);
   if (const auto command = root.find("command")) robot.command = read_command(*command);
   if (const auto prompts = root.find("prompt")) robot.prompts = read_prompts(*prompts);
   if (const auto feet = root.find("feet")) robot.feet = read_feet(*feet, inventory);
@@ -333,6 +347,13 @@ Robot read_robot(const RobotFile& file, const Inventory& inventory) {
 
   read_observation(root.at("observation"), robot, inventory);
   robot.observation_history = read_history(root.find("observation_history"));
+  check_observation_size(root.at("observation"), robot);
+  return robot;
+}
+
+Robot read_robot(const RobotFile& file, const Inventory& inventory) {
+  const Field root = file.root();
+  Robot robot = read_acting_robot(file, inventory);
   robot.critic_observation =
       read_terms(root.find("critic_observation"), robot, inventory, read_critic_term);
   check_observation_size(root.at("observation"), robot);

@@ -4,6 +4,7 @@
 
 #include "robot/camera_term.h"
 #include "robot/robot_file.h"
+#include "robot/safety.h"
 #include "robot/signal.h"
 
 namespace motoric::robot {
@@ -34,6 +35,8 @@ struct Action {
   Bounds limits;
   Values initial;                      ///< the targets before the first action
   bool starts_where_measured = false;  ///< if so, those give way to the joints' first positions
+  /// A target is reached by degrees over the period that follows it, and not at once.
+  bool interpolates = false;
 
   std::size_t size() const { return joints.size(); }
   bool sets_positions() const { return type == Type::position || type == Type::increment; }
@@ -92,6 +95,7 @@ struct Robot {
   double control_period = 0;  ///< s
   Joints joints;
   Action action;
+  Safety safety;
   Values command;  ///< zeros, if a simulation draws it
   Names prompts;   ///< an episode has one of them
   Names feet;
@@ -116,6 +120,8 @@ struct Robot {
   std::size_t width() const;
   /// A part for each term. What a history has stacked is one run of plain numbers.
   std::vector<ObservationPart> observation_parts() const;
+  /// A name for each element of the observation. The steps of a history share one.
+  Names element_names() const;
   /// For each joint, the target that asks for nothing: the default pose, or no effort.
   Values resting_targets() const;
 
@@ -129,5 +135,7 @@ bool is_standing(std::span<const double> command, double below) noexcept;
 
 /// Throws Error, with the line at fault, for a malformed file or a name that `inventory` lacks.
 Robot read_robot(const RobotFile& file, const Inventory& inventory);
+/// The same without the terms that judge or teach, which need what only a simulation knows.
+Robot read_acting_robot(const RobotFile& file, const Inventory& inventory);
 
 }  // namespace motoric::robot

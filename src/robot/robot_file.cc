@@ -41,10 +41,10 @@ const Names& RobotFile::keys() {
       // What the policy sees and does, anywhere.
       "version", "control_period", "joints", "action", "command", "gait", "observation",
       "observation_history", "critic_observation", "noise_level", "fall", "success", "reward",
-      "reward_floor", "feet", "prompt", "expert", "schedule", "when_dry", "rest",
+      "reward_floor", "feet", "prompt", "expert", "schedule", "when_dry", "rest", "safety",
       // What only a simulation reads.
       "scene", "physics_step", "keyframe", "base", "camera", "episode_steps", "delay", "push",
-      "reset", "changes", "randomize", "clock"};
+      "reset", "changes", "randomize", "clock", "start"};
   return names;
 }
 

@@ -70,9 +70,9 @@ Bounds read_spread(const Field& section, std::string_view key, std::size_t size)
   return {Values(size), Values(size)};
 }
 
-Signal::Signal(const TermContext& context, Names other_keys) {
+Signal::Signal(const TermContext& context, Names other_keys) : kind_(&read_kind(context.term)) {
   const Field& term = context.term;
-  const TermKind& kind = read_kind(term);
+  const TermKind& kind = *kind_;
   Names keys = std::move(other_keys);
   keys.insert(keys.begin(), kind.keys.begin(), kind.keys.end());
   keys.insert(keys.begin(), {"term", "name", "offset", "apply", "scale", "clip"});
@@ -81,6 +81,7 @@ Signal::Signal(const TermContext& context, Names other_keys) {
   source_ = kind.make(context);
   name_ = read_name(term, kind);
   chosen_ = read_selection(context, source_.size);
+  if (std::ranges::count(kind.keys, "joints") > 0) joints_ = context.robot.joints.names;
   raw_.resize(source_.size);
   values_.resize(chosen_.size());
 
@@ -102,6 +103,12 @@ ObservationPart Signal::part() const {
   const bool is_grid = size() == source_.size && std::ranges::is_sorted(chosen_);
   const std::size_t length = is_grid ? source_.row_length : size();
   return {name_, source_.kind, {length, size() / length}};
+}
+
+std::string Signal::element_name(std::size_t i) const {
+  if (source_.size == 1 || function_ == Function::any) return name_;
+  return joints_.empty() ? fmt::format("{}[{}]", name_, chosen_[i])
+                         : fmt::format("{}[{}]", name_, joints_[chosen_[i]]);
 }
 
 std::span<const double> Signal::read(const Readings& readings, const Memory& memory,

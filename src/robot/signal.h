@@ -36,6 +36,10 @@ class Signal {
   const std::string& name() const { return name_; }
   std::size_t size() const { return scale_.size(); }
   ObservationPart part() const;
+  /// "joint_velocity[knee]", "gyro[2]"
+  std::string element_name(std::size_t i) const;
+  const std::vector<Reading>& reads() const { return kind_->reads; }
+  const std::vector<std::size_t>& sensors() const { return source_.sensors; }
 
   /// The result is valid until the next call. With no `noise` source, none is added.
   std::span<const double> read(const Readings& readings, const Memory& memory,
@@ -44,7 +48,9 @@ class Signal {
  private:
   enum class Function { none, sin, cos, any };
 
+  const TermKind* kind_;
   std::string name_;
+  Names joints_;  ///< for each element of the source, if those are joints
   Source source_;
   std::vector<std::size_t> chosen_;
   Values noise_;  ///< half-widths of uniform draws

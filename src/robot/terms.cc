@@ -113,17 +113,22 @@ Source sensor(const TermContext& context) {
   const std::vector<Inventory::Sensor>& all = context.inventory.sensors;
   const Names names = sensor_names(context.inventory);
   std::vector<std::size_t> places;
-  for (const std::size_t chosen : context.term.at("name").names(names, "sensor")) {
-    for (std::size_t i = 0; i < all[chosen].size; ++i) places.push_back(all[chosen].offset + i);
+  const std::vector<std::size_t> chosen = context.term.at("name").names(names, "sensor");
+  for (const std::size_t one : chosen) {
+    for (std::size_t i = 0; i < all[one].size; ++i) places.push_back(all[one].offset + i);
   }
-  return picked(&Readings::sensors, places);
+  Source source = picked(&Readings::sensors, places);
+  source.sensors = chosen;
+  return source;
 }
 
 Source prompted_sensor(const TermContext& context) {
   const Field list = context.term.at("sensors");
   std::vector<Inventory::Sensor> own;
+  std::vector<std::size_t> chosen;
   for (const Field& item : list.one_or_more()) {
-    own.push_back(context.inventory.sensors[item.name(sensor_names(context.inventory), "sensor")]);
+    chosen.push_back(item.name(sensor_names(context.inventory), "sensor"));
+    own.push_back(context.inventory.sensors[chosen.back()]);
     if (own.back().size != own[0].size)
       item.refuse(fmt::format("differs in size from '{}'; name sensors of one kind", own[0].name));
   }
@@ -131,9 +136,12 @@ Source prompted_sensor(const TermContext& context) {
     list.refuse(fmt::format("the key 'prompt' has {}, and this list {}; name a sensor for each",
                             context.robot.prompts.size(), own.size()));
   }
-  return {own[0].size, [own](const Readings& readings, const Memory& memory, Out out) {
-            std::copy_n(&readings.sensors[own[memory.prompt].offset], out.size(), out.begin());
-          }};
+  return {.size = own[0].size,
+          .read =
+              [own](const Readings& readings, const Memory& memory, Out out) {
+                std::copy_n(&readings.sensors[own[memory.prompt].offset], out.size(), out.begin());
+              },
+          .sensors = chosen};
 }
 
 // The physics, as `changes` and `randomize` leave them
@@ -254,41 +262,57 @@ Source misplaced_camera(const TermContext& context) {
 }  // namespace
 
 const std::vector<TermKind>& term_kinds() {
+  using R = Reading;
   static const std::vector<TermKind> kinds{
-      {"joint_position", {"joints"}, joint_reading<&Readings::joint_position>},
-      {"joint_velocity", {"joints"}, joint_reading<&Readings::joint_velocity>},
-      {"joint_torque", {"joints"}, joint_reading<&Readings::joint_torque>},
-      {"joint_from_default", {"joints"}, joint_from_default},
-      {"joint_from_target", {"joints"}, joint_from_target},
+      {"joint_position", {"joints"}, joint_reading<&Readings::joint_position>, {R::joint_position}},
+      {"joint_velocity", {"joints"}, joint_reading<&Readings::joint_velocity>, {R::joint_velocity}},
+      {"joint_torque", {"joints"}, joint_reading<&Readings::joint_torque>, {R::joint_torque}},
+      {"joint_from_default", {"joints"}, joint_from_default, {R::joint_position}},
+      {"joint_from_target", {"joints"}, joint_from_target, {R::joint_position}},
       {"joint_target", {"joints"}, joint_target},
-      {"joint_power", {"joints"}, joint_power},
-      {"joint_beyond_limits", {"joints", "within"}, joint_beyond_limits},
+      {"joint_power", {"joints"}, joint_power, {R::joint_torque, R::joint_velocity}},
+      {"joint_beyond_limits", {"joints", "within"}, joint_beyond_limits, {R::joint_position}},
       {"sensor", {"select"}, sensor},
       {"prompted_sensor", {"sensors", "select"}, prompted_sensor},
-      {"mass", {"bodies"}, mass},
-      {"friction", {"geoms"}, friction},
-      {"base_position", {"select"}, base_reading<&BaseState::position>},
-      {"base_orientation", {"select"}, base_reading<&BaseState::orientation>},
-      {"base_linear_velocity", {"select"}, base_reading<&BaseState::linear_velocity>},
-      {"base_angular_velocity", {"select"}, base_reading<&BaseState::angular_velocity>},
-      {"projected_gravity", {"select"}, projected_gravity},
-      {"height_map", {"x", "y", "fastest", "select"}, height_map},
-      {"foot_contact", {"select"}, foot_contact},
-      {"foot_force", {"select"}, foot_force},
-      {"foot_height", {"select"}, foot_height},
-      {"foot_velocity", {"select"}, foot_velocity},
-      {"foot_air_time", {"select"}, foot_air_time},
-      {"foot_landing", {"beyond", "select"}, foot_landing},
-      {"foot_slip", {"select"}, foot_slip},
-      {"foot_clearance", {"height", "select"}, foot_clearance},
+      {"mass", {"bodies"}, mass, {R::mass}},
+      {"friction", {"geoms"}, friction, {R::friction}},
+      {"base_position", {"select"}, base_reading<&BaseState::position>, {R::base_position}},
+      {"base_orientation",
+       {"select"},
+       base_reading<&BaseState::orientation>,
+       {R::base_orientation}},
+      {"base_linear_velocity",
+       {"select"},
+       base_reading<&BaseState::linear_velocity>,
+       {R::base_linear_velocity}},
+      {"base_angular_velocity",
+       {"select"},
+       base_reading<&BaseState::angular_velocity>,
+       {R::base_angular_velocity}},
+      {"projected_gravity", {"select"}, projected_gravity, {R::base_orientation}},
+      {"height_map",
+       {"x", "y", "fastest", "select"},
+       height_map,
+       {R::base_position, R::ground_height}},
+      {"foot_contact", {"select"}, foot_contact, {R::foot_contact}},
+      {"foot_force", {"select"}, foot_force, {R::foot_force}},
+      {"foot_height", {"select"}, foot_height, {R::foot_height}},
+      {"foot_velocity", {"select"}, foot_velocity, {R::foot_velocity}},
+      {"foot_air_time", {"select"}, foot_air_time, {R::foot_contact, R::foot_air_time}},
+      {"foot_landing", {"beyond", "select"}, foot_landing, {R::foot_contact, R::foot_air_time}},
+      {"foot_slip", {"select"}, foot_slip, {R::foot_contact, R::foot_velocity}},
+      {"foot_clearance", {"height", "select"}, foot_clearance, {R::foot_height, R::foot_velocity}},
       {"command", {"select"}, command},
-      {"velocity_error", {"select"}, velocity_error},
+      {"velocity_error",
+       {"select"},
+       velocity_error,
+       {R::base_linear_velocity, R::base_angular_velocity}},
       {"action", {"select"}, action},
       {"action_rate", {"select"}, action_rate},
       {"gait_phase", {"select"}, gait_phase},
       {"gait_frequency", {}, gait_frequency},
-      {"gait_contact", {"select"}, gait_contact},
-      {"gait_height_error", {"height", "select"}, gait_height_error},
+      {"gait_contact", {"select"}, gait_contact, {R::foot_contact}},
+      {"gait_height_error", {"height", "select"}, gait_height_error, {R::foot_height}},
       {"constant", {"value"}, constant},
       {"alive", {}, alive},
       {"depth_camera", CameraTerm::own_keys(), misplaced_camera},

@@ -17,6 +17,7 @@ struct Source {
   std::function<void(const Readings&, const Memory&, std::span<double>)> read;
   ObservationPart::Kind kind = ObservationPart::Kind::proprioception;
   std::size_t row_length = 0;  ///< of a height map: how many points lie along the fastest axis
+  std::vector<std::size_t> sensors;  ///< those of the inventory that it reads
 };
 
 /// A term of the file, with what it may refer to. Of `robot`, only the terms are still unread.
@@ -32,6 +33,7 @@ struct TermKind {
   /// Its own keys. A term with `joints` has an element for each joint, and that key picks by name.
   Names keys;
   Source (*make)(const TermContext&);
+  std::vector<Reading> reads;
 };
 
 /// The one table of terms, from which observations, rewards, falls and success all draw.

@@ -1,16 +1,17 @@
 find_package(GIF 5.1 REQUIRED)
+# Its header alone: the library is loaded when a window is asked for.
+find_path(GLFW_INCLUDE_DIR GLFW/glfw3.h REQUIRED)
 
 motoric_layer(
   sim
   SOURCES alteration.cc
           carried_files.cc
-          chunk_agent.cc
           commands.cc
+          controlled_robot.cc
           drives.cc
           environments.cc
           episode_log.cc
           episodes.cc
-          feed.cc
           feet.cc
           ground.cc
           masses.cc
@@ -33,6 +34,8 @@ motoric_layer(
           film/renderer.cc
           film/scenery.cc
           film/stage.cc
+          film/viewer.cc
+          film/screen.cc
           myo/body.cc
           myo/clip_file.cc
           myo/clips.cc
@@ -51,5 +54,6 @@ motoric_layer(
           sled/settings.cc
           sled/slowing.cc
           sled/task.cc
-  PUBLIC motoric_control motoric_data motoric_robot mujoco::mujoco
-  PRIVATE motoric_checkpoint motoric_chunks motoric_wire GIF::GIF ${CMAKE_DL_LIBS})
+  PUBLIC motoric_controller motoric_data mujoco::mujoco
+  PRIVATE motoric_wire GIF::GIF ${CMAKE_DL_LIBS})
+target_include_directories(motoric_sim SYSTEM PRIVATE ${GLFW_INCLUDE_DIR})

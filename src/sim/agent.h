@@ -15,10 +15,9 @@ class Agent {
 
   /// Comes before each episode.
   virtual void reset() = 0;
-  /// After `perceive`, whether `act` only hands on an action that was chosen earlier.
-  virtual bool has_action_ready() const { return false; }
   /// Comes before each `act`, for work that is the sensors' and no part of the agent's latency.
-  virtual void perceive() {}
+  /// False if `act` will only hand on an action that was chosen earlier.
+  virtual bool perceive() { return true; }
   /// Throws Error if it has no action to give.
   virtual void act(std::span<const float> observation, std::span<float> action) = 0;
   /// Whether the latest `act` ended the episode, and gave no action.

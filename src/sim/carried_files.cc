@@ -5,7 +5,6 @@
 #include "checkpoint/task_files.h"
 #include "core/error.h"
 #include "core/file.h"
-#include "models/model.h"
 #include "sim/scene.h"
 
 namespace motoric::sim {
@@ -41,28 +40,6 @@ CarriedFiles pack_robot_file(YamlNode robot_file, const fs::path& scene) {
   CarriedFiles files{{task_files::robot, format_yaml(robot_file)}};
   if (is_whole) files.emplace_back(task_files::scene, std::move(xml));
   return files;
-}
-
-std::optional<fs::path> carried_file(const Checkpoint& checkpoint, std::string_view name) {
-  const fs::path& tree = checkpoint.location();
-  std::error_code ignored;
-  const fs::path above = fs::weakly_canonical(tree, ignored).parent_path();
-  for (const fs::path& folder : {tree, above}) {
-    if (fs::exists(folder / name, ignored)) return folder / name;
-  }
-  return std::nullopt;
-}
-
-std::optional<fs::path> carried_robot_file(const Checkpoint& checkpoint) {
-  return carried_file(checkpoint, task_files::robot);
-}
-
-fs::path find_carried_robot_file(const fs::path& checkpoint) {
-  // Opening the policy gives the same notes.
-  const Checkpoint opened = models::open_checkpoint(checkpoint, [](std::string_view) {});
-  if (std::optional<fs::path> carried = carried_robot_file(opened)) return *std::move(carried);
-  fail("{}: this checkpoint carries no {}; give a robot file with --task FILE",
-       opened.location().string(), task_files::robot);
 }
 
 CarriedFiles read_carried_files(const fs::path& folder) {

@@ -1,16 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "core/yaml.h"
-
-namespace motoric {
-class Checkpoint;
-}
+#include "controller/carried.h"
 
 namespace motoric::sim {
 
@@ -20,13 +15,6 @@ using CarriedFiles = std::vector<std::pair<std::string, std::string>>;
 /// "robot.yaml", and "scene.xml" if the scene needs no other file. The former names the latter, or
 /// else the scene's absolute path.
 CarriedFiles pack_robot_file(YamlNode robot_file, const std::filesystem::path& scene);
-
-/// A file that a checkpoint carries, in its tree's folder or the one above.
-std::optional<std::filesystem::path> carried_file(const Checkpoint& checkpoint,
-                                                  std::string_view name);
-std::optional<std::filesystem::path> carried_robot_file(const Checkpoint& checkpoint);
-/// The same from a path. Throws if it has none.
-std::filesystem::path find_carried_robot_file(const std::filesystem::path& checkpoint);
 
 /// Those of a task's files that lie in this folder, for another checkpoint to carry on.
 CarriedFiles read_carried_files(const std::filesystem::path& folder);

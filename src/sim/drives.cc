@@ -73,7 +73,10 @@ Drives::Law Drives::fit(const Field& name, const robot::Robot& robot, std::size_
 }
 
 Drives::Drives(const Field& joints, const robot::Robot& robot, mjModel& model)
-    : joint_count_(robot.joints.size()), sets_positions_(robot.action.sets_positions()) {
+    : joint_count_(robot.joints.size()),
+      sets_positions_(robot.action.sets_positions()),
+      kp_(joint_count_),
+      kd_(joint_count_) {
   const std::vector<Field> names = joints.at("names").one_or_more();
   const robot::Values damping =
       joints.numbers_or("damping", names.size(), {}, &Field::non_negative_number);
@@ -91,10 +94,15 @@ Drives::Drives(const Field& joints, const robot::Robot& robot, mjModel& model)
           "'{}' has {} actuators in the scene, but needs one; {}", name.text(), actuators.size(),
           actuators.empty() ? "list the driven joints as action.joints" : "remove the others"));
     }
-    drives_.push_back({joint, model.jnt_qposadr[id], model.jnt_dofadr[id],
+    drives_.push_back({joint, model.jnt_qposadr[id], model.jnt_dofadr[id], actuators[0],
                        model.actuator_ctrladr[actuators[0]],
                        fit(name, robot, joint, actuators[0], model)});
     keep_untuned(actuators[0], id, model);
+    if (!sets_positions_) continue;
+    const Actuator view(model, actuators[0]);
+    const double leverage = view.gear * view.gear;
+    kp_[joint] = robot.joints.kp.empty() ? -view.bias[1] * leverage : robot.joints.kp[joint];
+    kd_[joint] = robot.joints.kd.empty() ? -view.bias[2] * leverage : robot.joints.kd[joint];
   }
 }
 
@@ -151,9 +159,21 @@ void Drives::tune(std::span<const Tuning> tunings, mjModel& model) noexcept {
 }
 
 void Drives::apply(std::span<const double> targets, mjData& data) const noexcept {
-  for (const auto& [target, position, velocity, control, law] : drives_) {
+  for (const auto& [target, position, velocity, actuator, control, law] : drives_) {
     data.ctrl[control] = law.per_target * targets[target] - law.per_position * data.qpos[position] -
                          law.per_velocity * data.qvel[velocity];
+  }
+}
+
+void Drives::damp(std::span<const double> kd, mjModel& model, mjData& data) const noexcept {
+  for (const Drive& drive : drives_) {
+    const auto [gear, gain, bias, is_motor, is_servo] = Actuator(model, drive.actuator);
+    const double position = data.qpos[drive.position];
+    const double velocity = data.qvel[drive.velocity];
+    // A servo's own pull is cancelled through its control.
+    const double pull = is_servo ? bias[0] + gear * (bias[1] * position + bias[2] * velocity) : 0;
+    data.ctrl[drive.control] =
+        is_motor || is_servo ? (-kd[drive.target] * velocity / gear - pull) / *gain : 0;
   }
 }
 

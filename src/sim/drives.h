@@ -22,6 +22,12 @@ class Drives {
   /// Call it before each step of the physics.
   void apply(std::span<const double> targets, mjData& data) const noexcept;
 
+  /// In its place: each joint only resists motion, by its own of `kd`.
+  void damp(std::span<const double> kd, mjModel& model, mjData& data) const noexcept;
+  /// kp and kd under position targets, before any tuning; zeros for a joint that is not driven.
+  const robot::Values& kp() const { return kp_; }
+  const robot::Values& kd() const { return kd_; }
+
   // Joints are given by their places among those that the file lists.
   std::size_t joint_count() const { return joint_count_; }
   std::vector<std::size_t> driven_joints() const;
@@ -42,6 +48,7 @@ class Drives {
     std::size_t target;
     int position;
     int velocity;
+    int actuator;
     int control;
     Law law;
   };
@@ -65,6 +72,8 @@ class Drives {
 
   std::size_t joint_count_;
   bool sets_positions_;
+  robot::Values kp_;
+  robot::Values kd_;
   std::vector<Drive> drives_;
   std::vector<Untuned> untuned_;
 };

@@ -32,10 +32,10 @@ class Namer {
 
 }  // namespace
 
-data::Columns columns_of(const Task& task) {
-  data::Columns columns{.actions = task.action_size()};
+data::Columns columns_of(const controller::Sight& sight) {
+  data::Columns columns{.actions = sight.action_size()};
   Namer name;
-  for (const robot::ObservationPart& part : task.observation_parts()) {
+  for (const robot::ObservationPart& part : sight.observation_parts()) {
     if (part.kind == Kind::command) {
       columns.commands += element_count(part.shape);
     } else {
@@ -43,7 +43,7 @@ data::Columns columns_of(const Task& task) {
           .push_back({name(part.name), part.shape});
     }
   }
-  for (const robot::Camera& camera : task.cameras()) {
+  for (const robot::Camera& camera : sight.cameras()) {
     if (!is_colour(camera)) continue;
     columns.cameras.push_back(name(camera.name));
     if (columns.images.empty()) columns.images = {0, camera.rows, camera.columns, 3};
@@ -60,13 +60,13 @@ data::Columns columns_of(const Task& task) {
   return columns;
 }
 
-EpisodeLog::EpisodeLog(const std::filesystem::path& path, Task& task, const data::System& system,
-                       bool pads)
-    : task_(task), parts_(task.observation_parts()), writer_(path, system, pads) {}
+EpisodeLog::EpisodeLog(const std::filesystem::path& path, controller::Sight& sight,
+                       const data::System& system, bool pads)
+    : sight_(sight), parts_(sight.observation_parts()), writer_(path, system, pads) {}
 
 void EpisodeLog::before_step(std::span<const float> action) {
   for (std::vector<float>& numbers : row_.numbers) numbers.clear();
-  const float* next = task_.observation().data();
+  const float* next = sight_.observation().data();
   for (const robot::ObservationPart& part : parts_) {
     std::vector<float>& numbers = row_.numbers[part.kind == Kind::command      ? data::commands
                                                : part.kind == Kind::height_map ? data::extero
@@ -75,17 +75,17 @@ void EpisodeLog::before_step(std::span<const float> action) {
     numbers.insert(numbers.end(), first, next);
   }
   row_.numbers[data::actions].assign(action.begin(), action.end());
-  prompt_ = task_.prompt();
+  prompt_ = sight_.prompt();
   take_images();
 }
 
 void EpisodeLog::take_images() {
   row_.frames.clear();
-  for (std::size_t index = 0; index < task_.cameras().size(); ++index) {
-    const robot::Camera& camera = task_.cameras()[index];
+  for (std::size_t index = 0; index < sight_.cameras().size(); ++index) {
+    const robot::Camera& camera = sight_.cameras()[index];
     if (!is_colour(camera)) continue;
     std::vector<float> image(camera.size());
-    task_.look(index, image);
+    sight_.look(index, image);
     const std::vector<std::uint8_t> pixels(image.begin(), image.end());
     row_.frames.push_back({data::encode_jpeg(pixels, camera.rows, camera.columns)});
   }

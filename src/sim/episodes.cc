@@ -39,6 +39,7 @@ class Run {
         fail("episode {}, step {}: {}", episode + 1, step + 1, error.what());
       }
       total += score.reward;
+      if (wish() != Watcher::Wish::go_on) break;
     }
     if (summary_.punctuality)
       summary_.punctuality->seconds += std::chrono::duration<double>(Clock::now() - start).count();
@@ -47,6 +48,8 @@ class Run {
     summary_.falls += score.fallen ? 1 : 0;
     if (score.succeeded) summary_.successes = summary_.successes.value_or(0) + *score.succeeded;
   }
+
+  Watcher::Wish wish() const { return strongest_wish(watchers_); }
 
   Summary finish() && {
     summary_.simulated_seconds = static_cast<double>(summary_.steps) * task_.control_period();
@@ -57,8 +60,7 @@ class Run {
   robot::Score play_step(std::size_t episode, const robot::Score& last) {
     const std::span<const float> observation = task_.observation().first(agent_.observation_size());
     const Clock::time_point looked = Clock::now();
-    agent_.perceive();
-    const bool thinks = !agent_.has_action_ready();
+    const bool thinks = agent_.perceive();
     const Clock::time_point start = Clock::now();
     agent_.act(observation, action_);
     const Clock::duration thinking = Clock::now() - start;
@@ -116,6 +118,12 @@ class Run {
 
 }  // namespace
 
+Watcher::Wish strongest_wish(std::span<Watcher* const> watchers) {
+  Watcher::Wish wish = Watcher::Wish::go_on;
+  for (const Watcher* watcher : watchers) wish = std::max(wish, watcher->wish());
+  return wish;
+}
+
 double Summary::mean_return() const {
   return std::accumulate(returns.begin(), returns.end(), 0.0) / static_cast<double>(returns.size());
 }
@@ -134,6 +142,7 @@ Summary run_episodes(Task& task, Agent& agent, const EpisodeOptions& options,
   for (std::size_t episode = 0; episode < options.episodes; ++episode) {
     // Inverted, since a runner that samples draws from the very sequence of this seed.
     run.play_episode(options.steps == 0 ? task.episode_steps() : options.steps, ~seeds.bits());
+    if (run.wish() == Watcher::Wish::end_run) break;
   }
   return std::move(run).finish();
 }

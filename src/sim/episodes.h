@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "control/latency.h"
@@ -19,13 +20,19 @@ struct EpisodeOptions {
 /// Sees each step of a run.
 class Watcher {
  public:
+  enum class Wish { go_on, end_episode, end_run };
+
   virtual ~Watcher() = default;
 
   /// Comes once the action is chosen, while the task is still in the state that the agent saw.
   virtual void before_step(std::size_t episode, const Task& task,
                            std::span<const float> observation, std::span<const float> action) = 0;
   virtual void after_step(const robot::Score& /*score*/) {}
+  /// Is asked after each step.
+  virtual Wish wish() const { return Wish::go_on; }
 };
+
+Watcher::Wish strongest_wish(std::span<Watcher* const> watchers);
 
 /// Means over steps of the distance between the base's velocity and the command.
 struct TrackingError {
@@ -44,7 +51,10 @@ struct Summary {
   std::vector<double> returns;  ///< of each episode
   std::size_t steps = 0;
   std::size_t falls = 0;
-  std::size_t stops = 0;                 ///< episodes that the agent ended
+  std::size_t stops = 0;  ///< episodes that the agent ended
+  /// Of the falls, those that were the controller's fallback: how many for each cause.
+  std::map<std::string, std::size_t> faults;
+  std::vector<std::string> unfamiliar;   ///< the channels that the controller named
   std::optional<std::size_t> successes;  ///< if the task defines success
   std::vector<double> misses;  ///< of each episode, in metres, if the task has a mark to hit
   /// The mean over all steps, if the robot has a base.

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "checkpoint/npz.h"
+#include "controller/feed.h"
 #include "core/error.h"
 #include "core/file.h"
 #include "core/text.h"
 #include "sim/episode_log.h"
-#include "sim/policy_agent.h"
 #include "sim/scene.h"
 
 namespace motoric::sim {
@@ -30,7 +30,7 @@ Array take_array(DType dtype, Shape shape, std::vector<T>& values) {
 class NpzRecord final : public Record {
  public:
   NpzRecord(const fs::path& path, Task& task)
-      : file_(path), task_(task), camera_(find_depth_camera(task)) {}
+      : file_(path), task_(task), camera_(controller::find_depth_camera(task)) {}
 
   void before_step(std::size_t episode, const Task& task, std::span<const float> observation,
                    std::span<const float> action) override {

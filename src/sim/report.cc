@@ -38,6 +38,10 @@ std::string report_text(const Request& request, const Summary& summary) {
                          real_time_factor(summary)));
   add("return", describe_returns(summary));
   add("falls", format_count(summary.falls));
+  for (const auto& [cause, count] : summary.faults)
+    add("fallback", fmt::format("in {}: {}", count_of(count, "episode"), printable(cause)));
+  if (!summary.unfamiliar.empty())
+    add("strange", "far from the training statistics: " + printable(join(summary.unfamiliar)));
   if (summary.successes) add("success", fmt::format("{} of {}", *summary.successes, episodes));
   if (!summary.misses.empty()) add("miss", fmt::format("{:.3f} m median", summary.median_miss()));
   if (summary.base_velocity) {
@@ -70,6 +74,7 @@ std::string report_text(const Request& request, const Summary& summary) {
                              format_seconds(summary.latency.quantile(0.99)),
                              format_seconds(summary.latency.quantile(1))));
   if (!request.record.empty()) add("record", printable(request.record));
+  if (!request.log.empty()) add("log", printable(request.log));
   if (!request.video.empty()) add("film", printable(request.video));
   return text;
 }
@@ -82,6 +87,8 @@ nlohmann::ordered_json report_json(const Request& request, const Summary& summar
   nlohmann::ordered_json report;
   report["mean_return"] = summary.mean_return();
   report["falls"] = summary.falls;
+  if (!summary.faults.empty()) report["faults"] = summary.faults;
+  if (!summary.unfamiliar.empty()) report["unfamiliar"] = summary.unfamiliar;
   if (summary.successes) {
     report["success_rate"] =
         static_cast<double>(*summary.successes) / static_cast<double>(episodes);
@@ -113,6 +120,7 @@ nlohmann::ordered_json report_json(const Request& request, const Summary& summar
   report["max_us"] = microseconds(1);
   report["real_time_factor"] = real_time_factor(summary);
   if (!request.record.empty()) report["record"] = request.record;
+  if (!request.log.empty()) report["log"] = request.log;
   if (!request.video.empty()) report["video"] = request.video;
   return report;
 }

@@ -99,8 +99,10 @@ RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
                    drives_),
       // Under a schedule, it is the policy that is late.
       delays_(file.root().find("schedule") ? DelayRange() : read_delay(file.root().find("delay"))),
-      sent_targets_(loop_.robot().joints.size(), delays_.most + 1),
+      sent_targets_(loop_.robot().joints.size(),
+                    delays_.most + (loop_.robot().action.interpolates ? 2 : 1)),
       resting_targets_(loop_.robot().resting_targets()),
+      present_targets_(resting_targets_),
       keyframe_(find_object(file.root(), "keyframe", mjOBJ_KEY, scene_)),
       camera_(find_object(file.root(), "camera", mjOBJ_CAMERA, scene_)) {
   for (const robot::CameraTerm& term : loop_.robot().cameras) {
@@ -119,7 +121,7 @@ RobotTask::RobotTask(const robot::RobotFile& file, const fs::path& scene)
   }
 }
 
-void RobotTask::reset(std::uint64_t seed) {
+void RobotTask::place(std::uint64_t seed) {
   // Each kind of draw has a sequence of its own, so that turning one on leaves the rest as it was.
   Random seeds(seed);
   const auto [for_noise, for_pushes, for_commands, for_start, for_model, for_delay] = std::array{
@@ -141,18 +143,30 @@ void RobotTask::reset(std::uint64_t seed) {
   delay_ = delays_.least + for_delay % (delays_.most - delays_.least + 1);
   loop_.reset();
   senses_.start(scene_);
-  loop_.observe(senses_.readings(), &noise_);
+  present_targets_ = resting_targets_;
+  if (robot().action.starts_where_measured) {
+    for (const std::size_t joint : robot().action.joints)
+      present_targets_[joint] = readings().joint_position[joint];
+  }
   sent_targets_.clear();
-  sent_targets_.push(
-      robot().action.starts_where_measured ? loop_.memory().target : resting_targets_,
-      delays_.most);
+  sent_targets_.push(present_targets_, sent_targets_.length() - 1);
+}
+
+void RobotTask::reset(std::uint64_t seed) {
+  place(seed);
+  loop_.observe(readings(), &noise_);
 }
 
 robot::Score RobotTask::step(std::span<const float> action) {
-  sent_targets_.push(loop_.act(action));
+  const robot::Score score = drive(loop_.act(action));
+  loop_.observe(readings(), &noise_);
+  return score;
+}
+
+robot::Score RobotTask::advance(const auto& set_controls) {
   if (pushes_) pushes_->apply(scene_.data());
-  for (std::size_t i = 0; i < substeps_; ++i) {
-    drives_.apply(sent_targets_.ago(delay_), scene_.data());
+  for (std::size_t i = 1; i <= substeps_; ++i) {
+    set_controls(static_cast<double>(i) / static_cast<double>(substeps_));
     scene_.step();
   }
   senses_.update(scene_);
@@ -160,8 +174,24 @@ robot::Score RobotTask::step(std::span<const float> action) {
   const robot::Score score = scorer_.score(senses_.readings(), loop_.memory());
   velocity_error_ = measure_velocity_error();
   if (commands_) commands_->update(scene_.data().time, loop_.command());
-  loop_.observe(senses_.readings(), &noise_);
   return score;
+}
+
+robot::Score RobotTask::drive(std::span<const double> targets) {
+  sent_targets_.push(targets);
+  const std::span<const double> goal = sent_targets_.ago(delay_);
+  if (!robot().action.interpolates)
+    return advance([&](double /*fraction*/) { drives_.apply(goal, scene_.data()); });
+  const std::span<const double> origin = sent_targets_.ago(delay_ + 1);
+  return advance([&](double fraction) {
+    for (std::size_t i = 0; i < goal.size(); ++i)
+      present_targets_[i] = std::lerp(origin[i], goal[i], fraction);
+    drives_.apply(present_targets_, scene_.data());
+  });
+}
+
+robot::Score RobotTask::damp(std::span<const double> kd) {
+  return advance([&](double /*fraction*/) { drives_.damp(kd, scene_.model(), scene_.data()); });
 }
 
 std::string_view RobotTask::prompt() const {

@@ -13,7 +13,7 @@
 namespace motoric::sim {
 
 /// The task that a robot file describes.
-class RobotTask final : public Task {
+class RobotTask : public Task {
  public:
   /// `scene`, unless it is empty, replaces the file's. Throws Error if the two do not fit.
   RobotTask(const robot::RobotFile& file, const std::filesystem::path& scene);
@@ -39,6 +39,8 @@ class RobotTask final : public Task {
   void exchange_state(robot::StateExchange& state) override;
   void check_exchangeable() const override { scene_.check_exchangeable(); }
 
+  std::span<double> command() override { return loop_.command(); }
+
   const Scene& scene() const override { return scene_; }
   std::optional<int> camera() const override { return camera_; }
   std::optional<PlanarVelocity> base_velocity() const override;
@@ -50,6 +52,22 @@ class RobotTask final : public Task {
   /// The robot file with its overrides applied, and the scene if that is one file.
   CarriedFiles carried_files() const { return pack_robot_file(file_, scene_path_); }
 
+  // The robot itself, for whoever has a controller of their own.
+  /// `reset`, but with nothing observed.
+  void place(std::uint64_t seed);
+  const robot::Inventory& inventory() const { return inventory_; }
+  const robot::Readings& readings() const { return senses_.readings(); }
+  /// Runs a control period towards a target for each listed joint.
+  robot::Score drive(std::span<const double> targets);
+  /// The same with each joint damped by its own of `kd`.
+  robot::Score damp(std::span<const double> kd);
+
+ protected:
+  robot::ControlLoop& loop() { return loop_; }
+  const Drives& drives() const { return drives_; }
+  const YamlNode& file() const { return file_; }
+  Random& noise() { return noise_; }
+
  private:
   /// In control steps, with both ends included.
   struct DelayRange {
@@ -58,6 +76,8 @@ class RobotTask final : public Task {
   };
 
   static DelayRange read_delay(const std::optional<robot::Field>& field);
+  /// `set_controls` comes before each step of the physics, with the part of the period it ends at.
+  robot::Score advance(const auto& set_controls);
   std::optional<PlanarVelocity> measure_velocity_error() const;
 
   YamlNode file_;
@@ -76,6 +96,7 @@ class RobotTask final : public Task {
   std::size_t delay_ = 0;
   robot::Trail sent_targets_;
   robot::Values resting_targets_;
+  robot::Values present_targets_;
   std::optional<int> keyframe_;
   std::optional<int> camera_;
   std::vector<robot::Camera> cameras_;

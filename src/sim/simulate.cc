@@ -2,20 +2,22 @@
 
 #include <algorithm>
 
+#include "checkpoint/task_files.h"
 #include "chunks/sources.h"
 #include "control/compiled_policy.h"
 #include "core/text.h"
 #include "models/model.h"
-#include "sim/chunk_agent.h"
+#include "sim/controlled_robot.h"
 #include "sim/film/film.h"
-#include "sim/policy_agent.h"
+#include "sim/film/viewer.h"
 #include "sim/record.h"
-#include "sim/robot_task.h"
 #include "sim/sled/task.h"
 #include "wire/api_key.h"
 
 namespace motoric::sim {
 namespace {
+
+using controller::Timing;
 
 /// What a task leaves of `--set`, and what to say of a key that nothing knows.
 struct Leftovers {
@@ -23,21 +25,27 @@ struct Leftovers {
   std::vector<std::string> task_keys;
   std::string_view task_name;
   std::optional<Timing> timing;
-  std::vector<float> rest;  ///< the action that holds the robot still, if there is one
 };
 
-/// Takes out the one setting that is the agent's own; 0 if it is not there.
-std::size_t take_execute(Overrides& settings) {
-  if (!settings.contains("execute")) return 0;
-  const std::size_t rows = Settings(settings).count({"execute", std::nullopt, "1"}, 1, 4096);
-  settings.erase("execute");
-  return rows;
+controller::ActorOptions choose_acting(const Request& request, const Task& task,
+                                       const Leftovers& left) {
+  controller::ActorOptions options{
+      .policy = {.entry = request.entry, .settings = left.settings, .expect = request.expect},
+      .runner = {.threads = request.threads,
+                 .sample = request.sample,
+                 .seed = request.episodes.seed},
+      .timing = left.timing};
+  if (chunks::is_url(request.checkpoint)) options.api_key = wire::read_api_key({}).value_or("");
+  // An answer that comes half a period before a step is used in that step.
+  if (left.timing && left.timing->on_wall_clock)
+    options.least_seconds = (static_cast<double>(left.timing->delay) - 0.5) * task.control_period();
+  return options;
 }
 
-/// Calls `open` with the policy's options.
+/// Calls `open`, and widens the help for a setting that nothing knows.
 auto open_with(const Request& request, const Leftovers& left, const auto& open) {
   try {
-    return open({.entry = request.entry, .settings = left.settings, .expect = request.expect});
+    return open();
   } catch (const UnknownSetting& unknown) {
     if (!request.overrides.contains(unknown.name)) throw;  // It was written policy.KEY.
     std::vector<std::string> known = left.task_keys;
@@ -51,9 +59,13 @@ auto open_with(const Request& request, const Leftovers& left, const auto& open) 
 
 std::filesystem::path find_robot_file(const Request& request) {
   if (!request.task.empty()) return request.task;
-  std::filesystem::path carried = find_carried_robot_file(request.checkpoint);
-  print_note(fmt::format("the robot file is {}", carried.string()));
-  return carried;
+  const auto carried = controller::find_carried_robot_file(request.checkpoint);
+  if (!carried) {
+    fail("{}: this checkpoint carries no {}; give a robot file with --task FILE",
+         request.checkpoint, task_files::robot);
+  }
+  print_note(fmt::format("the robot file is {}", carried->string()));
+  return *carried;
 }
 
 /// Says where a key went that the robot file and the policy both have.
@@ -94,52 +106,12 @@ class SledWatcher final : public Watcher {
   std::optional<Film>& film_;
 };
 
-/// Whether the policy can act in no other way.
-bool needs_schedule(const Request& request) {
-  return chunks::is_url(request.checkpoint) ||
-         chunks::takes_observation(request.checkpoint, {request.entry});
-}
-
-Summary run_policy(const Request& request, Task& task, const Leftovers& left, std::size_t execute,
-                   std::span<Watcher* const> watchers) {
-  const Policy policy = open_with(request, left, [&](const PolicyOptions& options) {
-    return CompiledPolicy::open(request.checkpoint, options, example_of(task, request.entry));
-  });
-  note_shared_keys(request.overrides, left, policy);
-  PolicyAgent agent(
-      policy, {.threads = request.threads, .sample = request.sample, .seed = request.episodes.seed},
-      &task, std::max<std::size_t>(execute, 1));
-  return run_episodes(task, agent, request.episodes, watchers);
-}
-
-Summary run_scheduled(const Request& request, Task& task, const Leftovers& left,
-                      std::size_t execute, std::span<Watcher* const> watchers) {
-  const Timing& timing = left.timing.value();
-  ChunkSourceOptions options{.schedule = timing.schedule,
-                             .threads = request.threads,
-                             .sample = request.sample,
-                             .seed = request.episodes.seed,
-                             .state_size = task.policy_size()};
-  for (const std::size_t index : find_cameras(task, robot::Camera::Kind::colour))
-    options.cameras.push_back({task.cameras()[index].rows, task.cameras()[index].columns});
-  if (chunks::is_url(request.checkpoint)) options.api_key = wire::read_api_key({}).value_or("");
-  chunks::Source source = open_with(request, left, [&](const PolicyOptions& policy) {
-    options.policy = policy;
-    return chunks::open_source(request.checkpoint, options, example_of(task, request.entry));
-  });
-
-  ChunkAgent agent("the policy", std::move(source), task, timing, left.rest, execute);
-  EpisodeOptions episodes = request.episodes;
-  episodes.on_wall_clock = timing.on_wall_clock;
-  Summary summary = run_episodes(task, agent, episodes, watchers);
-  summary.schedule = agent.statistics();
-  return summary;
-}
-
-Summary run(const Request& request, Task& task, Leftovers left) {
+/// Makes the watchers, and only then calls `open`, which gives the agent and its actor.
+Summary run(const Request& request, Task& task, const Leftovers& left, const auto& open) {
   std::vector<Watcher*> watchers;
   std::unique_ptr<Record> record;
   std::optional<Film> film;
+  std::optional<Viewer> viewer;
   if (!request.record.empty()) record = Record::open(request.record, task);
   if (record) watchers.push_back(record.get());
   if (!request.video.empty()) watchers.push_back(&film.emplace(request.video, task));
@@ -147,9 +119,19 @@ Summary run(const Request& request, Task& task, Leftovers left) {
   if (const auto* sled_task = dynamic_cast<const sled::SledTask*>(&task))
     watchers.push_back(&sled.emplace(*sled_task, film));
 
-  const std::size_t execute = take_execute(left.settings);
-  Summary summary =
-      (left.timing ? run_scheduled : run_policy)(request, task, left, execute, watchers);
+  EpisodeOptions episodes = request.episodes;
+  episodes.on_wall_clock = left.timing && left.timing->on_wall_clock;
+  if (request.view && episodes.on_wall_clock)
+    fail("--view: drawing would make the steps late; leave out clock=wall");
+  if (request.view) watchers.push_back(&viewer.emplace(task));
+  // Whoever steers a robot does not want it taken away in the middle.
+  if (request.view && episodes.steps == 0 && !task.command().empty()) episodes.steps = SIZE_MAX;
+
+  const auto [agent, actor] =
+      open_with(request, left, [&] { return open(choose_acting(request, task, left)); });
+  if (actor->policy() != nullptr) note_shared_keys(request.overrides, left, *actor->policy());
+  Summary summary = run_episodes(task, *agent, episodes, watchers);
+  if (actor->scheduler() != nullptr) summary.schedule = actor->scheduler()->statistics();
   if (record) record->finish();
   if (film) film->finish();
   if (sled) summary.misses = std::move(sled->misses);
@@ -183,15 +165,16 @@ std::optional<sled::Settings> find_sled(const Request& request) {
 }
 
 Summary simulate_sled(const Request& request, const sled::Settings& settings) {
+  refuse_log(request, "the sled task");
   if (!request.scene.empty())
     fail("--scene {}: the sled task has a scene of its own; leave this flag out", request.scene);
   Leftovers left{.task_keys = sled::Settings::keys(), .task_name = "the sled task"};
   robot::LayeredKeys given("the sled task");
   // With no schedule, `delay` may be a planner's.
-  const bool is_scheduled =
-      needs_schedule(request) || std::ranges::any_of(request.overrides, [](const auto& each) {
-        return lower_case(each.first) == "schedule";
-      });
+  const bool is_scheduled = controller::needs_schedule(request.checkpoint, request.entry) ||
+                            std::ranges::any_of(request.overrides, [](const auto& each) {
+                              return lower_case(each.first) == "schedule";
+                            });
   YamlNode timing{YamlNode::Kind::map};
   if (is_scheduled) override_value(timing, "schedule", "synchronous");
   for (const auto& [name, value] : request.overrides) {
@@ -206,32 +189,41 @@ Summary simulate_sled(const Request& request, const sled::Settings& settings) {
   left.timing = Timing::read({timing, left.task_name});
   left.task_keys.emplace_back("schedule");
   sled::SledTask task(settings.changed_by(given));
-  left.rest.resize(task.action_size());  // Its actions are speeds.
-  return run(request, task, std::move(left));
+  if (left.timing) left.timing->rest.resize(task.action_size());  // Its actions are speeds.
+  std::optional<ActorAgent> agent;
+  return run(request, task, left, [&](const controller::ActorOptions& options) {
+    agent.emplace(controller::open_actor(request.checkpoint, task, options),
+                  left.timing && left.timing->on_wall_clock);
+    return std::pair(&*agent, &agent->actor());
+  });
 }
 
-/// Empty if holding is to repeat the last action.
-std::vector<float> read_rest(const robot::Field& root, const robot::Action& action) {
-  using enum robot::Action::Type;
-  const std::size_t zeros = action.type == increment || action.type == torque ? action.size() : 0;
-  const robot::Values rest = root.numbers_or("rest", action.size(), robot::Values(zeros));
-  return {rest.begin(), rest.end()};
-}
-
-Summary simulate_robot(Request request) {
-  const robot::RobotFile file(find_robot_file(request), request.overrides);
-  RobotTask task(file, request.scene);
-  if (!file.root().find("schedule") && needs_schedule(request)) {
-    request.task = file.path();
-    request.overrides["schedule"] = "synchronous";
-    return simulate_robot(std::move(request));
-  }
-  return run(request, task,
-             {file.policy_settings(), robot::RobotFile::keys(), "a robot file",
-              Timing::read(file.root()), read_rest(file.root(), task.robot().action)});
+Summary simulate_robot(const Request& request) {
+  const std::filesystem::path path = find_robot_file(request);
+  Overrides overrides = request.overrides;
+  if (!robot::RobotFile(path, overrides).root().find("schedule") &&
+      controller::needs_schedule(request.checkpoint, request.entry))
+    overrides["schedule"] = "synchronous";
+  const robot::RobotFile file(path, overrides);
+  ControlledRobot robot(file, request.scene);
+  Leftovers left{file.policy_settings(), robot::RobotFile::keys(), "a robot file",
+                 Timing::read(file.root())};
+  std::vector<float> rest = controller::read_rest(file.root(), robot.robot().action);
+  if (left.timing) left.timing->rest = std::move(rest);
+  Summary summary = run(request, robot, left, [&](const controller::ActorOptions& options) {
+    robot.open(request.checkpoint, options, request.log);
+    return std::pair(&robot, &robot.actor());
+  });
+  robot.finish(summary);
+  return summary;
 }
 
 }  // namespace
+
+void refuse_log(const Request& request, std::string_view task) {
+  if (!request.log.empty())
+    fail("--log: {} has no robot file, and so no controller to log; use --record", task);
+}
 
 Summary simulate(const Request& request) {
   if (chunks::is_url(request.checkpoint) && request.task.empty())

@@ -20,7 +20,12 @@ struct Request {
   bool sample = false;
   std::string record;
   std::string video;
+  std::string log;
+  bool view = false;
 };
+
+/// Throws if a log is asked of this task, which is a built-in one.
+void refuse_log(const Request& request, std::string_view task);
 
 /// Runs a checkpoint's policy on a task, and writes the record and the film that were asked for.
 /// Every path and name is checked before the first step.

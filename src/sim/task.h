@@ -4,12 +4,10 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
+#include "controller/sight.h"
 #include "motoric/error.h"
-#include "robot/camera.h"
-#include "robot/observation_part.h"
 #include "robot/scorer.h"
 #include "robot/state_exchange.h"
 
@@ -27,35 +25,17 @@ class Divergence : public Error {
 };
 
 /// A world to act in. Each instance owns all its state, so several may run on separate threads.
-class Task {
+/// It shows what is seen after the latest `reset` or `step`; an image and its noise depend on that
+/// state alone.
+class Task : public controller::Sight {
  public:
-  virtual ~Task() = default;
-
   virtual double control_period() const = 0;
   virtual std::size_t episode_steps() const = 0;
-  virtual std::size_t action_size() const = 0;
-  /// Of `observation`.
-  virtual std::size_t width() const = 0;
-  /// Of its first part, which a policy sees. The rest is for a critic.
-  virtual std::size_t policy_size() const { return width(); }
-  /// What that first part is made of, in order.
-  virtual std::vector<robot::ObservationPart> observation_parts() const {
-    return {{.name = "observation", .shape = {policy_size()}}};
-  }
-  /// Their images are no part of `observation`, and cost nothing until they are asked for.
-  virtual std::span<const robot::Camera> cameras() const { return {}; }
   /// Throws, saying why, unless an agent with these sizes fits.
   virtual void check_agent(std::size_t observation_size, std::size_t action_size) const = 0;
 
   /// Starts an episode, of which `seed` fixes everything random.
   virtual void reset(std::uint64_t seed) = 0;
-  /// What is seen after the latest `reset` or `step`.
-  virtual std::span<const float> observation() const = 0;
-  /// What the episode asks for in words, if anything.
-  virtual std::string_view prompt() const { return {}; }
-  /// What one of `cameras` sees then. The image and its noise depend on the task's state alone, and
-  /// looking changes none of that.
-  virtual void look(std::size_t /*camera*/, std::span<float> /*image*/) {}
   /// Runs one control period. Throws Divergence, or Error if the physics fails otherwise.
   virtual robot::Score step(std::span<const float> action) = 0;
 
@@ -64,6 +44,9 @@ class Task {
   virtual void exchange_state(robot::StateExchange& state) = 0;
   /// Throws, saying why, if `exchange_state` cannot keep that promise.
   virtual void check_exchangeable() const {}
+
+  /// What the robot is told to do, which may be written between steps; empty if there is none.
+  virtual std::span<double> command() { return {}; }
 
   virtual const Scene& scene() const = 0;
   /// The id of the scene's camera that films, if the task names one.

@@ -15,6 +15,7 @@ motoric_layer(
           distill/adapt.cc
           distill/driver.cc
           distill/learner.cc
+          distill/measurements.cc
           distill/networks.cc
           distill/ring_buffer.cc
           distill/student.cc
@@ -49,6 +50,7 @@ motoric_layer(
           world_model/augment.cc
           world_model/architecture.cc
           world_model/config.cc
+          world_model/flight_logs.cc
           world_model/learner.cc
           world_model/loss.cc
           world_model/network.cc
@@ -72,5 +74,5 @@ if(MPI_CXX_FOUND)
   target_link_libraries(motoric_mpi PRIVATE motoric_optim MPI::MPI_CXX)
   set_target_properties(motoric_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                                                INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS motoric_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/motoric)
+  install(TARGETS motoric_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/motoric COMPONENT mpi)
 endif()

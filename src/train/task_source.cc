@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 fs::path find_robot_file(const Context& context) {
   if (fs::path named = context.recipe.path("task"); !named.empty()) return named;
   if (context.start) {
-    if (std::optional<fs::path> carried = sim::carried_robot_file(*context.start)) {
+    if (std::optional<fs::path> carried = controller::carried_robot_file(*context.start)) {
       if (!context.resumed)
         print_note(
             fmt::format("the robot file is {}; the key 'task' names another", carried->string()));
@@ -53,7 +53,7 @@ std::string fingerprint(const sim::CarriedFiles& files) {
 bool is_myofullbody(const Context& context) {
   Recipe& recipe = context.recipe;
   if (recipe.is_given("task")) return sim::myo::is_task_name(recipe.keys().find("task")->text());
-  return context.start && !sim::carried_robot_file(*context.start) &&
+  return context.start && !controller::carried_robot_file(*context.start) &&
          sim::myo::has_saved_environment(*context.start);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <thread>
 
 #include "motoric/motoric.h"
@@ -18,6 +19,10 @@ TEST(Watch, NoticesEachFault) {
   EXPECT_EQ(watch([] { return true; }), Conduct::clean);
   EXPECT_EQ(watch([] { return false; }), Conduct::gave_false);
   EXPECT_EQ(watch([] { return getppid() > 0; }), Conduct::called_the_system);
+  std::mutex mutex;
+  const auto lock = [&] { return std::unique_lock(mutex).owns_lock(); };
+  lock();
+  EXPECT_EQ(watch(lock), test::sees_locks ? Conduct::took_a_lock : Conduct::clean);
 
   // An allocation inside the library. The first one leaves the heap with a block to give again.
   const Runner runner(

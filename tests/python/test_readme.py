@@ -20,6 +20,21 @@ def call(*command, **options):
     return done.stdout
 
 
+def test_the_library_exports_the_public_names_alone(motoric, examples):
+    headers = "".join(file.read_text() for file in (examples.parent / "include/motoric").iterdir())
+    listing = call("nm", "-DC", "--defined-only", "-j", motoric.path.parent / "libmotoric.so")
+    names = {line.split("(")[0].split(" for ")[-1] for line in listing.splitlines()}
+    assert {name for name in names if name.startswith("motoric_")} == set(
+        re.findall(r"\b(motoric_\w+)\(", headers)
+    )
+    for name in names:
+        assert name.startswith("motoric")
+        assert "Impl" not in name
+        assert all(
+            re.search(rf"\b{word}\b", headers) for word in re.findall(r"\w+", name.split("[")[0])
+        )
+
+
 def test_the_program_builds_against_the_package_and_acts(motoric, examples, tmp_path):
     root, prefix, build = examples.parent, tmp_path / "prefix", tmp_path / "build"
     (program,) = re.findall(r"```cpp\n(.*?)```", (root / "README.md").read_text(), re.DOTALL)

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from flight_logs import messages_of
 from judge import assert_says, saved
 from small_world_models import ARM
 from test_train_distill import SMALL
@@ -70,9 +71,33 @@ def test_a_chunk_is_executed_row_by_row_from_a_robot_files_camera(motoric, tmp_p
         {term: depth_camera, camera: eye, size: [8, 12], scale: 0.25}]}""")
     model = Distill(SMALL._replace(proprio_size=1, action_size=1), buffer_capacity=1)
     path = saved(model, tmp_path / "run").path
-    steps = record(path, "--task", tmp_path / "robot.yaml", "--steps", 6, "--set", "execute=3")
+    log = tmp_path / "log.mcap"
+    task = ("--task", tmp_path / "robot.yaml")
+    steps = record(path, *task, "--steps", 6, "--set", "execute=3", "--log", log)
     inputs = {"proprio": steps["obs"][::3], "depth": np.full((2, 8, 12, 1), 0.5, np.float32)}
     assert (motoric.run(path, inputs)["actions"][:, :3].ravel() == steps["action"].ravel()).all()
+
+    images = messages_of(log)["/camera_eye"]
+    assert [(image.height, image.width, image.encoding) for image in images] == [
+        (8, 12, "32FC1")
+    ] * 2
+    assert (np.frombuffer(images[1].data, np.float32) == 0.5).all()
+    assert motoric.json("replay", log)["steps"] == 6
+
+    # With the critic's terms for a measurement, the log teaches as a record does.
+    recipe, log = ADAPT | {"data": str(log)}, tmp_path / "measured.mcap"
+    assert_says(
+        motoric.error(*command(recipe, tmp_path / "no", "--from", path)), "named 'measured'"
+    )
+    physics = ("--set", "critic_observation=[{term: constant, value: [0.5, -1.5]}]")
+    motoric(
+        "sim", path, *task, *physics, "--steps", 20, "--log", log, "--record", tmp_path / "r.npz"
+    )
+    adapted = [
+        train(motoric, ADAPT | {"data": data}, tmp_path / data[0], "--from", path).parent
+        for data in ("measured.mcap", "r.npz")
+    ]
+    motoric("diff", *adapted)
 
 
 def test_a_planner_sees_the_colour_cameras(motoric, tmp_path, record):

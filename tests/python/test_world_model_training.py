@@ -150,6 +150,24 @@ def test_adaptation_changes_the_dynamics_alone(motoric, pretrained, logs, tmp_pa
     motoric("sim", adapted.parent, "--steps", 3)
 
 
+def test_a_controllers_log_teaches_as_a_record_of_the_same_steps(motoric, pretrained, tmp_path):
+    (tmp_path / "logs").mkdir()
+    log, record = tmp_path / "logs/walk.MCAP", tmp_path / "walk.hdf5"
+    motoric(
+        "sim", pretrained.parent, "--episodes", 3, "--steps", 40, "--log", log, "--record", record
+    )
+    assert motoric.json("replay", log)["steps"] == 120
+
+    def adapt(data, name):
+        step = train(motoric, ADAPT | {"data": str(data)}, tmp_path / name, "--from", pretrained)
+        return step / "default"
+
+    expected = adapt(record, "from_record")
+    motoric("diff", expected, adapt(log.parent, "from_folder"))
+    motoric("diff", expected, adapt(log, "from_log"))
+    motoric("diff", expected, adapt(log, "from_log"))  # It knows the data again when it resumes.
+
+
 def test_a_resumed_run_refuses_other_settings_or_data(motoric, pretrained, logs, tmp_path):
     copy = shutil.copy(logs, tmp_path)
     recipe = ADAPT | {"data": copy, "updates": 1}

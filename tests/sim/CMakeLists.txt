@@ -2,7 +2,7 @@ find_package(GIF REQUIRED)
 
 motoric_test(
   sim
-  SOURCES camera_test.cc draws_test.cc examples_test.cc film_test.cc ground_test.cc robot_task_test.cc sled_test.cc
+  SOURCES camera_test.cc draws_test.cc examples_test.cc faults_test.cc film_test.cc ground_test.cc robot_task_test.cc sled_test.cc
   LINK motoric_sim GIF::GIF)
 motoric_test(environments SOURCES environments_test.cc LINK motoric_sim THREADED)
 motoric_test(myo SOURCES myo_test.cc LINK motoric_sim THREADED)

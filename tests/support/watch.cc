@@ -1,8 +1,10 @@
 #include "support/watch.h"
 
+#include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -17,7 +19,8 @@
 
 namespace {
 std::atomic<std::size_t> heap_calls = 0;
-}
+std::atomic<std::size_t> locks = 0;
+}  // namespace
 
 // The sanitizer has its own heap, with hooks. Without it, these take the place of the C library's
 // functions in the whole program, and operator new goes through them.
@@ -57,12 +60,25 @@ int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexce
   return (*block = aligned_alloc(alignment, size)) == nullptr ? ENOMEM : 0;
 }
 void free(void* block) noexcept { ++heap_calls, __libc_free(block); }
+
+int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  static const auto next =
+      reinterpret_cast<decltype(&pthread_mutex_lock)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"));
+  return ++locks, next(mutex);
+}
 #endif
 }
 #pragma GCC visibility pop
 // NOLINTEND(bugprone-reserved-identifier, readability-*)
 
 namespace motoric::test {
+
+#ifdef MOTORIC_HEAP_HOOKS
+const bool sees_locks = false;
+#else
+const bool sees_locks = true;
+#endif
+
 namespace {
 
 constexpr int cannot_watch = 99;
@@ -90,9 +106,11 @@ Conduct watch(const std::function<bool()>& work, bool may_wake) {
   const pid_t child = fork();
   if (child == 0) {
     if (!forbid_all_calls_but_exit(may_wake)) _exit(cannot_watch);
-    heap_calls = 0;
+    heap_calls = locks = 0;
     const Conduct result = work() ? Conduct::clean : Conduct::gave_false;
-    syscall(SYS_exit_group, heap_calls > 0 ? Conduct::used_the_heap : result);
+    syscall(SYS_exit_group, heap_calls > 0 ? Conduct::used_the_heap
+                            : locks > 0    ? Conduct::took_a_lock
+                                           : result);
   }
   int status = 0;
   if (child < 0 || waitpid(child, &status, 0) != child) throw std::runtime_error("fork failed");

@@ -79,8 +79,9 @@ class BraxPpo {
     }
     Value obs = entry.input(keys.empty() ? "obs" : key, {entry.axis("batch"), mean.shape(1)[0]});
     if (!normalises_) return obs;
-    const Value centred = obs - mean.read({width(obs)});
-    return centred / of_key(statistics_ / "std").read({width(obs)}, Domain::not_zero);
+    entry.usual_mean = mean.read({width(obs)});
+    entry.usual_deviation = of_key(statistics_ / "std").read({width(obs)}, Domain::not_zero);
+    return (obs - entry.usual_mean) / entry.usual_deviation;
   }
 
   std::string explain_key(std::string_view setting, std::string_view key, std::size_t size) const {

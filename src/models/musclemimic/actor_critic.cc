@@ -91,8 +91,9 @@ Value ActorCritic::observe(Entry& entry, Dims axes, const std::string& tower,
                            const Scope& first_layer) {
   const std::size_t size = (statistics_ / "mean").shape(1)[0];
   axes.emplace_back(size);
-  const Value centred = entry.input("obs", axes) - (statistics_ / "mean").read({size});
-  const Value x = centred / sqrt((statistics_ / "var").read({size}, Domain::not_negative) + 1e-8);
+  entry.usual_mean = (statistics_ / "mean").read({size});
+  entry.usual_deviation = sqrt((statistics_ / "var").read({size}, Domain::not_negative) + 1e-8);
+  const Value x = (entry.input("obs", axes) - entry.usual_mean) / entry.usual_deviation;
 
   const std::string setting = tower + "_obs_ind";
   Value features = pick_features(settings_, {setting, saved(setting), "all"}, x);

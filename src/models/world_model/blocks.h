@@ -14,6 +14,8 @@ class Scaler {
       : statistics_(root / "scaler" / "scaler_params" / signal) {}
 
   std::size_t size() const { return (statistics_ / "mean").shape(1)[0]; }
+  Value mean() const { return (statistics_ / "mean").read({size()}); }
+  Value deviation() const { return (statistics_ / "std").read({size()}); }
   /// (x − mean) / (std + 1e-8)
   Value scale(const Value& x) const;
   /// y·std + mean

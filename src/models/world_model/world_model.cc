@@ -33,7 +33,8 @@ Dims batched(Entry& entry, Dims shape) {
 class WorldModel {
  public:
   WorldModel(const Source& source, const SavedConfig& config)
-      : encoder_(source, config),
+      : root_(source.root),
+        encoder_(source, config),
         heads_(source, config),
         planner_(heads_, source.settings, config, encoder_.variant() == Variant::manipulation) {}
 
@@ -138,6 +139,17 @@ class WorldModel {
     const std::size_t g = heads_.command_size();
     const Value obs = entry.input("obs", batched(entry, {p + map + g}));
 
+    Values means;
+    Values deviations;
+    for (const auto& [signal, size] :
+         {std::pair{"proprio_obs", p}, {"extero_obs", map}, {"commands", g}}) {
+      if (size == 0) continue;
+      means.push_back(Scaler(root_, signal).mean());
+      deviations.push_back(Scaler(root_, signal).deviation());
+    }
+    entry.usual_mean = concatenate(means, 0);
+    entry.usual_deviation = concatenate(deviations, 0);
+
     Reading reading{expand_dims(slice(obs, 1, 0, p), 1)};
     if (map > 0) reading.extero = slice(obs, 1, p, p + map);
     if (encoder_.variant() == Variant::manipulation) {
@@ -176,6 +188,7 @@ class WorldModel {
     entry.output("next_started", broadcast_to(scalar(1), started.shape()), Role::state);
   }
 
+  Scope root_;
   Encoder encoder_;
   Heads heads_;
   Planner planner_;

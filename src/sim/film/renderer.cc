@@ -1,10 +1,8 @@
 #include "sim/film/renderer.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 
-#include "core/error.h"
+#include "sim/film/shared_library.h"
 
 namespace motoric::sim {
 namespace {
@@ -22,23 +20,20 @@ struct OsMesa {
 
 template <class Function>
 void bind(void* library, const char* name, Function*& function) {
-  function = reinterpret_cast<Function*>(dlsym(library, name));
-  if (function == nullptr) fail("libOSMesa has no {}; install it again", name);
+  function = find_function<Function>(library, name);
 }
 
 OsMesa load_osmesa() {
-  for (const char* name : {"libOSMesa.so.8", "libOSMesa.so.6", "libOSMesa.so"}) {
-    // MuJoCo finds OpenGL among the process's global symbols.
-    void* library = dlopen(name, RTLD_LAZY | RTLD_GLOBAL);
-    if (library == nullptr) continue;
-    OsMesa functions{};
-    bind(library, "OSMesaCreateContextExt", functions.create_context);
-    bind(library, "OSMesaMakeCurrent", functions.make_current);
-    bind(library, "OSMesaDestroyContext", functions.destroy_context);
-    return functions;
+  void* library = load_library({"libOSMesa.so.8", "libOSMesa.so.6", "libOSMesa.so"});
+  if (library == nullptr) {
+    fail("filming needs Mesa's off-screen renderer ({}); install it: apt-get install libosmesa6",
+         dlerror());
   }
-  fail("filming needs Mesa's off-screen renderer ({}); install it: apt-get install libosmesa6",
-       dlerror());
+  OsMesa functions{};
+  bind(library, "OSMesaCreateContextExt", functions.create_context);
+  bind(library, "OSMesaMakeCurrent", functions.make_current);
+  bind(library, "OSMesaDestroyContext", functions.destroy_context);
+  return functions;
 }
 
 const OsMesa& osmesa() {

@@ -118,6 +118,13 @@ void Stage::take_sizes(const mjModel& original) {
   }
 }
 
+void Stage::orbit(double azimuth, double elevation, double zoom) {
+  camera_.type = mjCAMERA_FREE;
+  camera_.azimuth += azimuth;
+  camera_.elevation = std::clamp(camera_.elevation + elevation, -89.0, 89.0);
+  camera_.distance *= zoom;
+}
+
 /// Turns with the body's first heading, and puts the reference to its right in the picture.
 void Stage::face_the_pair() {
   const mjtNum* rotation = scene_.data().xmat + 9 * *followed_body_;

@@ -25,6 +25,9 @@ class Stage {
 
   /// Gives the moving geoms the sizes and places that a task has drawn for an episode.
   void take_sizes(const mjModel& original);
+  /// Turns the view by these degrees, and scales its distance. It leaves the scene's camera for one
+  /// that follows.
+  void orbit(double azimuth, double elevation, double zoom);
   /// What there is to draw for a pose of the original scene. Give the poses in their order.
   mjvScene& show(const Pose& pose, std::span<const mjtNum> reference_qpos = {});
 

@@ -12,6 +12,7 @@
 #include "models/model.h"
 #include "sim/carried_files.h"
 #include "sim/film/film.h"
+#include "sim/film/viewer.h"
 #include "sim/myo/task.h"
 #include "sim/policy_agent.h"
 #include "sim/record.h"
@@ -120,6 +121,7 @@ Tally play(MimicTask& task, Agent* agent, std::size_t frames, std::size_t max_st
     }
     for (Watcher* watcher : watchers) watcher->after_step(score);
     tally.falls = score.fallen ? 1 : 0;
+    if (strongest_wish(watchers) != Watcher::Wish::go_on) break;
   }
   tally.frames_reached = task.frame() + 1;
   tally.early_ends = tally.frames_reached < frames ? 1 : 0;
@@ -134,9 +136,10 @@ class Evaluator {
       fail("{} episodes on each of {} clips are more than {}; give fewer",
            request.episodes.episodes, clips_.size(), format_count(max_episodes));
     }
+    refuse_log(request, "the task myofullbody");
     tallies_.resize(clips_.size() * request.episodes.episodes);
     // A record and a film see the episodes in their order.
-    const bool is_watched = !request.record.empty() || !request.video.empty();
+    const bool is_watched = !request.record.empty() || !request.video.empty() || request.view;
     tasks_.resize(is_watched ? 1 : std::min(request.threads, tallies_.size()));
     for (auto& task : tasks_) task = std::make_unique<MimicTask>(setup_.world, Purpose::evaluation);
 
@@ -145,6 +148,7 @@ class Evaluator {
     if (!request.record.empty()) record_ = Record::open(request.record, task);
     if (record_) watchers_.push_back(record_.get());
     if (!request.video.empty()) watchers_.push_back(&film_.emplace(request.video, task));
+    if (request.view) watchers_.push_back(&viewer_.emplace(task));
     policy_ = open_policy(request, setup_.policy_settings);
     task.check_agent(policy_->observation_size(), policy_->action_size());
   }
@@ -163,8 +167,10 @@ class Evaluator {
       result.clips.push_back({clips_[clip].name});
     for (std::size_t episode = 0; episode < tallies_.size(); ++episode) {
       result.clips[clip_of(episode)].tally += tallies_[episode];
-      result.returns.push_back(tallies_[episode].reward);
+      if (tallies_[episode].episodes > 0) result.returns.push_back(tallies_[episode].reward);
     }
+    // A window may have been closed before their turn.
+    std::erase_if(result.clips, [](const auto& clip) { return clip.tally.episodes == 0; });
     return result;
   }
 
@@ -199,6 +205,7 @@ class Evaluator {
 
   /// Each has its own seed, so that the result is the same on any number of threads.
   Tally play_episode(MimicTask& task, std::size_t episode) const {
+    if (strongest_wish(watchers_) == Watcher::Wish::end_run) return {};
     const Clip& clip = clips_[clip_of(episode)];
     PolicyAgent agent(*policy_, {.threads = request_.threads / tasks_.size(),
                                  .sample = request_.sample,
@@ -219,6 +226,7 @@ class Evaluator {
   std::size_t max_steps_;
   std::unique_ptr<Record> record_;
   std::optional<Film> film_;
+  std::optional<Viewer> viewer_;
   std::vector<Watcher*> watchers_;
   std::optional<Policy> policy_;
   std::vector<Tally> tallies_;  ///< of each episode
@@ -245,7 +253,7 @@ bool is_requested(const Request& request) {
   if (!request.task.empty()) return is_task_name(request.task);
   if (chunks::is_url(request.checkpoint)) return false;
   const Checkpoint checkpoint = open_quietly(request);
-  return !carried_robot_file(checkpoint) && has_saved_environment(checkpoint);
+  return !controller::carried_robot_file(checkpoint) && has_saved_environment(checkpoint);
 }
 
 Evaluation evaluate(const Request& request) { return Evaluator(request).run(); }

@@ -32,7 +32,8 @@ const robot::Names& Settings::keys() {
 }
 
 std::optional<Settings> Settings::carried_by(const Checkpoint& checkpoint) {
-  const std::optional<std::filesystem::path> path = carried_file(checkpoint, task_files::sled);
+  const std::optional<std::filesystem::path> path =
+      controller::carried_file(checkpoint, task_files::sled);
   if (!path) return std::nullopt;
   robot::LayeredKeys given(path->string());
   const YamlNode root = parse_yaml(read_text_file(*path, 1 << 20), given.file());

@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "checkpoint/convert/surroundings.h"
-#include "checkpoint/integrity/hash.h"
-#include "checkpoint/npz.h"
 #include "control/adaptation.h"
+#include "core/file.h"
 #include "core/text.h"
 #include "sim/episodes.h"
 #include "sim/policy_agent.h"
 #include "sim/sled/slowing.h"
+#include "train/distill/measurements.h"
 #include "train/distill/networks.h"
 #include "train/task_source.h"
 
@@ -61,68 +61,6 @@ struct AdaptSettings {
   double tracker_noise = 0;
 };
 
-/// What a robot logged: a depth image and the measured physics in each row.
-struct Log {
-  explicit Log(const fs::path& path) : file(path.string()) {
-    const NpzReader reader(path);
-    depth =
-        read(reader, "depth", {3, 4}, "[samples, rows, columns] or [samples, rows, columns, 1]");
-    // What `sim --record` writes serves as a log.
-    const auto has = [&](const char* name) { return std::ranges::count(reader.names(), name) > 0; };
-    measured = read(reader, has("privileged") && !has("measured") ? "privileged" : "measured", {2},
-                    "[samples, privileged values]");
-    if (Shape shape = depth.shape(); shape.size() == 3) {
-      shape.push_back(1);
-      depth = std::move(depth).reshaped(shape);
-    }
-    if (measured.shape()[0] != rows()) {
-      fail("{}: 'depth' has {} samples and 'measured' has {}; give each image its measurement",
-           file, rows(), measured.shape()[0]);
-    }
-  }
-
-  Array read(const NpzReader& reader, const std::string& name, const Shape& ranks,
-             std::string_view wanted) const {
-    if (std::ranges::count(reader.names(), name) == 0) {
-      fail(
-          "{}: has no array '{}', but [{}]; save it with numpy.savez(file, depth=..., "
-          "measured=...)",
-          file, name, join(reader.names()));
-    }
-    Array array = reader.read(name);
-    if (std::ranges::count(ranks, array.shape().size()) == 0 || array.size() == 0) {
-      fail("{}: '{}' has shape {}, but should be {}, with a sample or more", file, name,
-           format_shape(array.shape()), wanted);
-    }
-    if (number_kind(array.dtype()) != NumberKind::floating) {
-      fail("{}: '{}' has the type {}; convert it to floats, in the units of training", file, name,
-           dtype_name(array.dtype()));
-    }
-    array = to_float32(std::move(array));
-    if (const std::size_t at = find_non_finite(array.floats()); at < array.size()) {
-      fail("{}: '{}' is not finite at {}; leave that sample out", file, name,
-           format_position(at, array.shape()));
-    }
-    return array;
-  }
-
-  std::size_t rows() const { return depth.shape()[0]; }
-
-  std::string digest() const {
-    return fmt::format("{:016x}{:016x}", integrity::hash_bytes(depth.bytes()),
-                       integrity::hash_bytes(measured.bytes()));
-  }
-
-  models::Example example() const {
-    return {"relay", file,
-            [this](const std::string& name) { return name == "depth" ? &depth : nullptr; }};
-  }
-
-  std::string file;
-  Array depth;
-  Array measured;
-};
-
 /// What a robot has of a shove: the first images, a tracker's positions, and the sled's weight.
 class Shove final : public sim::Watcher {
  public:
@@ -166,13 +104,13 @@ class AdaptLearner final : public Learner {
  public:
   explicit AdaptLearner(const Context& context)
       : context_(context), settings_(context), frozen_(require_start(context)) {
-    std::optional<Log> log;
+    std::optional<Measurements> log;
     if (!settings_.data.empty()) log.emplace(settings_.data);
     context.recipe.record("data_digest", log ? log->digest() : "");
     open_world(log.has_value());
     context.recipe.finish();
 
-    const models::Example example = log ? log->example() : sim::example_of(*task_, "relay");
+    const models::Example example = log ? log->example() : controller::example_of(*task_, "relay");
     const models::Model model = models::describe(frozen_, {}, example).value();
     for (const std::string& doubt : model.doubts) print_note(doubt);
     adaptation_.emplace(frozen_, model, settings_.fit, context.team);
@@ -293,7 +231,7 @@ class AdaptLearner final : public Learner {
   }
 
   /// The last rows are held out, since a log's neighbouring rows are much alike.
-  void take_log(const Log& log) {
+  void take_log(const Measurements& log) {
     const std::size_t size = adaptation_->measured_size();
     if (log.measured.shape()[1] != size) {
       fail(

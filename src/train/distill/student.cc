@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "controller/feed.h"
 #include "core/text.h"
-#include "sim/policy_agent.h"
 #include "train/distill/driver.h"
 #include "train/distill/networks.h"
 #include "train/distill/ring_buffer.h"
@@ -82,7 +82,7 @@ struct StudentSettings {
 };
 
 std::size_t require_depth_camera(const Context& context, const sim::Task& task) {
-  if (const std::optional<std::size_t> camera = sim::find_depth_camera(task)) return *camera;
+  if (const std::optional<std::size_t> camera = controller::find_depth_camera(task)) return *camera;
   fail(
       "{}: the student sees through a depth camera, and the task has no depth camera; add one to "
       "the robot file, and name that file in the key 'task'",

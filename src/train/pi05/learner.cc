@@ -4,8 +4,8 @@
 
 #include "checkpoint/task_files.h"
 #include "control/timeline.h"
+#include "controller/actor.h"
 #include "core/text.h"
-#include "sim/chunk_agent.h"
 #include "sim/robot_task.h"
 #include "train/descent.h"
 #include "train/footprint.h"
@@ -121,7 +121,7 @@ class Pi final : public Learner {
     std::filesystem::path data = recipe_.path("data");
     std::filesystem::path task = recipe_.path("task");
     if (task.empty() && start_.checkpoint())
-      task = sim::carried_robot_file(*start_.checkpoint()).value_or("");
+      task = controller::carried_robot_file(*start_.checkpoint()).value_or("");
     if (!task.empty()) carry(task);
     if (!data.empty()) {
       for (const auto& [name, value] : task.empty() ? recipe_.task_overrides() : Overrides())
@@ -144,7 +144,7 @@ class Pi final : public Learner {
   void carry(const std::filesystem::path& task) {
     Overrides overrides = recipe_.task_overrides();
     const robot::RobotFile given(task, overrides);
-    const std::optional<sim::Timing> timing = sim::Timing::read(given.root());
+    const auto timing = controller::Timing::read(given.root());
     if (timing && needs_module(timing->schedule) && !start_.will_have_module())
       overrides["schedule"] = name_of(Scheduling::naive);
     files_ = sim::RobotTask(robot::RobotFile(task, overrides), {}).carried_files();

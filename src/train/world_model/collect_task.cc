@@ -146,7 +146,7 @@ void ExpertView::observe(std::span<const float> observation, std::vector<float>&
 
 CollectionTask open_collection_task(const Collection& collection, const Context& context,
                                     const Checkpoint& expert) {
-  const std::optional<fs::path> carried = sim::carried_robot_file(expert);
+  const std::optional<fs::path> carried = controller::carried_robot_file(expert);
   const std::string named = context.recipe.given({"task"})["task"];
   const bool is_sled = named.empty() ? sim::sled::Settings::carried_by(expert).has_value()
                                      : sim::sled::is_task_name(named);

@@ -14,6 +14,7 @@
 #include "train/run_folder.h"
 #include "train/world_model/collect.h"
 #include "train/world_model/config.h"
+#include "train/world_model/flight_logs.h"
 #include "train/world_model/trunk.h"
 #include "train/world_model/windows.h"
 
@@ -183,8 +184,9 @@ class WorldModel final : public Learner {
   }
 
   void open_data(std::size_t history, std::size_t horizon, std::string system) {
-    data_.emplace(data::DataSet::Source{data_path_, history, horizon, context_.out / "data",
-                                        std::move(system)});
+    data_.emplace(
+        data::DataSet::Source{episodes_of_logs(data_path_, context_.out / "logged_episodes"),
+                              history, horizon, context_.out / "data", std::move(system)});
   }
 
   void make_model() {

@@ -7,11 +7,21 @@ episode_steps: 1000
 joints:
   names: [FL_roll, FL_pitch, FL_knee, FR_roll, FR_pitch, FR_knee, RL_roll, RL_pitch, RL_knee, RR_roll, RR_pitch, RR_knee]
   default: [0, 0.85, -1.6, 0, 0.85, -1.6, 0, 0.85, -1.6, 0, 0.85, -1.6]
+  kp: 50
+  kd: 1.5
 feet: [FL, FR, RL, RR]
 action:
   type: position
   clip: 1
   scale: [0.3, 0.7, 0.7, 0.3, 0.7, 0.7, 0.3, 0.7, 0.7, 0.3, 0.7, 0.7]
+safety:
+  position:
+    - [-0.7, -0.8, -2.6, -0.7, -0.8, -2.6, -0.7, -0.8, -2.6, -0.7, -0.8, -2.6]
+    - [0.7, 2.3, -0.5, 0.7, 2.3, -0.5, 0.7, 2.3, -0.5, 0.7, 2.3, -0.5]
+  rate: 70
+  velocity: 40
+  tilt: 1.1
+  damping: 3
 command:
   low: [-1, -0.5, -1]
   high: [1, 0.5, 1]

@@ -1,0 +1,1 @@
+motoric_test(flight SOURCES flight_test.cc LINK motoric_flight THREADED)
