@@ -26,6 +26,14 @@ action:
   type: position
   scale: 0.5
 
+# The positions are the joints' ranges. docs/robot.md explains these.
+safety:
+  position:
+    - [-1.0472, -1.5708, -2.7227, -1.0472, -1.5708, -2.7227, -1.0472, -0.5236, -2.7227, -1.0472, -0.5236, -2.7227]
+    - [1.0472, 3.4907, -0.8378, 1.0472, 3.4907, -0.8378, 1.0472, 4.5379, -0.8378, 1.0472, 4.5379, -0.8378]
+  tilt: 1.6
+  damping: 3
+
 # Forward and leftward in m/s, then yaw in rad/s. Training covered ±1.5, ±0.8 and ±1.2.
 command: [1, 0, 0]
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@ static motoric_controller* controller;
 
 /* Between the console and the loop, which must never wait for it. */
 static _Atomic double wanted_velocity[3];
+static _Atomic(char*) wanted_policy;
 static atomic_bool is_ending;
 static atomic_int seen_mode, seen_fault;
 static _Atomic(const char*) seen_culprit, seen_unfamiliar;
@@ -62,6 +64,10 @@ static void* control(void* bus_pointer) {
     }
     send(bus, &out, sizeof out, MSG_DONTWAIT | MSG_NOSIGNAL);
 
+    /* After a stop or a fault, it must not walk off at the old speed. */
+    if (seen_mode == MOTORIC_MODE_RUNNING && status->mode != MOTORIC_MODE_RUNNING) {
+      for (int i = 0; i < 3; ++i) wanted_velocity[i] = 0;
+    }
     seen_unfamiliar = status->unfamiliar_count > 0 ? status->unfamiliar[0] : NULL;
     seen_culprit = status->culprit;
     seen_fault = status->fault;
@@ -88,10 +94,9 @@ static void* listen_to_operator(void* unused) {
     } else if (sscanf(line, "go %lf %lf %lf", &go[0], &go[1], &go[2]) > 0) {
       for (int i = 0; i < 3; ++i) wanted_velocity[i] = go[i];
     } else if (strncmp(line, "swap ", 5) == 0) {
-      /* Loading takes time, so Ctrl-C must not cancel this thread within it. */
-      pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-      puts(motoric_controller_swap(controller, line + 5, NULL) ? "swapped" : motoric_error());
-      pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+      char* none = NULL;
+      char* path = strdup(line + 5);
+      if (!atomic_compare_exchange_strong(&wanted_policy, &none, path)) free(path);
     } else {
       motoric_controller_stop(controller); /* Any other line does, an empty one too. */
     }
@@ -100,10 +105,14 @@ static void* listen_to_operator(void* unused) {
   return unused;
 }
 
-static void report_until_the_end(void) {
+/* Loading a policy takes time, in which the console must still hear a stop. */
+static void serve_until_the_end(void) {
   int mode = -1;
   const char* unfamiliar = NULL;
   for (; !is_ending; nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL)) {
+    char* path = atomic_exchange(&wanted_policy, NULL);
+    if (path != NULL) puts(motoric_controller_swap(controller, path, NULL) ? "swapped" : motoric_error());
+    free(path);
     if (mode != seen_mode) {
       mode = seen_mode;
       printf("%s", motoric_describe_mode(mode));
@@ -150,7 +159,7 @@ int main(int argc, char** argv) {
   pthread_t loop_thread, console_thread;
   pthread_create(&loop_thread, NULL, control, &bus);
   pthread_create(&console_thread, NULL, listen_to_operator, NULL);
-  report_until_the_end();
+  serve_until_the_end();
   pthread_join(loop_thread, NULL);
   pthread_cancel(console_thread);
   pthread_join(console_thread, NULL);

@@ -122,6 +122,7 @@ typedef struct motoric_status {
   uint64_t policy;
   uint64_t dropped;
   bool acted;
+  bool is_holding;
   bool is_position_limited;
   bool is_rate_limited;
 } motoric_status;

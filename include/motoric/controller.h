@@ -26,7 +26,7 @@ enum class Fault {
   none,
   invalid_reading,  ///< NaN or infinity, one that was never written, or no unit quaternion
   stale_reading,
-  invalid_time,  ///< not finite, or earlier than at the last call
+  invalid_time,  ///< not finite, earlier than at the last call, or the same for 100 calls
   missed_deadline,
   position,  ///< a joint is beyond its limits
   velocity,
@@ -54,7 +54,8 @@ struct ControlStatus {
   Fault fault = Fault::none;
   const char* culprit = "";  ///< the joint, reading or cause at fault
 
-  bool acted = false;                ///< the policy ran in this call
+  bool acted = false;                ///< the policy gave an action in this call
+  bool is_holding = false;           ///< a scheduled one had none for its latest step
   bool is_position_limited = false;  ///< its latest targets were cut to their limits
   bool is_rate_limited = false;
   /// The channels of the observation that stay far from what the policy saw in training, such as
@@ -124,7 +125,8 @@ class MOTORIC_API Controller {
   std::span<float> image(std::string_view name);  ///< metres, or red, green and blue up to 255
   /// It begins as the file's, or as zeros if that gives ranges.
   std::span<double> command() noexcept;
-  /// It begins as the file's first. False if it is above 16 KiB.
+  /// It begins as the file's first. False if it is above 16 KiB, or if a `prompted_sensor` has no
+  /// sensor for it.
   [[nodiscard]] bool set_prompt(std::string_view prompt) noexcept;
 
   /// `now` is in seconds, on any steady clock, and `measured` is when the oldest of the readings

@@ -29,6 +29,7 @@ struct CompiledPolicy {
   /// Of the observation in training. Both are empty if the checkpoint does not say.
   std::vector<float> usual_mean;
   std::vector<float> usual_deviation;
+  std::filesystem::path location;  ///< of the tree
 
   /// Policy::open, for inputs like those of `example`.
   static Policy open(const std::filesystem::path& path, const PolicyOptions& options,

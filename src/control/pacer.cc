@@ -42,7 +42,12 @@ double Pacer::next() const noexcept { return to_seconds(std::max(due_, monotonic
 double Pacer::wait(Warming warming) noexcept {
   Nanoseconds now = monotonic_now();
   if (due_ == 0) due_ = topped_up_ = now;
-  if (now < due_ && warming.run != nullptr) {
+  if (returned_ != 0) {
+    const Nanoseconds work = now - returned_;
+    least_work_ = least_work_ == 0 ? work : std::min(work, least_work_ + least_work_ / 4 + 1);
+  }
+  const bool is_quick = least_work_ != 0 && least_work_ < std::min(4 * longest_warming, period_ / 3);
+  if (now < due_ && warming.run != nullptr && is_quick) {
     warm_before(due_, warming);
     now = monotonic_now();
   }
@@ -52,6 +57,7 @@ double Pacer::wait(Warming warming) noexcept {
   }
   const Nanoseconds passed = (now - due_) / period_;
   missed_ += passed;
+  returned_ = warming.run != nullptr ? now : 0;
   due_ += (passed + 1) * period_;
   return to_seconds(now);
 }

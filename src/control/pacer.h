@@ -32,6 +32,10 @@ class Pacer {
   Nanoseconds due_ = 0;  ///< 0 until the first call
   std::uint64_t missed_ = 0;
 
+  /// When the last `wait` that could warm returned, and about the least that the caller has then
+  /// worked. The policy is part of that, so a slow one is known without a trial.
+  Nanoseconds returned_ = 0;
+  Nanoseconds least_work_ = 0;
   /// From the time at which it asked to wake until it was warm, for the latest turns.
   std::array<Nanoseconds, 16> leads_{};
   std::size_t turns_ = 0;

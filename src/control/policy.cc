@@ -94,7 +94,7 @@ Policy CompiledPolicy::compile(const models::Model& model, const models::Entry& 
   return Policy(std::make_shared<const CompiledPolicy>(CompiledPolicy{
       model.family, entry.name, entry.inputs, entry.outputs, entry.axes, entry.rules,
       find_other_inputs(model, entry), std::move(settings), graph::cpu::compile(entry.function),
-      values_of(entry.usual_mean), values_of(entry.usual_deviation)}));
+      values_of(entry.usual_mean), values_of(entry.usual_deviation), model.location}));
 }
 
 Policy::Policy(std::shared_ptr<const CompiledPolicy> compiled) : compiled_(std::move(compiled)) {}

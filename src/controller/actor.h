@@ -14,9 +14,8 @@ class Actor {
  public:
   struct Outcome {
     Status status = Status::ok;
-    bool has_stopped = false;  ///< a scheduler has run dry, and was told to stop then
-
-    bool has_acted() const { return status == Status::ok && !has_stopped; }
+    Tick::Kind kind = Tick::Kind::acting;
+    bool has_action = true;  ///< false if there is none to hold either
   };
 
   virtual ~Actor() = default;
@@ -35,7 +34,6 @@ class Actor {
   /// Takes the images for the next `act`, unless it has them, and says whether that will read the
   /// observation. If not, it only hands on an action that was chosen earlier.
   virtual bool perceive() noexcept = 0;
-  /// If it has nothing new to say, `action` stays as it is.
   virtual Outcome act(std::span<const float> observation, std::span<float> action) noexcept = 0;
   virtual void warm() noexcept {}
 };

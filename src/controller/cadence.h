@@ -10,9 +10,10 @@ namespace motoric::controller {
 class Cadence {
  public:
   struct Beat {
-    bool is_valid = true;  ///< the time is finite, and has not fallen
+    bool is_valid = true;  ///< the time is finite, and has neither fallen nor stuck
     bool is_due = false;
     double gap = 0;  ///< since the call before, but at most a period
+    double usual_gap = 0;
     /// How much of the period, from 0 to 1, will have passed by the next call.
     double fraction = 1;
     std::uint64_t missed = 0;  ///< steps whose time passed since the call before
@@ -32,7 +33,7 @@ class Cadence {
   double gaps_ = 0;   ///< how many that is over
   std::optional<double> last_;
   std::optional<double> due_;
-  double stepped_ = 0;  ///< when the policy last ran
+  unsigned repeats_ = 0;  ///< of the same time
   double first_miss_ = 0;
   double lately_missed_ = 0;
 };

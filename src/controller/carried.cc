@@ -64,8 +64,8 @@ std::optional<std::filesystem::path> find_carried_robot_file(const std::string& 
 }
 
 std::string first_acting_difference(const YamlNode& one, const YamlNode& other) {
-  for (const char* key :
-       {"control_period", "joints", "action", "gait", "observation", "observation_history"}) {
+  for (const char* key : {"control_period", "joints", "action", "gait", "feet", "prompt",
+                          "observation", "observation_history"}) {
     if (std::string path = first_difference(one.find(key), other.find(key), key); !path.empty())
       return path;
   }

@@ -54,8 +54,10 @@ robot::Inventory take_inventory(const robot::Field& root, const ControllerOption
   }
   for (const robot::Field& term : root.at("observation").items()) {
     if (term.is_map() && term.find("camera")) inventory.cameras.push_back(term.at("camera").text());
-    const bool needs_sensor = term.is_map() && robot::read_kind(term).name.ends_with("sensor");
-    if (needs_sensor && options.sensors.empty())
+    const std::string& kind = robot::read_kind(term).name;
+    if (kind == "joint_beyond_limits" || kind == "mass" || kind == "friction")
+      term.refuse("only a scene knows this; on a robot, give its values as a term 'sensor'");
+    if (kind.ends_with("sensor") && options.sensors.empty())
       term.refuse("the hardware has no sensors; give their names and sizes in the options");
   }
   return inventory;
@@ -97,6 +99,8 @@ class Hardware final : public Sight {
   std::span<const float> observation() const override { return loop_.whole_observation(); }
   std::string_view prompt() const override { return prompt_; }
 
+  bool has_image(std::size_t camera) const override { return !std::isnan(images_[camera][0]); }
+
   void look(std::size_t camera, std::span<float> image) override {
     const robot::CameraTerm& term = robot().cameras[camera];
     // As in a simulation, what is out of range is far. Real cameras give 0 or infinity for it.
@@ -117,11 +121,14 @@ class Hardware final : public Sight {
   }
 
   bool set_prompt(std::string_view prompt) noexcept {
-    if (prompt.size() > longest_prompt) return false;
-    prompt_.assign(prompt);
     const robot::Names& known = robot().prompts;
-    if (const auto found = std::ranges::find(known, prompt); found != known.end())
-      loop_.choose_prompt(found - known.begin());
+    const auto found = std::ranges::find(known, prompt);
+    const bool must_be_known = std::ranges::any_of(robot().observation, [](const auto& term) {
+      return term.signal.kind() == "prompted_sensor";
+    });
+    if (prompt.size() > longest_prompt || (must_be_known && found == known.end())) return false;
+    prompt_.assign(prompt);
+    if (found != known.end()) loop_.choose_prompt(found - known.begin());
     return true;
   }
 

@@ -1,6 +1,7 @@
 #include "controller/guard.h"
 
 #include <cmath>
+#include <numbers>
 
 namespace motoric::controller {
 
@@ -18,6 +19,15 @@ Finding check_limits(const robot::Robot& robot, const robot::Readings& readings)
   const auto [w, x, y, z] = readings.base.orientation;
   if (2 * std::atan2(std::hypot(x, y), std::hypot(w, z)) > safety.tilt)
     return {Fault::tilt, "base_orientation"};
+  return {};
+}
+
+Finding check_start(const robot::Robot& robot, const robot::Readings& readings) noexcept {
+  if (!robot.action.sets_positions() || std::isfinite(robot.safety.position.high.front())) return {};
+  for (std::size_t i = 0; i < robot.joints.size(); ++i) {
+    if (std::abs(readings.joint_position[i] - robot.joints.default_pose[i]) > 2 * std::numbers::pi)
+      return {Fault::position, robot.joints.names[i].c_str()};
+  }
   return {};
 }
 

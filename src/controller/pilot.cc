@@ -3,7 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "chunks/sources.h"
 #include "control/compiled_policy.h"
 #include "controller/direct_actor.h"
 #include "core/array.h"
@@ -48,6 +47,15 @@ void try_policy(const std::string& location, const Policy& policy, const Sight& 
   }
 }
 
+/// The least that is above zero: for a joint that the file does not list, and so says nothing of.
+double gentlest(const robot::Values& damping) {
+  double least = 0;
+  for (const double kd : damping) {
+    if (kd > 0 && (least == 0 || kd < least)) least = kd;
+  }
+  return least;
+}
+
 }  // namespace
 
 Pilot::Pilot(robot::ControlLoop& loop, Sight& sight, const Setup& setup)
@@ -64,17 +72,14 @@ Pilot::Pilot(robot::ControlLoop& loop, Sight& sight, const Setup& setup)
       shaper_(robot_),
       monitor_(robot_),
       action_(robot_.action.size()),
-      // Nothing is known of a joint that the file does not list, so it gets the gentlest damping.
-      targets_(joints_.size(), {.kd = std::ranges::min(damping_)}) {
+      targets_(joints_.size(), {.kd = gentlest(damping_)}) {
   write_targets();
 }
 
 std::uint64_t Pilot::seat(const std::string& location, const ActorOptions& options) {
   const auto seat = std::make_shared<Seat>(Seat{open_actor(location, sight_, options)});
   robot_.check_policy(seat->actor->observation_size(), seat->actor->action_size());
-  seat->record = {.location = chunks::is_url(location)
-                                  ? location
-                                  : std::filesystem::absolute(location).string(),
+  seat->record = {.location = location,
                   .entry = options.policy.entry,
                   .settings = options.policy.settings,
                   .sample = options.runner.sample,
@@ -83,6 +88,7 @@ std::uint64_t Pilot::seat(const std::string& location, const ActorOptions& optio
   if (const Policy* policy = seat->actor->policy()) {
     try_policy(location, *policy, sight_, options.runner.threads);
     const CompiledPolicy& compiled = CompiledPolicy::of(*policy);
+    seat->record.location = absolute(compiled.location);  // A run's newest step will change.
     seat->usual_mean = compiled.usual_mean;
     seat->usual_deviation = compiled.usual_deviation;
     seat->record.instruction_set = compiled.executable.isa->name;
@@ -116,6 +122,11 @@ void Pilot::close_log() {
   if (const std::unique_ptr<flight::Recorder> closing = std::move(recorder_)) closing->finish();
 }
 
+void Pilot::wish(Wish wish) noexcept {
+  if (wish == Wish::damp) is_stop_pending_ = true;
+  wish_ = wish;
+}
+
 void Pilot::clear() noexcept {
   if (!is_latched_) return;
   wish_ = Wish::damp;  // A start that was asked for meanwhile must not come as a surprise.
@@ -141,7 +152,7 @@ const ControlStatus& Pilot::step(double now, double measured) noexcept {
   status_.acted = false;
   take_seat();
   if (status_.mode == Mode::fallback && !is_latched_) enter(Mode::damping);
-  const Wish wish = wish_;
+  const Wish wish = is_stop_pending_.exchange(false) ? Wish::damp : wish_.load();
   if (status_.mode != Mode::fallback) {
     if (wish == Wish::damp && status_.mode != Mode::damping) enter(Mode::damping);
     if (status_.mode == Mode::damping) cadence_.restart();
@@ -177,7 +188,12 @@ Finding Pilot::inspect(const Cadence::Beat& beat, double age) noexcept {
     return {Fault::invalid_reading, "command"};
   if (const bool is_recent = std::abs(age) <= safety.stale; !is_recent)
     return {Fault::stale_reading, "measured"};
-  return check_limits(robot_, wiring_.readings());
+  for (const auto& [camera, pixels] : actor().feed().images()) {
+    if (!sight_.has_image(camera))
+      return {Fault::invalid_reading, sight_.cameras()[camera].name.c_str()};
+  }
+  if (const Finding finding = check_limits(robot_, wiring_.readings())) return finding;
+  return status_.mode == Mode::damping ? check_start(robot_, wiring_.readings()) : Finding();
 }
 
 void Pilot::follow_wish(Wish wish, const Cadence::Beat& beat) noexcept {
@@ -199,7 +215,7 @@ void Pilot::follow_wish(Wish wish, const Cadence::Beat& beat) noexcept {
 
 void Pilot::enter(Mode mode) noexcept {
   status_.mode = mode;
-  status_.is_position_limited = status_.is_rate_limited = false;
+  status_.is_holding = status_.is_position_limited = status_.is_rate_limited = false;
   switch (mode) {
     case Mode::damping:
       monitor_.reset();
@@ -214,7 +230,7 @@ void Pilot::enter(Mode mode) noexcept {
     case Mode::running:
       loop_.reset();
       actor().reset();
-      std::ranges::fill(action_, 0.0F);
+      dry_time_ = 0;
       is_fresh_ = true;
       break;
     case Mode::fallback: is_latched_ = true;
@@ -222,6 +238,7 @@ void Pilot::enter(Mode mode) noexcept {
 }
 
 Finding Pilot::take_turn() noexcept {
+  if (status_.mode != Mode::running) loop_.amend(shaper_.present());
   loop_.observe(wiring_.readings(), noise_);
   // A robot that is still getting up is rightly unlike one in training.
   if (status_.mode == Mode::ramping) return {};
@@ -242,12 +259,21 @@ Finding Pilot::act(std::span<const float> observation) noexcept {
   }
   const Actor::Outcome outcome =
       actor().act(observation.first(actor().observation_size()), action_);
-  if (outcome.has_stopped) return {Fault::policy, "no chunk came in time"};
   if (outcome.status != Status::ok) return {Fault::policy, describe(outcome.status)};
+  status_.is_holding = outcome.kind != Tick::Kind::acting;
+  dry_time_ = status_.is_holding ? dry_time_ + robot_.control_period : 0;
+  if (outcome.kind == Tick::Kind::stopped || dry_time_ > robot_.safety.dry) {
+    const bool has_failed = actor().scheduler()->statistics().failures > 0;
+    return {Fault::policy, has_failed ? "its inference fails" : "no chunk came in time"};
+  }
+  if (!outcome.has_action) {
+    shaper_.aim(shaper_.goal());
+    return {};
+  }
 
   const Shaper::Cuts cuts = shaper_.aim(loop_.act(action_));
   loop_.amend(shaper_.goal());
-  status_.acted = true;
+  status_.acted = !status_.is_holding;
   status_.is_position_limited = cuts.position;
   status_.is_rate_limited = cuts.rate;
   if (recorder_) {
@@ -261,8 +287,9 @@ Finding Pilot::act(std::span<const float> observation) noexcept {
 
 void Pilot::move(const Cadence::Beat& beat) noexcept {
   if (status_.mode == Mode::ramping) shaper_.advance(ease(ramped_ / ramp_time_));
-  if (status_.mode == Mode::running)
-    shaper_.advance(robot_.action.interpolates ? beat.fraction : 1);
+  if (status_.mode != Mode::running) return;
+  if (!robot_.action.interpolates) return shaper_.advance(1);
+  shaper_.glide(beat.fraction, std::max(beat.gap, beat.usual_gap));
 }
 
 void Pilot::write_targets() noexcept {
@@ -289,7 +316,7 @@ void Pilot::record_outcome() noexcept {
   const std::array<std::uint64_t, 7> digest{
       static_cast<std::uint64_t>(status_.mode),
       reinterpret_cast<std::uintptr_t>(status_.culprit) + static_cast<std::uint64_t>(status_.fault),
-      (status_.is_position_limited ? 1U : 0U) + (status_.is_rate_limited ? 2U : 0U),
+      (status_.is_position_limited ? 1U : 0U) + (status_.is_rate_limited ? 2U : 0U) + (status_.is_holding ? 4U : 0U),
       monitor_.changes(),
       status_.missed_steps,
       status_.policy,

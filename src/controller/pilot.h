@@ -45,7 +45,7 @@ class Pilot {
   Wiring& wiring() { return wiring_; }
   Actor& actor() { return *seats_.read()->actor; }
 
-  void wish(Wish wish) noexcept { wish_ = wish; }
+  void wish(Wish wish) noexcept;
   void clear() noexcept;
   /// For a simulation's new episode: forgets any fault, and ramps, or else runs at once.
   void restart(bool ramps) noexcept;
@@ -91,10 +91,12 @@ class Pilot {
   ControlStatus status_;
   double ramp_time_ = 0;
   double ramped_ = 0;
+  double dry_time_ = 0;
   std::uint64_t steps_ = 0;
   bool is_fresh_ = true;  ///< the policy has not acted since it was reset
 
   std::atomic<Wish> wish_ = Wish::damp;
+  std::atomic<bool> is_stop_pending_ = false;  ///< so that no later wish can hide one
   std::atomic<bool> is_latched_ = false;
 
   std::mutex seating_;  ///< among those who seat a policy, and never the control thread

@@ -65,7 +65,7 @@ class ScheduledActor final : public Actor {
     if (prompt_status_ != Status::ok) return {prompt_status_};
     const Tick tick = scheduler_.tick();
     std::ranges::copy(tick.action, action.begin());
-    return {.has_stopped = tick.kind == Tick::Kind::stopped};
+    return {.kind = tick.kind, .has_action = !tick.action.empty()};
   }
 
  private:

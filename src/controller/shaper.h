@@ -24,6 +24,8 @@ class Shaper {
   Cuts aim(std::span<const double> wanted) noexcept;
   /// Goes this part of the way, from 0 to 1.
   void advance(double fraction) noexcept;
+  /// The same, as far as the limit on the rate lets it in this time.
+  void glide(double fraction, double seconds) noexcept;
 
   std::span<const double> goal() const { return goal_; }
   std::span<const double> present() const { return present_; }

@@ -30,6 +30,8 @@ class Sight {
   virtual std::span<const float> observation() const = 0;
   /// What the robot is asked to do, in words, if anything.
   virtual std::string_view prompt() const { return {}; }
+  /// Whether a camera has given any image yet.
+  virtual bool has_image(std::size_t /*camera*/) const { return true; }
   /// What one of `cameras` sees now. Looking changes nothing, and does not throw.
   virtual void look(std::size_t /*camera*/, std::span<float> /*image*/) {}
 };

@@ -21,6 +21,7 @@ constexpr std::array part_kinds{"proprioception", "height_map", "command"};
 constexpr std::string_view status_definition = R"(string mode
 string fault
 string culprit
+bool is_holding
 bool is_position_limited
 bool is_rate_limited
 uint64 missed_steps

@@ -20,7 +20,7 @@ const char* describe(Fault fault) noexcept {
     case Fault::none: return "none";
     case Fault::invalid_reading: return "a reading is not valid, or was never written";
     case Fault::stale_reading: return "the readings are too old, or are timed by another clock";
-    case Fault::invalid_time: return "the time is not finite, or has fallen";
+    case Fault::invalid_time: return "the time is not finite, has fallen, or stands still";
     case Fault::missed_deadline: return "too many of the policy's steps were missed";
     case Fault::position: return "a joint is beyond its limits";
     case Fault::velocity: return "a joint is too fast";

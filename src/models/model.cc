@@ -24,7 +24,7 @@ const Family* find_family(const nn::Scope& root) {
 }
 
 Model describe_as(const Family& family, const Source& source, const nn::Weights& weights) {
-  Model model{std::string(family.name), std::string(family.summary)};
+  Model model{std::string(family.name), std::string(family.summary), source.checkpoint.location()};
   model.evidence = family.evidence;
   family.describe(source, model);
   source.settings.one_of({"precision", std::nullopt, "float32"}, {"float32"});

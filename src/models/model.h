@@ -13,6 +13,7 @@ namespace motoric::models {
 struct Model {
   std::string family;
   std::string summary;
+  std::filesystem::path location;  ///< of the tree
   std::deque<Entry> entries;  ///< the one that acts comes first
   /// Inputs that the original system has and that no entry reads.
   std::vector<std::string> unread_inputs;

@@ -27,7 +27,7 @@ class ControlLoop {
 
   /// Says which targets were sent in the place of those, for increments and terms to go on from.
   void amend(std::span<const double> targets) noexcept {
-    std::ranges::copy(targets, memory_.target.begin());
+    for (const std::size_t joint : robot_.action.joints) memory_.target[joint] = targets[joint];
   }
 
   /// May be written between steps. It starts as the file's.

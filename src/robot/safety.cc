@@ -11,6 +11,7 @@ namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
 constexpr double default_margin = 0.1;
+constexpr double default_dry = 5;
 constexpr double default_ramp = 2;
 
 Safety default_safety(const Robot& robot) {
@@ -23,6 +24,7 @@ Safety default_safety(const Robot& robot) {
           .tilt = unlimited,
           .stale = patience,
           .missed = patience,
+          .dry = default_dry,
           .ramp = robot.action.sets_positions() ? default_ramp : 0};
 }
 
@@ -51,17 +53,17 @@ double read_tilt(const Field& field, const Inventory& inventory) {
 
 /// A time in milliseconds would turn the check off, with no sign of it.
 double read_short_time(const Field& field, const Robot& robot) {
-  if (field.positive_number() >= std::max(1.0, 10 * robot.control_period))
+  if (field.positive_number() >= std::max(5.0, 10 * robot.control_period))
     field.refuse(fmt::format("this is in seconds; for {} ms, write {}", field.number(),
                              field.number() / 1000));
   return field.number();
 }
 
-Safety::Unfamiliar read_unfamiliar(const Field& section) {
+Safety::Unfamiliar read_unfamiliar(const Field& section, const Robot& robot) {
   section.allow_keys({"beyond", "time", "then"});
   Safety::Unfamiliar rule;
   if (const auto beyond = section.find("beyond")) rule.beyond = beyond->positive_number();
-  if (const auto time = section.find("time")) rule.time = time->positive_number();
+  if (const auto time = section.find("time")) rule.time = read_short_time(*time, robot);
   if (const auto then = section.find("then")) rule.stops = then->word({"report", "stop"}) == 1;
   return rule;
 }
@@ -72,7 +74,7 @@ Safety read_safety(const std::optional<Field>& section, const Robot& robot,
                    const Inventory& inventory) {
   Safety safety = default_safety(robot);
   if (!section) return safety;
-  section->allow_keys({"position", "margin", "rate", "velocity", "tilt", "stale", "missed", "ramp",
+  section->allow_keys({"position", "margin", "rate", "velocity", "tilt", "stale", "missed", "dry", "ramp",
                        "damping", "unfamiliar"});
   const auto read_list = [&](const char* key, Values& values, Field::NumberReader read) {
     values = section->numbers_or(key, robot.joints.size(), values, read);
@@ -85,12 +87,13 @@ Safety read_safety(const std::optional<Field>& section, const Robot& robot,
   if (const auto tilt = section->find("tilt")) safety.tilt = read_tilt(*tilt, inventory);
   if (const auto stale = section->find("stale")) safety.stale = read_short_time(*stale, robot);
   if (const auto missed = section->find("missed")) safety.missed = read_short_time(*missed, robot);
+  if (const auto dry = section->find("dry")) safety.dry = dry->positive_number();
   if (const auto ramp = section->find("ramp")) {
     safety.ramp = ramp->non_negative_number();
     if (safety.ramp > 0 && !robot.action.sets_positions())
       ramp->refuse("only position targets can lead to a pose; remove this key");
   }
-  if (const auto rule = section->find("unfamiliar")) safety.unfamiliar = read_unfamiliar(*rule);
+  if (const auto rule = section->find("unfamiliar")) safety.unfamiliar = read_unfamiliar(*rule, robot);
   return safety;
 }
 

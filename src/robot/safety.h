@@ -21,6 +21,7 @@ struct Safety {
   double tilt = 0;
   double stale = 0;   ///< the greatest age of a reading
   double missed = 0;  ///< the most time, within a second, for which the policy may go unstepped
+  double dry = 0;     ///< the longest that a scheduled policy may have no action
   double ramp = 0;
   Values damping;  ///< in the fallback; if empty, the joints' own kd
   Unfamiliar unfamiliar;

@@ -34,6 +34,7 @@ class Signal {
   Signal(const TermContext& context, Names other_keys);
 
   const std::string& name() const { return name_; }
+  const std::string& kind() const { return kind_->name; }
   std::size_t size() const { return scale_.size(); }
   ObservationPart part() const;
   /// "joint_velocity[knee]", "gyro[2]"

@@ -46,22 +46,32 @@ void ControlledRobot::act(std::span<const float> /*observation*/, std::span<floa
 }
 
 void ControlledRobot::take_note(const ControlStatus& status) {
-  const bool has_run_dry = status.fault == Fault::policy && actor().scheduler() != nullptr;
+  has_run_dry_ = status.fault == Fault::policy && actor().scheduler() != nullptr;
   const bool is_error =
-      (status.fault == Fault::policy && !has_run_dry) || status.fault == Fault::invalid_reading;
+      (status.fault == Fault::policy && !has_run_dry_) || status.fault == Fault::invalid_reading;
   failures_.check(actor(), is_error ? status.culprit : nullptr);
-  if (status.mode == Mode::fallback && !has_run_dry)
+  if (status.mode == Mode::fallback && !has_run_dry_) {
     ++faults_[fmt::format("{} ({})", describe(status.fault), status.culprit)];
+    if (status.fault != Fault::unfamiliar) loop().observe(readings(), &noise());
+  }
   for (const char* name : status.unfamiliar) {
     if (std::ranges::count(unfamiliar_, name) == 0) unfamiliar_.emplace_back(name);
   }
 }
 
 robot::Score ControlledRobot::step(std::span<const float> /*action*/) {
-  std::ranges::transform(
-      pilot_.targets(), targets_.begin(),
-      robot().action.sets_positions() ? &JointTarget::position : &JointTarget::effort);
-  const robot::Score score = drive(targets_);
+  const auto each = [&](double JointTarget::* part) -> const robot::Values& {
+    std::ranges::transform(pilot_.targets(), targets_.begin(), part);
+    return targets_;
+  };
+  robot::Score score;
+  if (pilot_.status().mode == Mode::fallback) {
+    score = damp(each(&JointTarget::kd));
+    score.fallen = true;
+    if (score.succeeded) score.succeeded = false;
+  } else {
+    score = drive(each(robot().action.sets_positions() ? &JointTarget::position : &JointTarget::effort));
+  }
   // The controller will not come to see the last state, which a record has a row for.
   if (score.fallen) loop().observe(readings(), &noise());
   return score;
@@ -69,10 +79,6 @@ robot::Score ControlledRobot::step(std::span<const float> /*action*/) {
 
 void ControlledRobot::finish(Summary& summary) {
   pilot_.close_log();
-  for (const auto& [cause, count] : faults_) {
-    summary.stops -= count;
-    summary.falls += count;
-  }
   summary.faults = faults_;
   summary.unfamiliar = unfamiliar_;
 }

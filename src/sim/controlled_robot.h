@@ -29,7 +29,8 @@ class ControlledRobot final : public RobotTask, public Agent {
   void reset() override {}
   bool perceive() override;
   void act(std::span<const float> observation, std::span<float> action) override;
-  bool has_stopped() const override { return pilot_.status().mode == Mode::fallback; }
+  /// Only if a scheduler has run dry. Any other fault has one more step, which is a fall.
+  bool has_stopped() const override { return has_run_dry_; }
 
  private:
   void take_note(const ControlStatus& status);
@@ -38,6 +39,7 @@ class ControlledRobot final : public RobotTask, public Agent {
   controller::Pilot pilot_;
   std::size_t observation_size_ = 0;
   bool on_wall_clock_ = false;
+  bool has_run_dry_ = false;
   Failures failures_{false};
   std::uint64_t steps_ = 0;
   robot::Values targets_;

@@ -32,7 +32,7 @@ void ActorAgent::act(std::span<const float> observation, std::span<float> action
   std::ranges::fill(action, 0.0F);
   const controller::Actor::Outcome outcome = actor_->act(observation, action);
   failures_.check(*actor_, outcome.status == Status::ok ? nullptr : describe(outcome.status));
-  has_stopped_ = outcome.has_stopped;
+  has_stopped_ = outcome.kind == Tick::Kind::stopped;
 }
 
 }  // namespace motoric::sim

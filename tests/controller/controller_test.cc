@@ -162,6 +162,59 @@ TEST(Controller, OnlyClearLeavesTheFallbackAndAnEarlierStartIsForgotten) {
   EXPECT_EQ(robot.step(60).mode, Mode::running);
 }
 
+TEST(Controller, AStopIsNotHiddenByAStart) {
+  BenchRobot robot;
+  robot.controller.start();
+  EXPECT_EQ(robot.step().mode, Mode::running);
+  robot.controller.stop();
+  robot.controller.start();
+  EXPECT_EQ(robot.step().mode, Mode::damping);
+  EXPECT_EQ(robot.step().mode, Mode::running);
+}
+
+TEST(Controller, AClockThatSticksIsAFault) {
+  BenchRobot robot;
+  robot.controller.start();
+  for (int i = 0; i < 10; ++i) EXPECT_EQ(robot.step(0).mode, Mode::running);
+  for (int i = 0; i < 100; ++i) static_cast<void>(robot.step(0));
+  EXPECT_EQ(robot.step(0).fault, Fault::invalid_time);
+}
+
+TEST(Controller, WithNoLimitsItDoesNotRampFromAPoseInDegrees) {
+  BenchRobot robot;
+  robot.position[1] = 51.6;
+  robot.controller.stand();
+  EXPECT_STREQ(robot.step().culprit, "knee");
+  EXPECT_EQ(robot.target(1).kp, 0);
+}
+
+TEST(Controller, WhileItStandsTermsSeeTheTargetsThatAreSent) {
+  BenchRobot robot(BenchRobot::with({{"action.initial", "20"},
+                                     {"observation.joint_from_default", "{term: joint_from_target}"}}));
+  robot.controller.stand();
+  for (int i = 0; i < 30; ++i) EXPECT_TRUE(robot.step().unfamiliar.empty());
+}
+
+TEST(Controller, AScheduledPolicyHoldsThePoseUntilItsFirstChunkAndNotForEver) {
+  BenchRobot robot(BenchRobot::with({{"schedule", "naive"},
+                                     {"safety.dry", "0.5"},
+                                     {"action.offset", "0"},
+                                     {"observation",
+                                      "[{term: constant, value: [1, 2, 3, 4, 5, 6, 7], scale: 1e38}, "
+                                      "{term: depth_camera, camera: eye, size: 8}]"}}),
+                   "distill");
+  EXPECT_STREQ(robot.step().culprit, "eye");
+  std::ranges::fill(robot.controller.image("eye"), 1.0F);
+  robot.controller.start();
+  for (int i = 0; i < 24; ++i) {
+    const ControlStatus& status = robot.step();
+    EXPECT_TRUE(status.is_holding && !status.acted);
+    EXPECT_EQ(robot.target(2).position, -1.8);
+  }
+  static_cast<void>(robot.step(0.04));
+  EXPECT_EQ(robot.step().fault, Fault::policy);
+}
+
 TEST(Controller, ALoopThatIsTooSlowIsAFaultButARareMissIsOnlyCounted) {
   BenchRobot robot;
   robot.controller.start();
@@ -237,10 +290,9 @@ TEST(Controller, WhateverHappensEachTargetIsFiniteAndWithinItsLimits) {
       ++modes[robot.controller.step(sometimes(robot.now), sometimes(robot.now)).mode];
       for (const JointTarget& target : robot.controller.targets())
         ASSERT_TRUE(target.position >= -2 && target.position <= 1 && target.effort == 0) << i;
-      // An interpolation may have the rest of one period's way to make up as well.
       if (last.kp > 0 && robot.target(0).kp > 0) {
         ASSERT_LE(std::abs(robot.target(0).position - last.position),
-                  (between[0] == 'h' ? 1 : 2) * 20 * 0.02 + 1e-9)
+                  20 * 0.02 + 1e-9)
             << i;
       }
       last = robot.target(0);

@@ -14,6 +14,8 @@ from judge import assert_says
 from mcap.exceptions import EndOfFile
 from mcap.reader import NonSeekingReader
 
+from reference.model import set_flags
+
 
 @pytest.fixture
 def quadruped(examples):
@@ -53,8 +55,24 @@ def test_a_fallback_ends_the_episode_and_is_reported(motoric, quadruped, tmp_pat
     )
     assert report["faults"] == {"the base has tilted too far (base_orientation)": 3}
     assert report["falls"] == 3
+    at_once = ("--set", "safety.tilt=1e-6", "--record", tmp_path / "one.npz")
+    assert motoric.json("sim", quadruped, *at_once)["steps"] == 1
     last = messages_of(log)["/targets"][-1]
     assert (set(last.kp), set(last.kd)) == ({0}, {3})
+
+
+def test_a_joint_that_the_action_leaves_out_goes_to_its_pose_at_the_limited_rate(
+    motoric, examples, tmp_path
+):
+    keys = {
+        "action": "{type: position, joints: slider}",
+        "joints": "{names: [slider, hinge], default: 0, kp: 1, kd: 1}",
+        "safety.rate": 1,
+    }
+    task = ("--task", examples / "cartpole/robot.yaml", *set_flags(keys))
+    motoric("sim", examples / "cartpole/policy", *task, "--steps", 9, "--log", tmp_path / "a.mcap")
+    hinge = column(messages_of(tmp_path / "a.mcap")["/targets"], "position")[:, 1]
+    np.testing.assert_allclose(np.diff(hinge), -0.02)
 
 
 def test_a_wrong_scale_is_named(motoric, quadruped):

@@ -1,7 +1,5 @@
 #include "checkpoint/orbax/tree_writer.h"
 
-#include <openssl/evp.h>
-
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -72,13 +70,15 @@ std::string encode_tree_metadata(const OutputTree& tree, std::string_view custom
       entries, digests_field, custom_metadata);
 }
 
+/// OpenSSL's would bring most of that library with it.
 std::string url_safe_base64(std::string_view text) {
-  std::string result((text.size() + 2) / 3 * 4 + 1, '\0');
-  result.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(result.data()),
-                                reinterpret_cast<const unsigned char*>(text.data()),
-                                static_cast<int>(text.size())));
-  std::ranges::replace(result, '+', '-');
-  std::ranges::replace(result, '/', '_');
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+  const auto byte = [&](std::size_t i) { return i < text.size() ? text[i] & 0xFFU : 0U; };
+  std::string result;
+  for (std::size_t bit = 0; bit < 8 * text.size(); bit += 6)
+    result += digits[(byte(bit / 8) << 8U | byte(bit / 8 + 1)) >> (10 - bit % 8) & 63U];
+  result.resize((result.size() + 3) / 4 * 4, '=');
   return result;
 }
 
