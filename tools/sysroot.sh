@@ -24,7 +24,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::
 "${apt[@]}" update
 
 "${apt[@]}" download libzstd-dev zlib1g-dev libssl-dev libssl3 libxxhash-dev libhwy-dev libhwy1 \
-  nlohmann-json3-dev libmsgpack-cxx-dev libcli11-dev libgtest-dev
+  nlohmann-json3-dev libmsgpack-cxx-dev libcli11-dev libprotozero-dev libgtest-dev
 for package in *.deb; do dpkg-deb --extract "$package" root; done
 libraries=root/usr/lib/aarch64-linux-gnu
 rm -f $libraries/lib{zstd,z,ssl,crypto,xxhash}.so*
@@ -44,7 +44,8 @@ build yaml-cpp -DYAML_CPP_BUILD_{TESTS,TOOLS}=OFF
 build libzip -DBUILD_{TOOLS,REGRESS,EXAMPLES,DOC}=OFF -DZLIB_INCLUDE_DIR="$work/root/usr/include" \
   -DENABLE_{GNUTLS,MBEDTLS,OPENSSL,BZIP2,LZMA,ZSTD}=OFF -DZLIB_LIBRARY="$work/$libraries/libz.a"
 
-for package in libzstd-dev zlib1g-dev libssl3 libxxhash-dev libhwy-dev nlohmann-json3-dev libmsgpack-cxx-dev libcli11-dev; do
+for package in libzstd-dev zlib1g-dev libssl3 libxxhash-dev libhwy-dev nlohmann-json3-dev \
+  libmsgpack-cxx-dev libcli11-dev libprotozero-dev; do
   cp "root/usr/share/doc/$package/copyright" "root/licenses/${package%-dev}"
 done
 rm -rf "$sysroot.partial"

@@ -111,7 +111,8 @@ static void serve_until_the_end(void) {
   const char* unfamiliar = NULL;
   for (; !is_ending; nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL)) {
     char* path = atomic_exchange(&wanted_policy, NULL);
-    if (path != NULL) puts(motoric_controller_swap(controller, path, NULL) ? "swapped" : motoric_error());
+    if (path != NULL)
+      puts(motoric_controller_swap(controller, path, NULL) ? "swapped" : motoric_error());
     free(path);
     if (mode != seen_mode) {
       mode = seen_mode;

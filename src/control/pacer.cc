@@ -46,7 +46,8 @@ double Pacer::wait(Warming warming) noexcept {
     const Nanoseconds work = now - returned_;
     least_work_ = least_work_ == 0 ? work : std::min(work, least_work_ + least_work_ / 4 + 1);
   }
-  const bool is_quick = least_work_ != 0 && least_work_ < std::min(4 * longest_warming, period_ / 3);
+  const bool is_quick =
+      least_work_ != 0 && least_work_ < std::min(4 * longest_warming, period_ / 3);
   if (now < due_ && warming.run != nullptr && is_quick) {
     warm_before(due_, warming);
     now = monotonic_now();

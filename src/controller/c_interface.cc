@@ -293,7 +293,7 @@ const motoric_status* motoric_controller_step(motoric_controller* controller, do
                         .policy = status.policy,
                         .dropped = status.dropped,
                         .acted = status.acted,
-.is_holding = status.is_holding,
+                        .is_holding = status.is_holding,
                         .is_position_limited = status.is_position_limited,
                         .is_rate_limited = status.is_rate_limited};
   return &controller->status;

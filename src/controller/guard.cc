@@ -23,7 +23,8 @@ Finding check_limits(const robot::Robot& robot, const robot::Readings& readings)
 }
 
 Finding check_start(const robot::Robot& robot, const robot::Readings& readings) noexcept {
-  if (!robot.action.sets_positions() || std::isfinite(robot.safety.position.high.front())) return {};
+  if (!robot.action.sets_positions() || std::isfinite(robot.safety.position.high.front()))
+    return {};
   for (std::size_t i = 0; i < robot.joints.size(); ++i) {
     if (std::abs(readings.joint_position[i] - robot.joints.default_pose[i]) > 2 * std::numbers::pi)
       return {Fault::position, robot.joints.names[i].c_str()};

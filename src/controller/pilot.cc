@@ -316,7 +316,8 @@ void Pilot::record_outcome() noexcept {
   const std::array<std::uint64_t, 7> digest{
       static_cast<std::uint64_t>(status_.mode),
       reinterpret_cast<std::uintptr_t>(status_.culprit) + static_cast<std::uint64_t>(status_.fault),
-      (status_.is_position_limited ? 1U : 0U) + (status_.is_rate_limited ? 2U : 0U) + (status_.is_holding ? 4U : 0U),
+      (status_.is_position_limited ? 1U : 0U) + (status_.is_rate_limited ? 2U : 0U) +
+          (status_.is_holding ? 4U : 0U),
       monitor_.changes(),
       status_.missed_steps,
       status_.policy,

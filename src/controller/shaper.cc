@@ -53,8 +53,8 @@ void Shaper::advance(double fraction) noexcept {
 void Shaper::glide(double fraction, double seconds) noexcept {
   for (std::size_t i = 0; i < rest_.size(); ++i) {
     const double reach = robot_.safety.rate[i] * seconds;
-    present_[i] =
-        std::clamp(std::lerp(origin_[i], goal_[i], fraction), present_[i] - reach, present_[i] + reach);
+    present_[i] = std::clamp(std::lerp(origin_[i], goal_[i], fraction), present_[i] - reach,
+                             present_[i] + reach);
   }
 }
 

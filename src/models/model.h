@@ -14,7 +14,7 @@ struct Model {
   std::string family;
   std::string summary;
   std::filesystem::path location;  ///< of the tree
-  std::deque<Entry> entries;  ///< the one that acts comes first
+  std::deque<Entry> entries;       ///< the one that acts comes first
   /// Inputs that the original system has and that no entry reads.
   std::vector<std::string> unread_inputs;
   /// How far its agreement with the original is proven.

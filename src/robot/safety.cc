@@ -74,8 +74,8 @@ Safety read_safety(const std::optional<Field>& section, const Robot& robot,
                    const Inventory& inventory) {
   Safety safety = default_safety(robot);
   if (!section) return safety;
-  section->allow_keys({"position", "margin", "rate", "velocity", "tilt", "stale", "missed", "dry", "ramp",
-                       "damping", "unfamiliar"});
+  section->allow_keys({"position", "margin", "rate", "velocity", "tilt", "stale", "missed", "dry",
+                       "ramp", "damping", "unfamiliar"});
   const auto read_list = [&](const char* key, Values& values, Field::NumberReader read) {
     values = section->numbers_or(key, robot.joints.size(), values, read);
   };
@@ -93,7 +93,8 @@ Safety read_safety(const std::optional<Field>& section, const Robot& robot,
     if (safety.ramp > 0 && !robot.action.sets_positions())
       ramp->refuse("only position targets can lead to a pose; remove this key");
   }
-  if (const auto rule = section->find("unfamiliar")) safety.unfamiliar = read_unfamiliar(*rule, robot);
+  if (const auto rule = section->find("unfamiliar"))
+    safety.unfamiliar = read_unfamiliar(*rule, robot);
   return safety;
 }
 

@@ -70,7 +70,8 @@ robot::Score ControlledRobot::step(std::span<const float> /*action*/) {
     score.fallen = true;
     if (score.succeeded) score.succeeded = false;
   } else {
-    score = drive(each(robot().action.sets_positions() ? &JointTarget::position : &JointTarget::effort));
+    score = drive(
+        each(robot().action.sets_positions() ? &JointTarget::position : &JointTarget::effort));
   }
   // The controller will not come to see the last state, which a record has a row for.
   if (score.fallen) loop().observe(readings(), &noise());

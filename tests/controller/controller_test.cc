@@ -189,20 +189,21 @@ TEST(Controller, WithNoLimitsItDoesNotRampFromAPoseInDegrees) {
 }
 
 TEST(Controller, WhileItStandsTermsSeeTheTargetsThatAreSent) {
-  BenchRobot robot(BenchRobot::with({{"action.initial", "20"},
-                                     {"observation.joint_from_default", "{term: joint_from_target}"}}));
+  BenchRobot robot(BenchRobot::with(
+      {{"action.initial", "20"}, {"observation.joint_from_default", "{term: joint_from_target}"}}));
   robot.controller.stand();
   for (int i = 0; i < 30; ++i) EXPECT_TRUE(robot.step().unfamiliar.empty());
 }
 
 TEST(Controller, AScheduledPolicyHoldsThePoseUntilItsFirstChunkAndNotForEver) {
-  BenchRobot robot(BenchRobot::with({{"schedule", "naive"},
-                                     {"safety.dry", "0.5"},
-                                     {"action.offset", "0"},
-                                     {"observation",
-                                      "[{term: constant, value: [1, 2, 3, 4, 5, 6, 7], scale: 1e38}, "
-                                      "{term: depth_camera, camera: eye, size: 8}]"}}),
-                   "distill");
+  BenchRobot robot(
+      BenchRobot::with({{"schedule", "naive"},
+                        {"safety.dry", "0.5"},
+                        {"action.offset", "0"},
+                        {"observation",
+                         "[{term: constant, value: [1, 2, 3, 4, 5, 6, 7], scale: 1e38}, "
+                         "{term: depth_camera, camera: eye, size: 8}]"}}),
+      "distill");
   EXPECT_STREQ(robot.step().culprit, "eye");
   std::ranges::fill(robot.controller.image("eye"), 1.0F);
   robot.controller.start();
@@ -291,9 +292,7 @@ TEST(Controller, WhateverHappensEachTargetIsFiniteAndWithinItsLimits) {
       for (const JointTarget& target : robot.controller.targets())
         ASSERT_TRUE(target.position >= -2 && target.position <= 1 && target.effort == 0) << i;
       if (last.kp > 0 && robot.target(0).kp > 0) {
-        ASSERT_LE(std::abs(robot.target(0).position - last.position),
-                  20 * 0.02 + 1e-9)
-            << i;
+        ASSERT_LE(std::abs(robot.target(0).position - last.position), 20 * 0.02 + 1e-9) << i;
       }
       last = robot.target(0);
     }
