@@ -2,7 +2,8 @@
 #   1. an installed CMake package;
 #   2. the `mujoco` folder of the Python wheel, or the folder above it, given as MUJOCO_DIR (a CMake
 #      or an environment variable);
-#   3. the wheel that `make` unpacks into the user's cache.
+#   3. the wheel that `make` unpacks into the user's cache;
+#   4. in a build by pip, the wheel that it has installed for the build.
 # For a wheel it also sets MuJoCo_LIBRARY and MuJoCo_LICENSES, the files to install with a program.
 
 include(FindPackageHandleStandardArgs)
@@ -24,6 +25,8 @@ endif()
 set(MUJOCO_DIR "$ENV{MUJOCO_DIR}" CACHE PATH "The folder of MuJoCo's Python wheel")
 if(MUJOCO_DIR)
   set(mujoco_folder "${MUJOCO_DIR}")
+elseif(SKBUILD AND NOT EXISTS "${mujoco_wheel}")
+  find_path(mujoco_folder mujoco/include/mujoco/mujoco.h NO_CMAKE_SYSTEM_PATH)
 else()
   set(mujoco_folder "${mujoco_wheel}")
 endif()

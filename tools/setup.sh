@@ -86,14 +86,15 @@ for job; do
     core) install_packages "${core_packages[@]}" ;;
     build)
       install_packages "${core_packages[@]}" ninja-build ccache python3-venv libcli11-dev libgif-dev \
-        libosmesa6 libhdf5-dev libturbojpeg0-dev libboost-dev libsentencepiece-dev libglfw3-dev
+        libosmesa6 libhdf5-dev libturbojpeg0-dev libboost-dev libsentencepiece-dev libglfw3-dev \
+        libprotozero-dev
       # Debian's MuJoCo is too old. Its makers' wheel holds the C library and the headers.
       install_wheel mujoco $mujoco_version
       install_wheel musclemimic-models $body_version ||
         say "the task myofullbody will lack its body; all else works"
       ;;
     test)
-      install_packages libgtest-dev ffmpeg python3-venv iproute2 xvfb xdotool libgl1-mesa-dri
+      install_packages libgtest-dev ffmpeg python3-venv python3-dev iproute2 xvfb xdotool libgl1-mesa-dri
       install_venv judges
       install_venv orbax
       install_venv openpi
@@ -107,7 +108,10 @@ for job; do
       install_packages python3-venv
       install_venv brax
       ;;
-    package) install_packages dpkg-dev file ;;
+    package)
+      install_packages dpkg-dev file python3-venv python3-dev patchelf
+      install_venv wheel
+      ;;
     consumers) install_packages man-db colcon python3-colcon-cmake python3-colcon-ros ;;
     aarch64)
       install_packages g++-aarch64-linux-gnu qemu-user dpkg-dev cmake ninja-build ccache pkg-config

@@ -25,7 +25,7 @@ enum class [[nodiscard]] Status {
   non_finite_output,  ///< the network overflowed on these inputs
   queue_full,         ///< an adapter has not yet learned from earlier samples, and drops this one
   learning_failed,    ///< an adapter has stopped learning, and its `wait` says why
-  invalid_token,      ///< a token is not a whole number within the vocabulary
+  invalid_token,      ///< a token or an index is not a whole number within its range
 };
 
 /// A phrase for a log, in static storage.
@@ -61,7 +61,8 @@ class MOTORIC_API Runner {
   Runner& operator=(Runner&&) noexcept;
   ~Runner();
 
-  /// Gives `observation` to the first input, steps, and copies the first output to `action`.
+  /// Gives `observation` to the first input, which must be float32, steps, and copies the first
+  /// output to `action`.
   Status step(std::span<const float> observation, std::span<float> action) noexcept;
 
   /// For entries with more inputs or outputs: fill `input`s, `step`, and read `output`s. A buffer

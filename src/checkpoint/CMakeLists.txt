@@ -28,6 +28,7 @@ motoric_layer(
           digest.cc
           flat/record.cc
           format.cc
+          graph_file.cc
           integrity/check.cc
           integrity/digests.cc
           integrity/hash.cc

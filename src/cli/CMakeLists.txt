@@ -6,6 +6,7 @@ add_executable(
   command.cc
   convert.cc
   diff.cc
+  export.cc
   help_files.cc
   inspect.cc
   inspect_outline.cc
@@ -26,7 +27,7 @@ if(MOTORIC_BUILD_SIM)
 endif()
 motoric_configure(motoric_cli)
 motoric_expose_headers(motoric_cli cli)
-target_link_libraries(motoric_cli PRIVATE motoric_controller CLI11::CLI11)
+target_link_libraries(motoric_cli PRIVATE motoric_controller motoric_onnx CLI11::CLI11)
 set_target_properties(motoric_cli PROPERTIES OUTPUT_NAME motoric RUNTIME_OUTPUT_DIRECTORY
                                                                  ${PROJECT_BINARY_DIR})
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS

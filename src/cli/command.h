@@ -59,6 +59,7 @@ struct NegativeAnswer : std::exception {};
 
 Command inspect_command();
 Command convert_command();
+Command export_command();
 Command seal_command();
 Command verify_command();
 Command diff_command();

@@ -124,7 +124,7 @@ std::vector<Command> list_commands() {
   commands.push_back(absent_command("serve", "MOTORIC_BUILD_OPENPI"));
 #endif
   commands.insert(commands.end(), {replay_command(), verify_command(), diff_command(),
-                                   convert_command(), seal_command()});
+                                   convert_command(), export_command(), seal_command()});
   return commands;
 }
 

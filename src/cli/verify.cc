@@ -4,7 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "checkpoint/audit/content_digest.h"
+#include "checkpoint/graph_file.h"
 #include "cli/command.h"
+#include "control/compiled_policy.h"
 #include "core/text.h"
 #include "models/model.h"
 
@@ -47,6 +49,18 @@ std::vector<std::string> find_faults(const Verification& found, const VerifyArgu
   return faults;
 }
 
+/// "holds", "fails", "of other weights", or nothing if the policy was not traced.
+std::string check_proof(const TreeReport& tree, std::vector<std::string>& faults) try {
+  if (!faults.empty() || !find_graph_file(tree.location)) return "";
+  const Policy policy = Policy::open(tree.location, {.on_note = [](std::string_view) {}});
+  const std::optional<bool> is_proven = CompiledPolicy::of(policy).is_proven;
+  if (!is_proven) return "";
+  return *is_proven ? "holds" : "of other weights";
+} catch (const Error& error) {
+  faults.emplace_back(error.what());
+  return "fails";
+}
+
 Object as_json(const TreeReport& tree) {
   Json non_finite = Json::object();
   for (const auto& [leaf, count] : tree.non_finite) {
@@ -61,8 +75,8 @@ Object as_json(const TreeReport& tree) {
           {"non_finite", non_finite}};
 }
 
-void print_as_json(const Verification& found, bool passes) {
-  Object report{{"ok", passes}};
+void print_as_json(const Verification& found, bool passes, const std::string& proof) {
+  Object report{{"ok", passes}, {"proof", proof.empty() ? Object() : Object(proof)}};
   report.update(as_json(found.trees.front()));
   Object& others = report["other_items"] = Object::array();
   for (const TreeReport& tree : std::span(found.trees).subspan(1)) others.push_back(as_json(tree));
@@ -88,11 +102,13 @@ void run_verify(const VerifyArguments& arguments) {
   Verification found = verify(paths.front(), print_note, !arguments.expect.empty());
   for (const std::filesystem::path& other : std::span(paths).subspan(1))
     std::ranges::copy(verify(other, print_note).trees, std::back_inserter(found.trees));
-  const std::vector<std::string> faults = find_faults(found, arguments);
+  std::vector<std::string> faults = find_faults(found, arguments);
+  const std::string proof = check_proof(found.trees.front(), faults);
   if (arguments.json) {
-    print_as_json(found, faults.empty());
+    print_as_json(found, faults.empty(), proof);
   } else {
     for (const TreeReport& tree : found.trees) print_as_text(tree);
+    if (!proof.empty()) fmt::print("  proof   {}\n", proof);
   }
   if (!faults.empty()) throw Error(join(faults, "\n"));
 }

@@ -29,21 +29,19 @@ Shape shape_of(const Port& port, const std::map<std::string, std::size_t>& sizes
   return shape;
 }
 
-void check_names(const CompiledPolicy& policy, const std::vector<std::string>& given,
-                 const std::string& source) {
-  std::vector<std::string> known(policy.inputs.size());
-  std::ranges::transform(policy.inputs, known.begin(), &Port::name);
+void check_names(const CompiledPolicy& policy, const GivenInputs& given) {
   for (const Port& port : policy.inputs) {
-    if (port.role != Port::Role::data || contains(given, port.name)) continue;
-    fail(
-        "{}: entry {} needs the input '{}' {}, but the file has {}; save it under that name, as in "
-        "numpy.savez(file, {}=array)",
-        source, policy.entry, port.name, format_axes(port.shape),
-        given.empty() ? "no arrays" : "only " + join(given), port.name);
+    if (port.role != Port::Role::data || contains(given.names, port.name)) continue;
+    fail("{}: entry {} needs the input '{}' {}, but the {} has {}; {} it under that name, as in {}{}=array)",
+         given.source, policy.entry, port.name, format_axes(port.shape), given.is_file ? "file" : "call",
+         given.names.empty() ? "no arrays" : "only " + join(given.names), given.is_file ? "save" : "pass",
+         given.is_file ? "numpy.savez(file, " : "(..., ", port.name);
   }
-  for (const std::string& name : given) {
-    if (contains(known, name) || contains(policy.other_inputs, name)) continue;
-    fail("{}: '{}' is an input of no entry of {}, so remove or rename it; {}", source, name,
+  for (const std::string& name : given.names) {
+    if (std::ranges::count(policy.inputs, name, &Port::name) > 0 || contains(policy.other_inputs, name)) continue;
+    std::vector<std::string> known(policy.inputs.size());
+    std::ranges::transform(policy.inputs, known.begin(), &Port::name);
+    fail("{}: '{}' is an input of no entry of {}, so remove or rename it; {}", given.source, name,
          policy.family, suggest(name, known));
   }
 }
@@ -67,11 +65,11 @@ void check_state(const CompiledPolicy& policy, const Arguments& arguments) {
 void explain_broken_rule(const CompiledPolicy& policy, const Arguments& arguments) {
   for (const models::Rule& rule : policy.rules) {
     const auto found = arguments.arrays.find(rule.input);
-    if (found == arguments.arrays.end() ||
-        rule.holds_for(found->second.floats(), found->second.shape().back()))
-      continue;
+    if (found == arguments.arrays.end()) continue;
+    const Shape& shape = found->second.shape();
+    if (rule.holds_for(found->second.floats(), shape.empty() ? 1 : shape.back())) continue;
     fail("{}: input '{}' is not a valid {}; give {}", arguments.source, rule.input,
-         rule.breach == Status::invalid_mask ? "mask" : "prompt", rule.text);
+         rule.breach == Status::invalid_mask ? "mask" : "prompt or index", rule.text);
   }
 }
 
@@ -122,28 +120,35 @@ Array checked_values(Array array, const Port& port, const std::string& source) {
 
 }  // namespace
 
-PreparedCall prepare_call(const std::filesystem::path& checkpoint, const PolicyOptions& options,
-                          const std::filesystem::path& inputs) {
-  const NpzReader reader(inputs);
-  Arguments arguments{inputs.string()};
-  Arrays read;
-  const auto find = [&](const std::string& name) -> Array* {
-    if (!contains(reader.names(), name)) return nullptr;
-    if (!read.contains(name)) read[name] = reader.read(name);
-    return &read[name];
+GivenInputs open_inputs(const std::filesystem::path& file) {
+  const auto reader = std::make_shared<const NpzReader>(file);
+  const auto find = [reader, read = std::make_shared<Arrays>()](const std::string& name) -> Array* {
+    if (!contains(reader->names(), name)) return nullptr;
+    if (!read->contains(name)) read->emplace(name, reader->read(name));
+    return &read->at(name);
   };
-  Policy policy =
-      CompiledPolicy::open(checkpoint, options, {options.entry, arguments.source, find});
+  return {file.string(), reader->names(), find, true};
+}
 
-  check_names(CompiledPolicy::of(policy), reader.names(), arguments.source);
+Arguments take_arguments(const Policy& policy, const GivenInputs& given) {
+  Arguments arguments{given.source};
+  check_names(CompiledPolicy::of(policy), given);
   for (const Port& port : policy.inputs()) {
-    if (Array* const array = find(port.name)) {
+    if (Array* const array = given.find(port.name)) {
       fit_shape(port, array->shape(), arguments);
       arguments.arrays[port.name] = checked_values(std::move(*array), port, arguments.source);
     }
   }
   check_state(CompiledPolicy::of(policy), arguments);
-  return {std::move(policy), std::move(arguments)};
+  return arguments;
+}
+
+PreparedCall prepare_call(const std::filesystem::path& checkpoint, const PolicyOptions& options,
+                          const std::filesystem::path& inputs) {
+  const GivenInputs given = open_inputs(inputs);
+  const Policy policy =
+      CompiledPolicy::open(checkpoint, options, {options.entry, given.source, given.find});
+  return {policy, take_arguments(policy, given)};
 }
 
 PreparedCall prepare_random_call(const std::filesystem::path& checkpoint,
@@ -170,13 +175,17 @@ PreparedCall prepare_random_call(const std::filesystem::path& checkpoint,
 
 Runner make_runner(const Policy& policy, const Arguments& arguments, std::size_t threads) {
   Runner runner(policy, {.max_sizes = arguments.sizes, .threads = threads});
+  give_arguments(runner, arguments);
+  return runner;
+}
+
+void give_arguments(Runner& runner, const Arguments& arguments) {
   for (const auto& [name, array] : arguments.arrays) {
     const std::span<std::byte> buffer = array.dtype() == DType::uint8
                                             ? as_writable_bytes(runner.input_bytes(name))
                                             : as_writable_bytes(runner.input(name));
     std::ranges::copy(array.bytes(), buffer.begin());
   }
-  return runner;
 }
 
 void check_step(Status status, const Policy& policy, const Arguments& arguments) {
@@ -188,6 +197,10 @@ void check_step(Status status, const Policy& policy, const Arguments& arguments)
 Arrays call(const Policy& policy, const Arguments& arguments, std::size_t threads) {
   Runner runner = make_runner(policy, arguments, threads);
   check_step(runner.step(), policy, arguments);
+  return copy_outputs(runner, policy, arguments);
+}
+
+Arrays copy_outputs(const Runner& runner, const Policy& policy, const Arguments& arguments) {
   Arrays results;
   for (const Port& port : policy.outputs()) {
     results[port.name] =

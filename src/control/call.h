@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 
 #include "core/array.h"
@@ -23,8 +24,22 @@ struct PreparedCall {
   Arguments arguments;
 };
 
-/// Opens a policy for the inputs in an .npz file. Throws if one is missing, misshapen or not
-/// finite, or belongs to no entry of the family; those of other entries are not read.
+/// Arrays by name, from a file or a caller. Only those that are asked for need be read.
+struct GivenInputs {
+  std::string source;  ///< for messages
+  std::vector<std::string> names;
+  std::function<Array*(const std::string& name)> find;  ///< null for one that is not there
+  bool is_file = false;
+};
+
+/// Those of an .npz file.
+GivenInputs open_inputs(const std::filesystem::path& file);
+
+/// Takes the entry's own. Throws if one is missing, misshapen or not finite, or belongs to no entry
+/// of the family.
+Arguments take_arguments(const Policy& policy, const GivenInputs& given);
+
+/// Opens a policy for the inputs in an .npz file.
 PreparedCall prepare_call(const std::filesystem::path& checkpoint, const PolicyOptions& options,
                           const std::filesystem::path& inputs);
 
@@ -34,6 +49,10 @@ PreparedCall prepare_random_call(const std::filesystem::path& checkpoint,
 
 /// A runner that is sized for the arguments, and holds them.
 Runner make_runner(const Policy& policy, const Arguments& arguments, std::size_t threads);
+
+void give_arguments(Runner& runner, const Arguments& arguments);
+/// Copies of the last step's outputs.
+Arrays copy_outputs(const Runner& runner, const Policy& policy, const Arguments& arguments);
 
 /// Throws unless a step on these arguments went well.
 void check_step(Status status, const Policy& policy, const Arguments& arguments);

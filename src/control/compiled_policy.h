@@ -10,6 +10,7 @@ namespace motoric {
 struct OpenModel {
   OpenModel(const std::filesystem::path& path, const PolicyOptions& options,
             const models::Example& example);
+  OpenModel(Checkpoint opened, const PolicyOptions& options, const models::Example& example);
 
   Checkpoint checkpoint;
   models::Model model;
@@ -30,10 +31,12 @@ struct CompiledPolicy {
   std::vector<float> usual_mean;
   std::vector<float> usual_deviation;
   std::filesystem::path location;  ///< of the tree
+  std::optional<bool> is_proven;   ///< as the entry's `check_proof` said, if it has one
 
   /// Policy::open, for inputs like those of `example`.
   static Policy open(const std::filesystem::path& path, const PolicyOptions& options,
                      const models::Example& example);
+  static Policy compile(const OpenModel& opened, const PolicyOptions& options);
   static Policy compile(const models::Model& model, const models::Entry& entry);
   static const CompiledPolicy& of(const Policy& policy) { return *policy.compiled_; }
 

@@ -32,6 +32,8 @@ std::vector<std::string> find_other_inputs(const models::Model& model, const mod
   return names;
 }
 
+Notes notes_of(const PolicyOptions& options) { return options.on_note ? options.on_note : print_note; }
+
 std::size_t fixed_size(const Port& port) {
   std::size_t size = 1;
   for (const Axis& axis : port.shape) size *= axis.name.empty() ? axis.size : 1;
@@ -64,7 +66,11 @@ Policy Policy::open(const std::filesystem::path& path, const PolicyOptions& opti
 
 OpenModel::OpenModel(const std::filesystem::path& path, const PolicyOptions& options,
                      const models::Example& example)
-    : checkpoint(models::open_checkpoint(path, options.on_note ? options.on_note : print_note)) {
+    : OpenModel(models::open_checkpoint(path, notes_of(options)), options, example) {}
+
+OpenModel::OpenModel(Checkpoint opened, const PolicyOptions& options,
+                     const models::Example& example)
+    : checkpoint(std::move(opened)) {
   if (!options.expect.empty()) expect_content(checkpoint, options.expect);
   std::optional<models::Model> found = models::describe(checkpoint, options.settings, example);
   if (!found) {
@@ -73,7 +79,7 @@ OpenModel::OpenModel(const std::filesystem::path& path, const PolicyOptions& opt
   }
   model = *std::move(found);
   check_present(checkpoint, model.entry(options.entry));
-  const Notes notes = options.on_note ? options.on_note : print_note;
+  const Notes notes = notes_of(options);
   for (const Checkpoint& companion : model.companions) {
     check_present(companion, model.entry(options.entry));
     if (!options.expect.empty())
@@ -84,17 +90,25 @@ OpenModel::OpenModel(const std::filesystem::path& path, const PolicyOptions& opt
 
 Policy CompiledPolicy::open(const std::filesystem::path& path, const PolicyOptions& options,
                             const models::Example& example) {
-  const OpenModel opened(path, options, example);
-  return compile(opened.model, opened.model.entry(options.entry));
+  return compile(OpenModel(path, options, example), options);
+}
+
+Policy CompiledPolicy::compile(const OpenModel& opened, const PolicyOptions& options) {
+  Policy policy = compile(opened.model, opened.model.entry(options.entry));
+  if (!of(policy).is_proven.value_or(true))
+    notes_of(options)("these are not the weights that were traced, so the proof is not checked");
+  return policy;
 }
 
 Policy CompiledPolicy::compile(const models::Model& model, const models::Entry& entry) {
   std::vector<std::string> settings(model.settings.size());
   std::ranges::transform(model.settings, settings.begin(), &Choice::name);
-  return Policy(std::make_shared<const CompiledPolicy>(CompiledPolicy{
+  const auto compiled = std::make_shared<CompiledPolicy>(CompiledPolicy{
       model.family, entry.name, entry.inputs, entry.outputs, entry.axes, entry.rules,
       find_other_inputs(model, entry), std::move(settings), graph::cpu::compile(entry.function),
-      values_of(entry.usual_mean), values_of(entry.usual_deviation), model.location}));
+      values_of(entry.usual_mean), values_of(entry.usual_deviation), model.location});
+  if (entry.check_proof) compiled->is_proven = entry.check_proof(compiled->executable);
+  return Policy(compiled);
 }
 
 Policy::Policy(std::shared_ptr<const CompiledPolicy> compiled) : compiled_(std::move(compiled)) {}

@@ -73,7 +73,7 @@ struct Runner::Impl {
     graph::Dim size;
     std::vector<float> published;  ///< from the last step that went well
   };
-  /// An input X, which after each step takes the output next_X. Its first axis is the batch.
+  /// An input X, which after each step takes the output next_X. Its first axis is the batch, if there is one.
   struct State {
     std::span<float> all_rows;
     std::size_t row_size;
@@ -98,7 +98,7 @@ struct Runner::Impl {
     using Role = Port::Role;
     const graph::Dims shape = compiled.dims(port);
     Input& input = inputs.emplace_back(Input{
-        executor.argument(inputs.size()), product(shape), shape.back(), port.role == Role::data,
+        executor.argument(inputs.size()), product(shape), shape.empty() ? 1 : shape.back(), port.role == Role::data,
         port.role == Role::random || (port.role == Role::noise && samples)});
     std::ranges::fill(view(input), port.role == Role::data ? unfilled : port.fallback);
     if (port.type == Port::Type::uint8) input.bytes.resize(input.size(maxima));
@@ -106,7 +106,7 @@ struct Runner::Impl {
       if (rule.input == port.name) input.rule = &rule;
     }
     if (port.role != Role::state) return;
-    states.push_back({view(input), product(without_axis(shape, 0)).fixed(),
+    states.push_back({view(input), input.size(maxima) / maxima[0],
                       find_port(compiled.outputs, "output", "next_" + port.name)});
     state_size += states.back().all_rows.size();
   }
@@ -189,7 +189,7 @@ const char* describe(Status status) noexcept {
     case Status::non_finite_output: return "the network overflowed on these inputs";
     case Status::queue_full: return "the adapter is behind, and dropped the sample";
     case Status::learning_failed: return "the adapter has stopped learning; its wait() says why";
-    case Status::invalid_token: return "a token is not a whole number within the vocabulary";
+    case Status::invalid_token: return "a token or an index is not a whole number within its range";
   }
   return "an unknown status";
 }
@@ -210,7 +210,8 @@ void Runner::warm() noexcept {
 Status Runner::step(std::span<const float> observation, std::span<float> action) noexcept {
   const std::span<float> first_input = impl_->view(impl_->inputs[0]);
   const std::span<const float> first_output = impl_->view(impl_->outputs[0]);
-  if (observation.size() != first_input.size() || action.size() != first_output.size()) {
+  if (observation.size() != first_input.size() || action.size() != first_output.size() ||
+      !impl_->inputs[0].bytes.empty()) {
     return Status::wrong_size;
   }
   std::ranges::copy(observation, first_input.begin());

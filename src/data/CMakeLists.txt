@@ -1,6 +1,11 @@
 # Debian's shared HDF5 brings curl and thirty more libraries, which every command would load.
 option(HDF5_USE_STATIC_LIBRARIES "Link HDF5's static library, where there is one" ON)
-find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+if(MOTORIC_WITH_HDF5)
+  find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+  set(hdf5_source hdf5.cc)
+else()
+  set(hdf5_source hdf5_absent.cc)
+endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libturbojpeg REQUIRED IMPORTED_TARGET libturbojpeg)
 
@@ -10,7 +15,7 @@ motoric_layer(
           demonstrations.cc
           episode_reader.cc
           episode_writer.cc
-          hdf5.cc
+          ${hdf5_source}
           jpeg.cc
           process.cc
           system.cc

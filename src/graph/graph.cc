@@ -10,6 +10,17 @@ namespace motoric::graph {
 
 const Dims& Value::shape() const { return node->shapes[index]; }
 
+Node::~Node() {
+  while (!inputs.empty()) {
+    const Value last = std::move(inputs.back());
+    inputs.pop_back();
+    if (last.node.use_count() > 1) continue;
+    Values& orphans = const_cast<Node&>(*last.node).inputs;
+    std::ranges::move(orphans, std::back_inserter(inputs));
+    orphans.clear();
+  }
+}
+
 const Value& Backward::x(std::size_t i) const { return node->inputs[i]; }
 
 Values Primitive::gradient(const Backward&) const {

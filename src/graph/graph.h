@@ -77,6 +77,12 @@ class Primitive {
 };
 
 struct Node {
+  Node() = default;
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  /// Frees its inputs in a loop, since a long chain of them would overflow the stack.
+  ~Node();
+
   std::shared_ptr<const Primitive> primitive;
   Values inputs;
   std::vector<Dims> shapes;

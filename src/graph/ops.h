@@ -92,7 +92,8 @@ Value squeeze(const Value& x, int axis);
 Value swap_axes(const Value& x, int first, int second);
 Value slice(const Value& x, int axis, std::size_t begin, std::size_t end);
 Value concatenate(Values parts, int axis);
-/// Picks along an axis. `indices` has one axis, and holds whole numbers within range.
+/// Picks along an axis, by indices [n], or by [the axes before it..., n]. They are whole numbers,
+/// and one that is out of range picks NaN.
 Value take(const Value& x, const Value& indices, int axis);
 /// The indices of the k greatest along the last axis, from the greatest down; of equals, the first.
 Value top_k(const Value& x, std::size_t k);
@@ -100,7 +101,11 @@ Value top_k(const Value& x, std::size_t k);
 // Products and reductions.
 /// [..., K] by [K, N]
 Value matmul(const Value& x, const Value& matrix);
+/// [..., M, K] by [..., K, N], with the same leading axes
+Value multiply_stacks(const Value& x, const Value& y);
 Value sum(const Value& x, int axis);
+/// Over the last axis.
+Value max(const Value& x);
 Value mean(const Value& x, int axis);
 /// Over all the axes.
 Value mean(const Value& x);
@@ -141,6 +146,8 @@ struct Scanned {
 Scanned scan(const Values& carry, const Values& sequences,
              const std::function<Scanned(const Values& carry, const Values& elements)>& body,
              Direction direction = Direction::forwards);
+/// The same for a body that is written already: its parameters are the carry and the elements.
+Values scan(const Values& carry, const Values& sequences, Function body, Direction direction);
 
 /// Applies `body` to items that do not affect each other, along the first axis of each of `items`.
 /// It is written for any number of them at once, and is given as many as stay in cache through all

@@ -68,6 +68,7 @@ constexpr Isa isa{
     .activate = activate_table(std::make_index_sequence<unary_op_count>()),
     .layer_norm = layer_norm,
     .sum = sum,
+    .max = max,
     .layer_norm_gradient = layer_norm_gradient,
     .sum_rows = sum_rows,
     .dot = dot,

@@ -107,6 +107,7 @@ struct Isa {
   void (*layer_norm)(ConstRows x, std::size_t rows, std::size_t columns, const float* scale,
                      const float* bias, float epsilon, Rows out);
   float (*sum)(const float* values, std::size_t count);
+  float (*max)(const float* values, std::size_t count);  ///< of one or more
   /// Gives dx for the cotangent dy of that `out`, and adds the rows' parts to the other two.
   void (*layer_norm_gradient)(ConstRows x, ConstRows dy, std::size_t rows, std::size_t columns,
                               const float* scale, float epsilon, Rows dx, float* dscale,

@@ -4,16 +4,22 @@
 
 namespace motoric::kernels {
 
-/// Elementwise operations. Every one passes a NaN operand on, so that a fault shows in the output.
+/// Elementwise operations. All but `is_nan` pass a NaN operand on, so that a fault shows in the
+/// output.
 enum class Op {
   // Of one operand.
   abs,
   sqrt,
   exp,
+  expm1,
   log,
   log1p,
   sin,
   cos,
+  erf,
+  floor,
+  round,  ///< ties go to the even number
+  is_nan,
   tanh,
   sigmoid,
   relu,
@@ -31,6 +37,9 @@ enum class Op {
   divide,
   maximum,
   minimum,
+  power,
+  atan2,
+  remainder,      ///< with the sign of the first
   greater,        ///< 1 or 0
   gelu_gradient,  ///< the second, times the slope of gelu at the first
   // Of three: the second where the first is not zero, else the third.

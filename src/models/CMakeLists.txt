@@ -24,6 +24,11 @@ motoric_layer(
           pi05/pi05.cc
           pi05/prefix.cc
           pi05/siglip.cc
+          traced/entry_reader.cc
+          traced/item.cc
+          traced/nodes.cc
+          traced/proof.cc
+          traced/traced.cc
           world_model/blocks.cc
           world_model/encoder.cc
           world_model/heads.cc

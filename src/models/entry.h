@@ -8,6 +8,10 @@
 #include "graph/graph.h"
 #include "motoric/runner.h"
 
+namespace motoric::graph::cpu {
+struct Executable;
+}
+
 namespace motoric::models {
 
 using Role = Port::Role;
@@ -42,6 +46,9 @@ struct Entry {
   graph::Value usual_deviation;
   /// Why it cannot run, and the cure; empty if it can.
   std::string refusal;
+  /// If the entry has recorded outputs: throws unless its compiled function gives them. It returns
+  /// false if they were recorded with other weights, and so prove nothing.
+  std::function<bool(const graph::cpu::Executable&)> check_proof;
 
   graph::Dim axis(const std::string& axis_name);
   graph::Value input(std::string input_name, graph::Dims shape, Role role = Role::data);

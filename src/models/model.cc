@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "checkpoint/graph_file.h"
 #include "core/text.h"
 #include "models/family.h"
+#include "models/traced/traced.h"
 
 namespace motoric::models {
 namespace {
@@ -23,18 +25,21 @@ const Family* find_family(const nn::Scope& root) {
   return nullptr;
 }
 
+void close_settings(Settings& settings, Model& model) {
+  settings.one_of({"precision", std::nullopt, "float32"}, {"float32"});
+  settings.refuse_unknown();
+  model.settings = settings.choices();
+  for (const Choice& choice : model.settings) {
+    if (choice.source == Choice::Source::guess) model.doubt(announce_guess(choice));
+  }
+}
+
 Model describe_as(const Family& family, const Source& source, const nn::Weights& weights) {
   Model model{std::string(family.name), std::string(family.summary), source.checkpoint.location()};
   model.evidence = family.evidence;
   family.describe(source, model);
-  source.settings.one_of({"precision", std::nullopt, "float32"}, {"float32"});
-  source.settings.refuse_unknown();
+  close_settings(source.settings, model);
   weights.refuse_unexplained(family.name);
-
-  model.settings = source.settings.choices();
-  for (const Choice& choice : model.settings) {
-    if (choice.source == Choice::Source::guess) model.doubt(announce_guess(choice));
-  }
   return model;
 }
 
@@ -77,7 +82,10 @@ Checkpoint open_checkpoint(const std::filesystem::path& path, const Notes& notes
 std::optional<Model> recognise(const Checkpoint& checkpoint) {
   nn::Weights weights(checkpoint);
   const Family* const family = find_family(weights.root());
-  if (family == nullptr) return std::nullopt;
+  if (family == nullptr) {
+    return find_graph_file(checkpoint.location()) ? std::optional(traced::outline(checkpoint))
+                                                  : std::nullopt;
+  }
   return Model{std::string(family->name), std::string(family->summary)};
 }
 
@@ -85,6 +93,16 @@ std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& ove
                               const Example& example) {
   nn::Weights weights(checkpoint);
   const Family* const family = find_family(weights.root());
+  if (const auto graph_file = find_graph_file(checkpoint.location())) {
+    try {
+      Settings settings(overrides);
+      Model model = traced::describe(checkpoint, *graph_file, settings);
+      close_settings(settings, model);
+      return model;
+    } catch (const traced::Misfit&) {
+      if (family == nullptr) throw;  // Otherwise the graph is a neighbour's.
+    }
+  }
   if (family == nullptr) return std::nullopt;
   Settings settings(overrides);
   return describe_as(*family, {checkpoint, weights.root(), settings, example}, weights);
@@ -95,7 +113,7 @@ std::string explain_unknown(const Checkpoint& checkpoint) {
   for (const Family* family : families()) names.emplace_back(family->name);
   nn::Weights weights(checkpoint);
   const Unsupported* const unsupported = find_unsupported(weights.root());
-  return fmt::format("{}; the families that run are {}",
+  return fmt::format("{}; the families that run are {}, and any other network does once it is traced with Python's motoric.trace",
                      unsupported != nullptr
                          ? fmt::format("this is {}, which is not supported", unsupported->what)
                          : "the tree is of no known family",

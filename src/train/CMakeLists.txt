@@ -66,7 +66,9 @@ motoric_layer(
 
 # Built if MPI is there, and loaded only under mpirun.
 set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI QUIET COMPONENTS CXX)
+if(NOT SKBUILD)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
 if(MPI_CXX_FOUND)
   add_library(motoric_mpi MODULE cluster/mpi.cc)
   motoric_configure(motoric_mpi)

@@ -223,7 +223,8 @@ def test_a_failed_run_keeps_the_last_record(motoric, cartpole, tmp_path):
 @pytest.mark.parametrize("name", ["robot.yaml", "planner.yaml", "loaded.yaml"])
 def test_a_go2_file_says_how_to_give_its_scene(motoric, examples, tmp_path, name):
     robot_file = shutil.copy(examples / "go2" / name, tmp_path)
-    assert "give --scene" in motoric.error("sim", tmp_path, "--task", robot_file)
+    policy = examples / "quadruped/policy"
+    assert "give --scene" in motoric.error("sim", policy, "--task", robot_file)
 
 
 def decode(film):

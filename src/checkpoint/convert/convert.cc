@@ -6,6 +6,7 @@
 #include "checkpoint/convert/cast.h"
 #include "checkpoint/convert/selection.h"
 #include "checkpoint/convert/surroundings.h"
+#include "checkpoint/graph_file.h"
 #include "checkpoint/io/diagnosis.h"
 #include "checkpoint/orbax/folder.h"
 #include "checkpoint/orbax/locate.h"
@@ -70,6 +71,8 @@ class Converter {
     if (is_main) {
       configuration_ = find_configuration(location);
       std::ranges::move(find_task_files(checkpoint), std::back_inserter(configuration_));
+      if (const std::optional<fs::path> graph = find_graph_file(location))
+        configuration_.push_back({0, std::string(graph_file_name), *graph, false});
     }
     OutputTree tree = is_main && job_.choose ? job_.choose(checkpoint) : tree_of(checkpoint);
     if (is_main && !(job_.select.empty() && job_.drop.empty())) {

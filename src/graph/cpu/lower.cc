@@ -38,9 +38,11 @@ void lower_node(const NodePointer& node, Lowering& lowering) {
   if (node->as<LayerNormGradient>()) return lower_layer_norm_gradient(node, lowering);
   if (node->as<Map>()) return lower_map(node, lowering);
   if (node->as<MatMul>()) return lower_matmul(node, lowering);
+  if (node->as<Max>()) return lower_max(node, lowering);
   if (node->as<MaxPool>()) return lower_max_pool(node, lowering);
   if (node->as<MaxPoolGradient>()) return lower_max_pool_gradient(node, lowering);
   if (node->as<Scan>()) return lower_scan(node, lowering);
+  if (node->as<StackedProducts>()) return lower_stacked_products(node, lowering);
   if (node->as<Sum>()) return lower_sum(node, lowering);
   if (node->as<Take>()) return lower_take(node, lowering);
   if (node->as<TakeGradient>()) return lower_take_gradient(node, lowering);

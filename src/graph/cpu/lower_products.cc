@@ -1,6 +1,7 @@
 // Matrix products and convolutions, which come down to one kernel.
 
 #include "graph/cpu/lower.h"
+#include "graph/cpu/share.h"
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/source.h"
 #include "graph/primitives/window.h"
@@ -225,6 +226,33 @@ void lower_matmul(const NodePointer& node, Lowering& lowering) {
   }
   if (image.has_padding()) windows.operand = pad(windows.operand, image, lowering);
   lower_plain(node, windows, image.windows(), lowering);
+}
+
+void lower_stacked_products(const NodePointer& node, Lowering& lowering) {
+  const RowsOperand x = lowering.rows(node->inputs[0]);
+  const RowsOperand y = lowering.rows(node->inputs[1]);
+  const Dim depth = node->inputs[0].dim(-2);
+  const Dim rows = node->inputs[0].dim(-1);
+  const Dim columns = node->inputs[1].dim(-1);
+  const std::size_t out = lowering.output({node});
+  const auto run = [=, &isa = lowering.store().isa()](const Context& context) {
+    const Sizes& sizes = context.sizes;
+    const std::size_t k = depth(sizes);
+    const std::size_t size = rows(sizes) * columns(sizes);
+    share_items(context, x.count(sizes) / k, size, [&](kernels::Range matrices, std::size_t) {
+      for (std::size_t i = matrices.begin; i < matrices.end(); ++i) {
+        kernels::sum_outer_products(isa,
+                                    {.x = context.rows(x).from(i * k).data,
+                                     .y = context.rows(y).from(i * k).data,
+                                     .loops = {{{k, x.stride(sizes), y.stride(sizes)}}},
+                                     .rows = rows(sizes),
+                                     .columns = columns(sizes),
+                                     .out = {context.buffer(out) + i * size, columns(sizes)}},
+                                    kernels::Team::solo());
+      }
+    });
+  };
+  lowering.emit({node->primitive->name(), run});
 }
 
 void lower_image_gradient(const NodePointer& node, Lowering& lowering) {

@@ -53,6 +53,22 @@ void lower_sums_of_rows(const NodePointer& node, const Operand& x, Lowering& low
   lowering.emit({"sums of rows", run});
 }
 
+void lower_reduction(const NodePointer& node, float (*reduce)(const float*, std::size_t),
+                     Lowering& lowering) {
+  const Dim length = node->inputs[0].dim(-1);
+  const RowsOperand x = lowering.rows(node->inputs[0]);
+  const std::size_t out = lowering.output({node});
+
+  const auto run = [=](const Context& context) {
+    const std::size_t columns = length(context.sizes);
+    share_items(context, x.count(context.sizes), columns, [&](Range rows, std::size_t) {
+      for (std::size_t row = rows.begin; row < rows.end(); ++row)
+        context.buffer(out)[row] = reduce(context.rows(x).from(row).data, columns);
+    });
+  };
+  lowering.emit({node->primitive->name(), run});
+}
+
 }  // namespace
 
 void lower_layer_norm(const NodePointer& node, Lowering& lowering) {
@@ -112,18 +128,11 @@ void lower_sum(const NodePointer& node, Lowering& lowering) {
       merged.shape.size() == 3 && merged.strides[1] == 1 && merged.shape[2] == length) {
     return lower_sums_of_rows(node, {place.buffer, merged}, lowering);
   }
-  const RowsOperand x = lowering.rows(node->inputs[0]);
-  const std::size_t out = lowering.output({node});
+  lower_reduction(node, lowering.store().isa().sum, lowering);
+}
 
-  const auto run = [=, &isa = lowering.store().isa()](const Context& context) {
-    const std::size_t columns = length(context.sizes);
-    share_items(context, x.count(context.sizes), columns, [&](Range rows, std::size_t) {
-      for (std::size_t row = rows.begin; row < rows.end(); ++row) {
-        context.buffer(out)[row] = isa.sum(context.rows(x).from(row).data, columns);
-      }
-    });
-  };
-  lowering.emit({node->primitive->name(), run});
+void lower_max(const NodePointer& node, Lowering& lowering) {
+  lower_reduction(node, lowering.store().isa().max, lowering);
 }
 
 void lower_all_sum(const NodePointer& node, Lowering& lowering) {

@@ -1,6 +1,7 @@
 // Steps that pick elements, or number them.
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "graph/cpu/lower.h"
@@ -44,16 +45,22 @@ void lower_take(const NodePointer& node, Lowering& lowering) {
   const Operand indices = lowering.dense(node->inputs[1]);
   const std::size_t out = lowering.output({node});
 
-  const auto run = [=, count = node->inputs[1].dim(0),
+  const Dim count = node->inputs[1].dim(-1);
+  const Dim list_stride = node->inputs[1].shape().size() == 1 ? 0 : count;
+
+  const auto run = [=,
                     &isa = lowering.store().isa()](const Context& context) {
     const float* const rows = context.data(x);
     const std::size_t size = inner(context.sizes);
     float* next = context.buffer(out);
     for (std::size_t block = 0; block < outer(context.sizes); ++block) {
-      for (const float index : std::span(context.data(indices), count(context.sizes))) {
-        const std::size_t row =
-            block * length + std::min(static_cast<std::size_t>(index), length - 1);
-        if (is_narrow) {
+      const float* const list = context.data(indices) + block * list_stride(context.sizes);
+      for (const float index : std::span(list, count(context.sizes))) {
+        const bool is_there = is_index(index, length);
+        const std::size_t row = block * length + (is_there ? static_cast<std::size_t>(index) : 0);
+        if (!is_there) {
+          std::fill_n(next, size, std::numeric_limits<float>::quiet_NaN());
+        } else if (is_narrow) {
           isa.widen(reinterpret_cast<const BFloat16*>(rows) + row * size, size, next);
         } else {
           std::copy_n(rows + row * size, size, next);

@@ -31,10 +31,7 @@ kernels::Memory WeightStore::load() const {
   }
   Values all(entries_.size());
   std::ranges::transform(entries_, all.begin(), &Entry::value);
-  for (const auto& node : sort_nodes(all)) {
-    if (const auto* source = node->as<Constant>(); source != nullptr && source->vouch)
-      source->vouch();
-  }
+  vouch_for(all);
   return block;
 }
 

@@ -44,10 +44,15 @@ constexpr std::array<Definition, kernels::op_count> definitions{
     MOTORIC_OP(abs, std::abs(x)),
     MOTORIC_OP(sqrt, std::sqrt(x)),
     MOTORIC_OP(exp, std::exp(x)),
+    MOTORIC_OP(expm1, std::expm1(x)),
     MOTORIC_OP(log, std::log(x)),
     MOTORIC_OP(log1p, std::log1p(x)),
     MOTORIC_OP(sin, std::sin(x)),
     MOTORIC_OP(cos, std::cos(x)),
+    MOTORIC_OP(erf, std::erf(x)),
+    MOTORIC_OP(floor, std::floor(x)),
+    MOTORIC_OP(round, std::nearbyint(x)),
+    MOTORIC_OP(is_nan, static_cast<double>(std::isnan(x))),
     MOTORIC_OP(tanh, std::tanh(x)),
     MOTORIC_OP(sigmoid, logistic(x)),
     MOTORIC_OP(relu, x < 0 ? 0 : x),
@@ -64,6 +69,9 @@ constexpr std::array<Definition, kernels::op_count> definitions{
     MOTORIC_OP(divide, x / y),
     MOTORIC_OP(maximum, x > y || std::isnan(x) ? x : y),
     MOTORIC_OP(minimum, x < y || std::isnan(x) ? x : y),
+    MOTORIC_OP(power, std::isunordered(x, y) ? x + y : std::pow(x, y)),
+    MOTORIC_OP(atan2, std::atan2(x, y)),
+    MOTORIC_OP(remainder, std::fmod(x, y)),
     MOTORIC_OP(greater, std::isunordered(x, y) ? x + y : static_cast<double>(x > y)),
     MOTORIC_OP(gelu_gradient, (gelu_slope(x) * y)),
     MOTORIC_OP(select, std::isnan(x) ? x : (x != 0 ? y : z)),
@@ -81,10 +89,12 @@ Value pull_unary(Op op, const Value& x, const Value& y, const Value& d) {
     case Op::abs: return where(greater(0, x), 0 - d, d);
     case Op::sqrt: return 0.5 * d / y;
     case Op::exp: return d * y;
+    case Op::expm1: return d * (y + 1);
     case Op::log: return d / x;
     case Op::log1p: return d / (1 + x);
     case Op::sin: return d * cos(x);
     case Op::cos: return 0 - d * sin(x);
+    case Op::erf: return d * (2 * std::numbers::inv_sqrtpi) * exp(0 - x * x);
     case Op::tanh: return d * (1 - y * y);
     case Op::sigmoid: return d * y * (1 - y);
     case Op::relu: return where(y, d, scalar(0));
@@ -115,6 +125,16 @@ Values pull(Op op, const Values& x, const Value& y, const Value& d) {
     case Op::divide: return {d / x[1], 0 - d * y / x[1]};
     case Op::maximum: return to_greater(x[0], x[1]);
     case Op::minimum: return to_greater(x[1], x[0]);
+    case Op::power:
+      return {d * x[1] * elementwise(Op::power, {x[0], x[1] - 1}), d * y * log(x[0])};
+    case Op::atan2: {
+      const Value scaled = d / (square(x[0]) + square(x[1]));
+      return {scaled * x[1], 0 - scaled * x[0]};
+    }
+    case Op::remainder: return {d, d * (y - x[0]) / x[1]};
+    case Op::floor:
+    case Op::round:
+    case Op::is_nan:
     case Op::greater: return {};
     case Op::gelu_gradient: fail("{} has no gradient of its own", op_name(op));
     case Op::select: return {{}, where(x[0], d, scalar(0)), where(x[0], scalar(0), d)};
@@ -166,6 +186,11 @@ void evaluate_formula(const kernels::Formula& formula, const Call& call) {
 }  // namespace
 
 std::string_view op_name(Op op) { return definitions.at(static_cast<std::size_t>(op)).name; }
+
+std::optional<Op> find_op(std::string_view name) {
+  const auto* const found = std::ranges::find(definitions, name, &Definition::name);
+  return found == definitions.end() ? std::nullopt : std::optional(found->op);
+}
 
 double op_reference(Op op, double x, double y, double z) {
   return definitions[static_cast<std::size_t>(op)].reference(x, y, z);

@@ -10,6 +10,7 @@ namespace motoric::graph {
 using kernels::Op;
 
 std::string_view op_name(Op op);
+std::optional<Op> find_op(std::string_view name);
 /// What an operation computes. Operands beyond its arity are ignored.
 double op_reference(Op op, double x, double y = 0, double z = 0);
 

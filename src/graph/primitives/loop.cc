@@ -161,6 +161,11 @@ std::shared_ptr<const Primitive> Map::with_body(Function equivalent) const {
   return std::make_shared<Map>(std::move(equivalent), sequences, skips);
 }
 
+Values scan(const Values& carry, const Values& sequences, Function body, Direction direction) {
+  const Values inputs = append(append(carry, sequences), hoist_invariants(body, false));
+  return apply(Scan({}, carry.size(), sequences.size(), direction).with_body(body), inputs);
+}
+
 Scanned scan(const Values& carry, const Values& sequences,
              const std::function<Scanned(const Values& carry, const Values& elements)>& body,
              Direction direction) {
@@ -171,10 +176,8 @@ Scanned scan(const Values& carry, const Values& sequences,
     elements.push_back(parameter(without_axis(value.shape(), 0)));
   const Scanned turn = body(carried, elements);
 
-  Function function{append(carried, elements), append(turn.carry, turn.outputs)};
-  const Values inputs = append(append(carry, sequences), hoist_invariants(function, false));
-  const Values outputs =
-      apply(Scan({}, carry.size(), sequences.size(), direction).with_body(function), inputs);
+  const Values outputs = scan(
+      carry, sequences, Function{append(carried, elements), append(turn.carry, turn.outputs)}, direction);
   const auto split = outputs.begin() + static_cast<std::ptrdiff_t>(carry.size());
   return {{outputs.begin(), split}, {split, outputs.end()}};
 }

@@ -58,6 +58,37 @@ Values MatMul::gradient(const Backward& backward) const {
           matmul(swap_axes(as_rows(backward.x(0)), 0, 1), as_rows(backward.dy()))};
 }
 
+std::vector<Dims> StackedProducts::infer(const Values& inputs) const {
+  const Dims& x = inputs[0].shape();
+  const Dims& y = inputs[1].shape();
+  require(x.size() >= 2 && y.size() == x.size() && with_axis(x, -1, y.back()) == y, inputs,
+          "it takes [..., K, M] and [..., K, N]");
+  return {with_axis(y, -2, x.back())};
+}
+
+void StackedProducts::reference(const Call& call) const {
+  const std::size_t depth = call.inputs[0]->shape().rbegin()[1];
+  const std::size_t rows = call.inputs[0]->shape().back();
+  const std::size_t columns = call.inputs[1]->shape().back();
+  for (std::size_t i = 0; i < call.out().size(); ++i) {
+    const std::size_t first = i / columns / rows * depth;
+    double total = 0;
+    for (std::size_t k = first; k < first + depth; ++k)
+      total += double{call.in(0)[k * rows + i / columns % rows]} * call.in(1)[k * columns + i % columns];
+    call.out()[i] = static_cast<float>(total);
+  }
+}
+
+// dx = y·dzᵀ,   dy = x·dz
+Values StackedProducts::gradient(const Backward& backward) const {
+  return {multiply_stacks(backward.x(1), swap_axes(backward.dy(), -1, -2)),
+          multiply_stacks(backward.x(0), backward.dy())};
+}
+
+Value multiply_stacks(const Value& x, const Value& y) {
+  return apply(StackedProducts(), {swap_axes(x, -1, -2), y});
+}
+
 Value matmul(const Value& x, const Value& matrix) { return apply(MatMul(), {x, matrix}); }
 
 Value convolve(const Value& x, const Value& kernel, std::vector<Slide> slides) {

@@ -21,6 +21,14 @@ struct MatMul final : Primitive {
   Activation activation;
 };
 
+/// xᵀ·y for each of a stack: [..., K, M] and [..., K, N] give [..., M, N].
+struct StackedProducts final : Primitive {
+  std::string name() const override { return "stacked products"; }
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+  Values gradient(const Backward& backward) const override;
+};
+
 /// The cotangent of a convolution's matrix, from its x and dy: windowsᵀ·dy.
 struct KernelGradient final : Primitive {
   explicit KernelGradient(std::vector<kernels::Slide> its_slides) : slides(std::move(its_slides)) {}

@@ -44,6 +44,26 @@ Values Sum::gradient(const Backward& backward) const {
   return {broadcast_to(expand_dims(backward.dy(), -1), backward.x().shape())};
 }
 
+std::vector<Dims> Max::infer(const Values& inputs) const {
+  return {without_axis(inputs[0].shape(), -1)};
+}
+
+void Max::reference(const Call& call) const {
+  const std::size_t length = call.inputs[0]->shape().back();
+  for (std::size_t row = 0; row < call.out().size(); ++row) {
+    double greatest = call.in(0)[row * length];
+    for (const float x : call.in(0).subspan(row * length, length))
+      greatest = op_reference(Op::maximum, greatest, x);
+    call.out()[row] = static_cast<float>(greatest);
+  }
+}
+
+// Equals share it.
+Values Max::gradient(const Backward& backward) const {
+  const Value wins = 1 - greater(expand_dims(backward.y(), -1), backward.x());
+  return {wins * expand_dims(backward.dy() / sum(wins, -1), -1)};
+}
+
 std::vector<Dims> LayerNorm::infer(const Values& inputs) const {
   const Dims features{inputs[0].dim(-1)};
   require(inputs[1].shape() == features && inputs[2].shape() == features, inputs,
@@ -104,6 +124,8 @@ Value sum(const Value& x, int axis) {
   return sum(swap_axes(x, static_cast<int>(summed), static_cast<int>(summed) + 1),
              static_cast<int>(summed) + 1);
 }
+
+Value max(const Value& x) { return apply(Max(), {x}); }
 
 Value mean(const Value& x, int axis) {
   return sum(x, axis) / static_cast<double>(x.dim(axis).fixed());

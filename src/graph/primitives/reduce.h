@@ -12,6 +12,14 @@ struct Sum final : Primitive {
   Values gradient(const Backward& backward) const override;
 };
 
+/// Likewise.
+struct Max final : Primitive {
+  std::string name() const override { return "max"; }
+  std::vector<Dims> infer(const Values& inputs) const override;
+  void reference(const Call& call) const override;
+  Values gradient(const Backward& backward) const override;
+};
+
 /// activation((x − mean) / √(variance + epsilon) · scale + bias) over the last axis, with the
 /// biased variance.
 struct LayerNorm final : Primitive {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <tuple>
 
 #include "graph/ops.h"
+#include "graph/primitives/matmul.h"
 
 namespace motoric::graph {
 namespace {
@@ -15,25 +17,38 @@ constexpr std::size_t max_indexed = 1U << 24U;
 }  // namespace
 
 std::vector<Dims> Take::infer(const Values& inputs) const {
-  require(inputs[1].shape().size() == 1, inputs, "the indices must have one axis");
+  const Dims before = without_axis(inputs[1].shape(), -1);
+  const auto first = inputs[0].shape().begin();
+  require(before.empty() || before == Dims(first, first + axis), inputs,
+          "the indices must have one axis, or those before the indexed one too");
   require(inputs[0].shape()[axis].fixed() <= max_indexed, inputs, "the axis is too long to index");
-  return {with_axis(inputs[0].shape(), static_cast<int>(axis), inputs[1].dim(0))};
+  return {with_axis(inputs[0].shape(), static_cast<int>(axis), inputs[1].dim(-1))};
 }
 
 void Take::reference(const Call& call) const {
   const Shape& shape = call.inputs[0]->shape();
   const std::size_t inner = element_count({shape.begin() + axis + 1, shape.end()});
-  float* out = call.out().data();
-  for (std::size_t first = 0; first < call.in(0).size(); first += shape[axis] * inner) {
-    for (const float index : call.in(1)) {
-      out = std::copy_n(&call.in(0)[first + static_cast<std::size_t>(index) * inner], inner, out);
-    }
+  const std::size_t count = call.inputs[1]->shape().back();
+  for (std::size_t i = 0; i < call.out().size(); ++i) {
+    const float index = call.in(1)[i / inner % call.in(1).size()];
+    call.out()[i] = std::numeric_limits<float>::quiet_NaN();
+    if (!is_index(index, shape[axis])) continue;
+    const std::size_t row = i / inner / count * shape[axis] + static_cast<std::size_t>(index);
+    call.out()[i] = call.in(0)[row * inner + i % inner];
   }
 }
 
 Values Take::gradient(const Backward& backward) const {
-  return {apply(TakeGradient(axis, backward.x().shape()[axis].fixed()),
-                {backward.dy(), backward.x(1)})};
+  const std::size_t length = backward.x().shape()[axis].fixed();
+  const Value& indices = backward.x(1);
+  if (indices.shape().size() == 1)
+    return {apply(TakeGradient(axis, length), {backward.dy(), indices})};
+  const Value rows = flatten(expand_dims(backward.dy(), -1), static_cast<int>(axis) + 1);
+  return {reshape(apply(StackedProducts(), {one_hot(indices, length), rows}), backward.x().shape())};
+}
+
+Value one_hot(const Value& indices, std::size_t length) {
+  return greater(0.5, abs(expand_dims(indices, -1) - iota(length)));
 }
 
 std::vector<Dims> TakeGradient::infer(const Values& inputs) const {

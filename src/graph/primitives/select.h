@@ -6,7 +6,8 @@
 
 namespace motoric::graph {
 
-/// x with `axis` replaced by the elements that a list of indices picks along it.
+/// x with `axis` replaced by the elements that indices pick along it: one list for all, or one for
+/// each place along the axes before it.
 struct Take final : Primitive {
   explicit Take(std::size_t its_axis) : axis(its_axis) {}
   std::string name() const override { return "take"; }
@@ -17,7 +18,14 @@ struct Take final : Primitive {
   std::size_t axis;
 };
 
-/// dx from a take's dy and indices. What was picked more than once gets the sum.
+inline bool is_index(float index, std::size_t length) {
+  return index >= 0 && index < static_cast<float>(length);
+}
+
+/// [..., n, length], with a one where each of the indices [..., n] points.
+Value one_hot(const Value& indices, std::size_t length);
+
+/// dx from a take's dy and its one list of indices. What was picked more than once gets the sum.
 struct TakeGradient final : Primitive {
   TakeGradient(std::size_t its_axis, std::size_t its_length) : axis(its_axis), length(its_length) {}
   std::string name() const override { return "take gradient"; }

@@ -21,6 +21,13 @@ std::shared_ptr<const Primitive> Iota::resized(const Resizing& sizes) const {
   return std::make_shared<Iota>(count.resized(sizes));
 }
 
+void vouch_for(const Values& constants) {
+  for (const auto& node : sort_nodes(constants)) {
+    if (const auto* source = node->as<Constant>(); source != nullptr && source->vouch)
+      source->vouch();
+  }
+}
+
 bool stays_narrow(const Value& x) {
   constexpr std::size_t least =
       1 << 16;  // fewer stay in cache, where widening would only cost time

@@ -34,6 +34,9 @@ struct Constant final : Primitive {
   std::function<void()> vouch;
 };
 
+/// Throws if the parts of arrays that were loaded for these constants cannot be trusted.
+void vouch_for(const Values& constants);
+
 /// Whether x is a view of a narrow constant, and so large that memory is to keep it narrow.
 bool stays_narrow(const Value& x);
 

@@ -5,10 +5,15 @@ HWY_INLINE Vector apply(Vector x) {
   if constexpr (op == Op::abs) return hn::Abs(x);
   if constexpr (op == Op::sqrt) return hn::Sqrt(x);
   if constexpr (op == Op::exp) return exp(x);
+  if constexpr (op == Op::expm1) return hn::IfThenElse(x > splat(20), exp(x), expm1(at_most(x, 20)));
   if constexpr (op == Op::log) return by_lane(x, std::log);
   if constexpr (op == Op::log1p) return by_lane(x, std::log1p);
   if constexpr (op == Op::sin) return by_lane(x, std::sin);
   if constexpr (op == Op::cos) return by_lane(x, std::cos);
+  if constexpr (op == Op::erf) return erf(x);
+  if constexpr (op == Op::floor) return hn::Floor(x);
+  if constexpr (op == Op::round) return hn::Round(x);
+  if constexpr (op == Op::is_nan) return hn::IfThenElseZero(hn::IsNaN(x), splat(1));
   if constexpr (op == Op::tanh) return tanh(x);
   if constexpr (op == Op::sigmoid) return times_sigmoid(splat(1), x);
   if constexpr (op == Op::relu) return at_least(x, 0);
@@ -29,6 +34,9 @@ HWY_INLINE Vector apply(Vector x, Vector y) {
   if constexpr (op == Op::divide) return x / y;
   if constexpr (op == Op::maximum) return hn::IfThenElse(hn::Or(x > y, hn::IsNaN(x)), x, y);
   if constexpr (op == Op::minimum) return hn::IfThenElse(hn::Or(x < y, hn::IsNaN(x)), x, y);
+  if constexpr (op == Op::power) return by_lane(x, y, std::pow);
+  if constexpr (op == Op::atan2) return by_lane(x, y, std::atan2);
+  if constexpr (op == Op::remainder) return by_lane(x, y, std::fmod);
   if constexpr (op == Op::gelu_gradient) return gelu_slope(x) * y;
   if constexpr (op == Op::greater) {
     return hn::IfThenElse(hn::Or(hn::IsNaN(x), hn::IsNaN(y)), x + y,

@@ -22,6 +22,18 @@ HWY_INLINE Vector by_lane(Vector x, float (*function)(float)) {
   return load(values);
 }
 
+HWY_INLINE Vector by_lane(Vector x, Vector y, float (*function)(float, float)) {
+  float firsts[lanes];
+  float seconds[lanes];
+  store(x, firsts);
+  store(y, seconds);
+  for (std::size_t i = 0; i < lanes; ++i) {
+    const bool is_nan = std::isunordered(firsts[i], seconds[i]);  // which pow(1, y) would lose
+    firsts[i] = is_nan ? firsts[i] + seconds[i] : function(firsts[i], seconds[i]);
+  }
+  return load(firsts);
+}
+
 /// c₀ + c₁x + c₂x² + …
 template <class... Floats>
 HWY_INLINE Vector polynomial(Vector x, float first, Floats... rest) {
@@ -88,6 +100,16 @@ HWY_INLINE Vector expm1(Vector x) {
 HWY_INLINE Vector tanh(Vector x) {
   const Vector t = expm1(at_most(hn::Abs(x + x), 20));
   return hn::CopySign(t / (t + splat(2)), x);
+}
+
+/// Chebyshev fits: to erf(x) / x below 1, and to ln(1 − erf(x)) from there to 4.
+HWY_INLINE Vector erf(Vector x) {
+  const Vector near = x * polynomial(x * x, 1.12837917F, -0.376126267F, 0.112835947F, -0.026854212F,
+                                     0.00518908743F, -0.00080168643F, 7.87587511e-05F);
+  const Vector tail = bounded_exp(polynomial(
+      at_most(hn::Abs(x), 4) - splat(1), -1.84960551F, -2.6389677F, -0.843104742F, -0.0415757404F,
+      0.010077808F, -0.00205430096F, 0.000320239568F, -3.29608318e-05F, 1.63715145e-06F));
+  return hn::IfThenElse(hn::Abs(x) < splat(1), near, hn::CopySign(splat(1) - tail, x));
 }
 
 /// numerator · σ(x)

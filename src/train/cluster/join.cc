@@ -32,8 +32,8 @@ optim::Cluster& join_cluster() {
   void* const module = dlopen("libmotoric_mpi.so", RTLD_NOW | RTLD_GLOBAL);
   if (module == nullptr) {
     fail(
-        "this is one of {} processes, but MPI cannot be loaded ({}); build with `make mpi`, or "
-        "start one process",
+        "this is one of {} processes, but MPI cannot be loaded ({}); the packages leave it out, so "
+        "build with `make mpi`, or start one process",
         launched, dlerror());
   }
   static const std::unique_ptr<optim::Cluster> cluster(

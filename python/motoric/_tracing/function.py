@@ -1,0 +1,79 @@
+"""The user's function, with its inputs and outputs as flat dicts of arrays."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import Error
+from .._trees import key_of
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def _flatten_named(trees: Mapping[str, Any]) -> dict[str, Any]:
+    """A carry (c, h) becomes carry_0 and carry_1."""
+    leaves: dict[str, Any] = {}
+    for name, tree in trees.items():
+        for path, leaf in jax.tree.leaves_with_path(tree):
+            key = "_".join([str(name), *(str(key_of(entry)) for entry in path)])
+            if leaves.setdefault(key, leaf) is not leaf:
+                raise Error(f"two inputs or outputs are called '{key}'; rename one")
+    return leaves
+
+
+def _as_example(name: str, value: Any) -> Any:
+    """Nested lists of numbers are one array, and tuples and dicts are trees of them."""
+    if isinstance(value, list) and not any(hasattr(x, "shape") for x in jax.tree.leaves(value)):
+        value = np.asarray(value)
+
+    def as_array(leaf: Any) -> NDArray[Any]:
+        if jax.dtypes.issubdtype(getattr(leaf, "dtype", float), jax.dtypes.prng_key):
+            raise Error(f"the input '{name}' is a random key; take draws from an input `noise`")
+        array = np.asarray(leaf)
+        if array.dtype.kind in "cOSU" or array.size == 0:
+            raise Error(f"the input '{name}' must be an array of real numbers, and not empty")
+        return array.astype(jax.dtypes.canonicalize_dtype(array.dtype))
+
+    return jax.tree.map(as_array, value)
+
+
+class Function:
+    def __init__(self, function: Callable[..., Any], params: Any, examples: Mapping[str, Any]) -> None:
+        trees = {name: _as_example(name, value) for name, value in examples.items()}
+        self.examples: Arrays = _flatten_named(trees)
+        if not self.examples:
+            raise Error("give an example of each input, as in trace(function, params, obs=array)")
+        self._function, self.params = function, params
+        self._structures = {name: jax.tree.structure(tree) for name, tree in trees.items()}
+        self._compiled = jax.jit(self._call)
+        self.output_names: list[str] = []
+
+    def _call(self, params: Any, leaves: list[Any]) -> list[Any]:
+        left = iter(leaves)
+        inputs = {
+            name: structure.unflatten([next(left) for _ in range(structure.num_leaves)])
+            for name, structure in self._structures.items()
+        }
+        outputs = self._function(params, **inputs)
+        if not isinstance(outputs, Mapping) or not (outputs := _flatten_named(outputs)):
+            raise Error("the function must return a dict of arrays, such as {'action': action}")
+        self.output_names = sorted(
+            outputs, key=lambda name: (name not in ("action", "actions"), name.startswith("next_"))
+        )
+        return [outputs[name] for name in self.output_names]
+
+    def jaxpr(self, shapes: Mapping[str, Any]) -> Any:
+        specs = [jax.ShapeDtypeStruct(shapes[name], x.dtype) for name, x in self.examples.items()]
+        return jax.make_jaxpr(lambda *arguments: self._call(*arguments))(self.params, specs)
+
+    def __call__(self, inputs: Arrays) -> Arrays:
+        """With no shortcut in products, such as a GPU takes by default."""
+        with jax.default_matmul_precision("highest"):
+            results = self._compiled(self.params, [inputs[name] for name in self.examples])
+        return {
+            name: np.asarray(result, np.float32)
+            for name, result in zip(self.output_names, results, strict=True)
+        }

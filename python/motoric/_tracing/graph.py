@@ -1,0 +1,141 @@
+"""Translates a function into the fields of a graph file."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import Error
+from .._trees import Path, as_array, flatten, key_of
+from .document import encode_nodes, encode_shape, encode_values
+from .function import Arrays, Function
+from .interpreter import Interpreter, as_node, first_refusal
+from .nodes import BatchError, Node, Shape, Size, UnsupportedError, make
+from .patterns import find_layers
+from .rules import is_whole
+
+VERSION = 1
+# Of an output's largest magnitude. The second is for a function that rounds to 16 bits as it goes.
+TOLERANCE = 1e-3
+NARROW_TOLERANCE = 5e-2
+MANY_CAPTURED = 4096
+
+
+@dataclasses.dataclass(frozen=True)
+class Graph:
+    fields: dict[str, Any]
+    batched: list[str]  # the inputs that have a free batch axis
+    digest: str  # of the weights that it uses
+    tolerance: float
+    notes: list[str]
+
+    def text(self, inputs: Arrays, outputs: Arrays) -> str:
+        """The file, with JAX's outputs for these inputs as its proof, and a line for each item."""
+
+        def encode(arrays: Arrays) -> dict[str, Any]:
+            return {name: {"shape": x.shape, "values": encode_values(x)} for name, x in arrays.items()}
+
+        proof = {"weights": self.digest, "tolerance": self.tolerance}
+        proof |= {"inputs": encode(inputs), "outputs": encode(outputs)}
+        compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+        sections = [
+            f'"{key}": [\n' + ",\n".join(map(compact, value)) + "\n]"
+            if isinstance(value, list)
+            else f'"{key}": {compact(value)}'
+            for key, value in {**self.fields, "proof": proof}.items()
+        ]
+        return "{\n" + ",\n".join(sections) + "\n}\n"
+
+
+def _describe_input(name: str, example: NDArray[Any], shape: list[Any], is_state: bool) -> dict[str, Any]:
+    kind = "bool" if example.dtype == np.bool_ else "int" if is_whole(example.dtype) else "float32"
+    if example.dtype == np.uint8 and not is_state:
+        kind = "uint8"
+    role = "state" if is_state else "noise" if (name, kind) == ("noise", "float32") else "data"
+    return {"name": name, "shape": shape, "type": kind, "role": role}
+
+
+def _find_states(shapes: dict[str, Shape], outputs: dict[str, Node], batched: list[str]) -> list[str]:
+    states = [name for name in shapes if f"next_{name}" in outputs]
+    for name in states:
+        if batched and name not in batched:
+            raise BatchError(f"the state '{name}' does not have the batch as its first axis")
+        if (shape := outputs[f"next_{name}"].shape) != shapes[name]:
+            raise UnsupportedError(
+                f"the output 'next_{name}' has shape {shape}, but it is carried to the input "
+                f"'{name}' of shape {shapes[name]}; give them one shape, or rename it"
+            )
+    return states
+
+
+def _weight_nodes(params: Any, paths: Sequence[Path]) -> list[Node]:
+    """In the order in which JAX flattens the tree."""
+    numbers = {path: index for index, path in enumerate(paths)}
+    return [
+        make("weight", (), np.shape(leaf), numbers[tuple(map(key_of, path))])
+        for path, leaf in jax.tree.leaves_with_path(params)
+    ]
+
+
+def _list_notes(jaxpr: Any, interpreter: Interpreter) -> list[str]:
+    notes = []
+    if (captured := sum(np.size(x) for x in jaxpr.consts)) >= MANY_CAPTURED:
+        notes.append(
+            f"the function holds {captured:,} values that are not in `params`; they become part of "
+            "the graph, and later checkpoints cannot change them"
+        )
+    if types := " and ".join(sorted(interpreter.narrow_types)):
+        notes.append(f"the function computes in {types}, and motoric does so in float32")
+    return notes
+
+
+def _make_jaxpr(function: Function, shapes: dict[str, Shape], is_free: bool) -> Any:
+    try:
+        return function.jaxpr(shapes)
+    except Exception as error:
+        if not is_free or isinstance(error, Error):
+            raise
+        raise BatchError(str(error).partition("\n")[0]) from error
+
+
+def translate(function: Function, batched: list[str]) -> Graph:
+    batch: Size = jax.export.symbolic_shape("batch")[0]
+    shapes = {
+        name: (batch, *x.shape[1:]) if name in batched else x.shape
+        for name, x in function.examples.items()
+    }
+    jaxpr = _make_jaxpr(function, shapes, bool(batched))
+    arrays = {path: x for path, leaf in flatten(function.params) if (x := as_array(leaf)) is not None}
+    inputs = [make("input", (), shape, name) for name, shape in shapes.items()]
+    interpreter = Interpreter()
+    values = interpreter.evaluate(jaxpr, [*_weight_nodes(function.params, [*arrays]), *inputs])
+    if refusal := first_refusal(values):
+        raise UnsupportedError(refusal.message)
+    outputs = dict(zip(function.output_names, map(as_node, values), strict=True))
+    states = _find_states(shapes, outputs, batched)
+    if any("*" in str(n) for x in outputs.values() for n in encode_shape(x.shape, batch)):
+        raise BatchError("an output joins the batch with another axis")
+    nodes, numbers = encode_nodes(find_layers([*outputs.values()]), batch)
+
+    used, digest = {node["index"] for node in nodes if node["op"] == "weight"}, hashlib.sha256()
+    for index, array in enumerate(arrays.values()):
+        digest.update(np.ravel(array).astype(np.float32).data if index in used else b"")
+    ports = [
+        _describe_input(name, x, encode_shape(shapes[name], batch), name in states)
+        for name, x in function.examples.items()
+    ]
+    fields = {
+        "format": "motoric graph",
+        "version": VERSION,
+        "inputs": sorted(ports, key=lambda port: port["role"] != "data"),
+        "outputs": [{"name": name, "node": n} for name, n in zip(outputs, numbers, strict=True)],
+        "weights": [{"path": [*map(str, path)], "shape": x.shape} for path, x in arrays.items()],
+        "nodes": nodes,
+    }
+    tolerance = NARROW_TOLERANCE if interpreter.narrow_types else TOLERANCE
+    return Graph(fields, batched, digest.hexdigest(), tolerance, _list_notes(jaxpr, interpreter))
