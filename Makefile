@@ -19,7 +19,7 @@ INSTALLED := motoric_library motoric_help_files
 pack = cpack --config $(1)/CPackConfig.cmake -G '$(2)' && rm -r build/package/_CPack_Packages
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build mpi demo test lint format sanitize bench bench-checkpoints bench-serve bench-pi05 bench-delay bench-loop install package package-aarch64 test-aarch64 cartpole-policy help
+.PHONY: build mpi demo test lint format sanitize bench bench-checkpoints bench-serve bench-pi05 bench-delay bench-loop bench-trace install package wheel package-aarch64 test-aarch64 cartpole-policy help
 .NOTPARALLEL:
 
 build: ## Build build/motoric (the default)
@@ -94,6 +94,12 @@ bench-loop: build ## Time a step within a loop at 50 Hz beside ONNX Runtime, and
 	@tools/setup.sh test
 	@PYTHONPATH=tests $(JUDGES) benchmarks/loop.py --cache "$(CACHE)/bench" $(ARGS)
 
+bench-trace: ## Time traced networks beside JAX and jax2onnx, and beside the built-in actors
+	@tools/setup.sh build test jax2onnx
+	@$(call configure,test)
+	@ninja -C build -j$(JOBS) motoric motoric_python >&2
+	@PYTHONPATH=tests:build/python "$(CACHE)/venv-jax2onnx/bin/python" benchmarks/tracing.py --cache "$(CACHE)/bench" $(ARGS)
+
 bench-delay: build ## Measure success against delay for each schedule; see ARGS=--help
 	@tools/setup.sh test
 	@PYTHONPATH=tests $(JUDGES) benchmarks/delay.py $(ARGS)
@@ -102,10 +108,13 @@ install: build ## Install the command, the library and its CMake package under P
 	ninja -C build -j$(JOBS) $(INSTALLED)
 	cmake --install build --prefix $(PREFIX)
 
-package: build ## Leave a .deb and a tarball in build/package/
-	@tools/setup.sh package
+package: build wheel ## Leave a .deb, a tarball and a wheel in build/package/
 	ninja -C build -j$(JOBS) $(INSTALLED)
 	$(call pack,build,DEB;TGZ)
+
+wheel: ## Leave only the Python package's wheel there
+	@tools/setup.sh build package
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tools/wheel.sh "$(CACHE)/venv-wheel" build/package
 
 package-aarch64: ## Leave a tarball of the core for 64-bit Arm in build/package/
 	@tools/setup.sh aarch64

@@ -169,12 +169,44 @@ def check_colcon(scratch: Path) -> None:
     require_first_action(shell(run, ROOT))
 
 
+def check_python_package(source: str, scratch: Path, environment: str = "") -> None:
+    shell(f"{sys.executable} -m venv venv; {environment} venv/bin/pip install --quiet {source}", scratch)
+    assert shell("venv/bin/pip freeze | grep -o '^[a-z]*'", scratch).split() == ["motoric", "numpy"]
+    home = Path(shell("venv/bin/python -c 'import motoric; print(*motoric.__path__)'", scratch).strip())
+    program = f"import motoric; print(motoric.open('{home}/examples/cartpole/policy').run(obs=[[0, -1, 0, 0, 0]])['action'].item())"
+    require_first_action(shell(f"venv/bin/python -c {shlex.quote(program)}", scratch))
+    assert "falls    0" in shell(f"venv/bin/motoric sim {home}/examples/quadruped/policy", scratch)
+    assert not re.search(HEAVY, shell("ldd _core*.so", home), re.IGNORECASE)
+    assert not re.search(r"libmpi|hdf5|\.cache|not found", shell("ldd bin/motoric", home))
+
+    record = f"! venv/bin/motoric sim {home}/examples/quadruped/policy --record a.hdf5 2>&1"
+    assert "this build has no HDF5" in shell(record, scratch)
+    train = f"! PMI_SIZE=2 venv/bin/motoric train {home}/examples/cartpole/recipe.yaml --out run 2>&1"
+    assert "MPI cannot be loaded" in shell(train, scratch)
+
+
+def check_wheel(scratch: Path) -> None:
+    check_python_package(package("*.whl"), scratch)
+    loaded = shell("cd venv/lib/*/site-packages/motoric; ldd _core*.so bin/motoric", scratch)
+    outside = set(re.findall(rf"(\S+)\.so\S* => (?!{scratch})", loaded))
+    assert outside <= {"libc", "libm", "libdl", "libpthread", "libstdc++", "libgcc_s", "libz"}, outside
+
+
+def check_git_url(scratch: Path) -> None:
+    commit = shell("git rev-parse HEAD", ROOT).strip()
+    # As in tools/wheel.sh, so that ccache has the objects.
+    cached = f"TMPDIR={scratch} SKBUILD_BUILD_DIR=build CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON CMAKE_CXX_COMPILER_LAUNCHER=ccache"
+    check_python_package(f"git+{ROOT.as_uri()}@{commit}", scratch, cached)
+
+
 CHECKS = {
     "tarball": check_tarball,
     "deb": check_deb,
     "aarch64": check_aarch64,
     "FetchContent": check_fetch_content,
     "colcon": check_colcon,
+    "wheel": check_wheel,
+    "git URL": check_git_url,
 }
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import multiprocessing
 import time
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -38,12 +38,15 @@ class Timing(NamedTuple):
 
 
 def jax_ways(job: Job) -> list[Way]:
+    return jitted_ways(entry_function(job.model, job.entry), job.weights, job.inputs)
+
+
+def jitted_ways(function: Callable[[Any, Any], Any], params: Any, arrays: Arrays) -> list[Way]:
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_cpu_enable_async_dispatch", False)
-    function = entry_function(job.model, job.entry)
     # Flat arguments and results are the cheapest to dispatch.
-    weights, weight_tree = jax.tree.flatten(jax.device_put(job.weights))
-    inputs, input_tree = jax.tree.flatten(job.inputs)
+    weights, weight_tree = jax.tree.flatten(jax.device_put(params))
+    inputs, input_tree = jax.tree.flatten(arrays)
 
     def flat(weights: list[jax.Array], *inputs: jax.Array) -> list[jax.Array]:
         outputs = function(
@@ -61,17 +64,19 @@ def jax_ways(job: Job) -> list[Way]:
 def onnx_runtime_ways(job: Job) -> list[Way]:
     function = entry_function(job.model, job.entry)
     graph = to_onnx(lambda inputs: function(job.weights, inputs), job.inputs)
+    return session_ways(graph.SerializeToString(), job.inputs, job.threads)
+
+
+def session_ways(model: bytes, inputs: Arrays, threads: int) -> list[Way]:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3  # errors only
-    options.intra_op_num_threads = job.threads
-    session = onnxruntime.InferenceSession(
-        graph.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     names = sorted(output.name for output in session.get_outputs())
 
-    outputs = [np.zeros_like(array) for array in session.run(names, job.inputs)]
+    outputs = [np.zeros_like(array) for array in session.run(names, inputs)]
     binding = session.io_binding()
-    for name, array in job.inputs.items():
+    for name, array in inputs.items():
         binding.bind_cpu_input(name, array)
     for name, array in zip(names, outputs, strict=True):
         binding.bind_output(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
@@ -80,7 +85,7 @@ def onnx_runtime_ways(job: Job) -> list[Way]:
         session.run_with_iobinding(binding)
         return outputs
 
-    return [Way("run", lambda: session.run(names, job.inputs)), Way("IO binding", run_bound)]
+    return [Way("run", lambda: session.run(names, inputs)), Way("IO binding", run_bound)]
 
 
 PEERS = {"JAX": jax_ways, "ONNX Runtime": onnx_runtime_ways}

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing for each job named: core, build, test, lint, sanitize, bench, mpi, brax,
-# photos, package, consumers or aarch64.
+# jax2onnx, photos, package, consumers or aarch64.
 #
 # System packages come from apt. MuJoCo, the muscle body and the Python environments go to
 # ~/.cache/motoric. Each is marked as done only once it is whole, so an interrupted run can
@@ -112,11 +112,12 @@ for job; do
       install_packages dpkg-dev file python3-venv python3-dev patchelf
       install_venv wheel
       ;;
-    consumers) install_packages man-db colcon python3-colcon-cmake python3-colcon-ros ;;
+    consumers) install_packages man-db colcon python3-colcon-{cmake,metadata,ros} ;;
     aarch64)
       install_packages g++-aarch64-linux-gnu qemu-user dpkg-dev cmake ninja-build ccache pkg-config
       [[ -d $cache/aarch64-1 ]] || "$root/tools/sysroot.sh" "$cache/aarch64-1"
       ;;
+    jax2onnx) install_venv jax2onnx ;;
     photos) install_wheel scikit-image $photos_version ;; # for its samples
     *) die "there is no job '$job'" ;;
   esac

@@ -42,7 +42,7 @@ def _as_input(name: str, value: ArrayLike, is_image: bool) -> NDArray[Any]:
         if is_image and array.dtype.kind in "iu" and array.dtype != np.uint8:
             array = array.astype(np.uint8) if np.array_equal(array, array & 255) else array
         if array.dtype == np.float32 or array.dtype == np.uint8:
-            return np.require(array, requirements="CA") if array.ndim else array
+            return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
         if array.dtype.kind not in "cSUmM":
             with np.errstate(over="ignore"):
                 return array.astype(np.float32, order="C")

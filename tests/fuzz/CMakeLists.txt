@@ -1,6 +1,6 @@
 add_library(fuzz_targets STATIC bundle.cc targets.cc)
 motoric_configure(fuzz_targets)
-target_link_libraries(fuzz_targets PUBLIC motoric_serve motoric_openpi)
+target_link_libraries(fuzz_targets PUBLIC motoric_serve motoric_openpi motoric_onnx)
 
 # It is compiled with the tests too, so that it is linted.
 add_library(fuzz_entry OBJECT entry.cc)
@@ -14,7 +14,7 @@ endif()
 
 if(MOTORIC_BUILD_FUZZERS)
   add_custom_target(fuzzers)
-  foreach(name ocdbt zarr msgpack numpy metadata folder request)
+  foreach(name ocdbt zarr msgpack numpy metadata folder request graph)
     add_executable(fuzz_${name})
     target_link_libraries(fuzz_${name} PRIVATE fuzz_entry)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=${MOTORIC_SANITIZE},fuzzer)

@@ -194,6 +194,10 @@ def request_seeds() -> Seeds:
     yield "entry", pack({"obs": np.ones(3, ">f4"), "reset": True})
 
 
+def graph_seeds() -> Seeds:
+    yield "traced", (HERE.parent / "fixtures/traced_v1/motoric_graph.json").read_bytes()
+
+
 def main() -> None:
     for seeds in [
         ocdbt_seeds,
@@ -203,6 +207,7 @@ def main() -> None:
         metadata_seeds,
         folder_seeds,
         request_seeds,
+        graph_seeds,
     ]:
         folder = HERE / "seeds" / seeds.__name__.removesuffix("_seeds")
         folder.mkdir(parents=True, exist_ok=True)

@@ -26,6 +26,10 @@
 #include "checkpoint/orbax/tree_metadata.h"
 #include "checkpoint/safetensors/file.h"
 #include "checkpoint/zarr/stored_array.h"
+#include "control/compiled_policy.h"
+#include "graph/ops.h"
+#include "models/traced/entry_reader.h"
+#include "onnx/export.h"
 #include "openpi/resize.h"
 #include "serve/openpi_request.h"
 
@@ -230,10 +234,26 @@ bool fuzz_request(std::string_view input, const fs::path& /*scratch*/) {
   });
 }
 
+/// A graph file, on weights that are all a half. What is accepted is compiled, run and exported.
+bool fuzz_graph(std::string_view input, const fs::path& scratch) {
+  namespace traced = models::traced;
+  return any_accepts([&] {
+    const Json document = parse_json(input, "graph");
+    traced::Surroundings surroundings{.most_elements = 1024, .most_turns = 64};
+    for (const auto& [path, shape] : traced::list_weights(document, "graph")) {
+      if (element_count(shape) > surroundings.most_elements) fail("too large");
+      surroundings.weights.push_back(graph::constant(shape, std::vector(element_count(shape), 0.5F)));
+    }
+    const models::Entry entry = traced::read_entry(document, "graph", std::move(surroundings));
+    static_cast<void>(CompiledPolicy::compile({}, entry));
+    onnx::export_entry(entry, scratch / "graph.onnx", {});
+  });
+}
+
 }  // namespace
 
 std::span<const Target> targets() {
-  static constexpr std::array<Target, 7> table{{
+  static constexpr std::array<Target, 8> table{{
       {"ocdbt", fuzz_ocdbt},
       {"zarr", fuzz_zarr},
       {"msgpack", fuzz_msgpack},
@@ -241,6 +261,7 @@ std::span<const Target> targets() {
       {"metadata", fuzz_metadata},
       {"folder", fuzz_folder},
       {"request", fuzz_request},
+      {"graph", fuzz_graph},
   }};
   return table;
 }

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from judge import Saved, saved
 
+from reference.exported import run_onnx
 from reference.mlp_ppo import MlpPPO
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -45,6 +46,13 @@ class Motoric:
             self("run", checkpoint, "--input", source, "--output", target, *flags)
             with np.load(target) as outputs:
                 return dict(outputs)
+
+    def run_export(self, checkpoint, inputs, *flags) -> dict[str, np.ndarray]:
+        """The same from ONNX Runtime."""
+        with tempfile.TemporaryDirectory() as folder:
+            np.savez(f"{folder}/in.npz", **inputs)
+            self("export", checkpoint, f"{folder}/a.onnx", "--input", f"{folder}/in.npz", *flags)
+            return run_onnx(f"{folder}/a.onnx", inputs)
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import pathlib
 import re
 import tempfile
@@ -38,7 +39,7 @@ class Saved:
     path: pathlib.Path
 
 
-def assert_agrees(outputs, model, entry, weights, inputs):
+def assert_agrees(outputs, model, entry, weights, inputs, *more_outputs):
     """Compares with Flax in float64.
 
     The tolerance is 2e-5, plus ten times as far as the result moves when the weights move by
@@ -54,18 +55,19 @@ def assert_agrees(outputs, model, entry, weights, inputs):
             return jax.device_get(function(jittered, wide_inputs))
 
     expected, *nearby = (evaluate(jitter) for jitter in (0, 2**-24, 2**-24, 2**-24))
-    assert outputs.keys() == expected.keys()
-    for name, want in expected.items():
-        assert (outputs[name].dtype, outputs[name].shape) == (np.float32, want.shape)
+    for found, (name, want) in itertools.product((outputs, *more_outputs), expected.items()):
+        assert found.keys() == expected.keys()
+        assert (found[name].dtype, found[name].shape) == (np.float32, want.shape)
         sensitivity = max(np.abs(other[name] - want).max() for other in nearby)
         np.testing.assert_allclose(
-            outputs[name], want, rtol=1e-5, atol=2e-5 + 10 * sensitivity, err_msg=f"{entry}: {name}"
+            found[name], want, rtol=1e-5, atol=2e-5 + 10 * sensitivity, err_msg=f"{entry}: {name}"
         )
 
 
 def check(motoric, model, checkpoint, weights, entry, inputs, *flags):
-    flags = ["--entry", entry, *set_flags(model.unsaved_settings()), *flags]
-    assert_agrees(motoric.run(checkpoint, inputs, *flags), model, entry, weights, inputs)
+    """Both `run` and `export`."""
+    call = checkpoint, inputs, "--entry", entry, *set_flags(model.unsaved_settings()), *flags
+    assert_agrees(motoric.run(*call), model, entry, weights, inputs, motoric.run_export(*call))
 
 
 def assert_says(message, *patterns):

@@ -133,6 +133,28 @@ def test_indexing(motoric):
     check_all(motoric, {"by row": lambda x, _: x[rows(x), x[..., 0].argmax(1)]})
 
 
+def test_a_function_that_asks_for_the_number_of_rows_still_has_a_free_batch(motoric):
+    check_all(motoric, {"y": lambda x, w: x.reshape(len(x), -1)[:, :6] @ w})
+    check_all(motoric, {"y": lambda x, _: x / len(x)}, is_free=False)
+
+
+def test_channels_that_are_repeated_are_multiplied_once(motoric):
+    def joined(x, w):
+        rows = [jnp.broadcast_to(y, x.shape) for y in (x[:, :1], w[0])]
+        return jnp.concatenate([rows[0], x, rows[1], -x], -1)
+
+    def convolve(x, w, size, padding):
+        kernel = jnp.sin(w[0, 0] * np.arange(size * 24 * 3)).reshape(size, 24, 3)
+        layout = ("NWC", "WIO", "NWC")
+        return lax.conv_general_dilated(joined(x, w), kernel, (1,), [padding], dimension_numbers=layout)
+
+    cases = [(3, (1, 1)), (4, (3, 0)), (2, (0, 0)), (7, (3, 3)), (3, (4, 2))]
+    formulas = {str(case): lambda x, w, case=case: convolve(x, w, *case) for case in cases}
+    dense = {"dense": lambda x, w: joined(x, w) @ jnp.tile(w, (4, 1))}
+    assert check_all(motoric, dense).count("matmul") == 3
+    check_all(motoric, formulas)
+
+
 def test_what_needs_the_whole_batch_keeps_its_size(motoric, caplog):
     formulas = {
         "centred": lambda x, _: x - x.mean(0),
@@ -195,7 +217,7 @@ def test_attention_is_found_however_it_is_written(motoric):
     found = check_all(motoric, {
         "by hand": by_hand,
         "causal": lambda x, w: attend(heads(x @ w), heads(x), heads(x), is_causal=True),
-        "shared keys": lambda x, _: attend(heads(x), heads(x[..., :3], 1), heads(x[..., 3:], 1)),
+        "shared keys": lambda x, _: attend(heads(x), heads(x[..., :3], 1), heads(x[..., 3:], 1), is_causal=True),
         "hidden keys": lambda x, _: attend(heads(x), heads(x), heads(-x), mask=x[:, None, None, :, 0] > 0),
     })  # fmt: skip
     assert (found.count("attention"), found.count("exp")) == (4, 0)

@@ -6,11 +6,10 @@ import tempfile
 
 import jax
 import numpy as np
-import onnx
-import onnxruntime
 from judge import jit
 
 import motoric
+from reference.exported import run_onnx
 
 
 def assert_close(found, expected, tolerance=2e-5):
@@ -19,16 +18,6 @@ def assert_close(found, expected, tolerance=2e-5):
         want = np.asarray(array, np.float32)
         atol = tolerance * max(1, np.abs(want).max())
         np.testing.assert_allclose(found[name], want, 0, atol, strict=True, err_msg=name)
-
-
-def run_onnx(path, inputs):
-    onnx.checker.check_model(str(path), full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = 3, 1
-    session = onnxruntime.InferenceSession(path, options)
-    arrays = {k: np.asarray(x, x.dtype if x.dtype == np.uint8 else np.float32) for k, x in inputs.items()}
-    names = [output.name for output in session.get_outputs()]
-    return dict(zip(names, session.run(names, arrays), strict=True))
 
 
 def operations(folder):

@@ -26,6 +26,11 @@ def ask_brax(requests: Sequence[Sequence[object]]) -> Any:
     return _ask("brax_judge.py", "brax", requests)
 
 
+def trace_brax(folder: pathlib.Path) -> Any:
+    """What brax_tracer.py prints."""
+    return _ask("brax_tracer.py", "brax", [], [folder])
+
+
 def ask_openpi(*arguments: object) -> Any:
     """What openpi_judge.py prints."""
     return _ask("openpi_judge.py", "openpi", [], arguments)

@@ -45,7 +45,7 @@ def of_linen(module: nn.Module, **shapes: tuple[int, ...]) -> Network:
 
 def of_nnx(make: Callable[[nnx.Rngs], Any], **shapes: tuple[int, ...]) -> Network:
     structure, state = nnx.split(nnx.eval_shape(lambda: make(nnx.Rngs(0))))
-    return Network(lambda state, **x: nnx.merge(structure, state)(**x), stirred(state), shapes)
+    return Network(lambda own, **x: nnx.merge(structure, own)(**x), stirred(state), shapes)
 
 
 class Lstm(nn.Module):
@@ -55,11 +55,19 @@ class Lstm(nn.Module):
         return {"action": nn.Dense(12)(nn.elu(nn.Dense(128)(x))), "next_c": c, "next_h": h}
 
 
-class GruOverHistory(nn.Module):
-    @nn.compact
-    def __call__(self, history: jax.Array) -> Outputs:
-        states = nn.RNN(nn.GRUCell(128))(history)
-        return {"action": jnp.tanh(nn.Dense(12)(jnp.asarray(states)[:, -1]))}
+def gru_over_history() -> Network:
+    cell, head = nn.GRUCell(128), nn.Dense(12)
+
+    def act(params: Any, history: jax.Array) -> Outputs:
+        def step(h: Any, obs: jax.Array) -> tuple[Any, None]:
+            return cell.apply(params["cell"], h, obs)[0], None
+
+        h, _ = jax.lax.scan(step, jnp.zeros((history.shape[0], 128)), history.swapaxes(0, 1))
+        return {"action": jnp.tanh(jnp.asarray(head.apply(params["head"], h)))}
+
+    key, h = jax.random.key(0), jnp.zeros(128)
+    params = {"cell": cell.init(key, h, jnp.zeros(48)), "head": head.init(key, h)}
+    return Network(act, stirred(params), {"history": (50, 48)})
 
 
 class CausalTransformer(nn.Module):
@@ -77,11 +85,11 @@ class GroupNormCnn(nn.Module):
     @nn.compact
     def __call__(self, image: jax.Array, state: jax.Array) -> Outputs:
         x = nn.relu(nn.GroupNorm(8)(nn.Conv(32, (5, 5), strides=2)(image)))
-        x = nn.max_pool(x, (3, 3), (2, 2), "SAME")
+        x = nn.max_pool(x, window_shape=(3, 3), strides=(2, 2), padding="SAME")
         for width in (32, 64):
             y = nn.relu(nn.GroupNorm(8)(nn.Conv(width, (3, 3))(x)))
             x = nn.relu(nn.GroupNorm(8)(nn.Conv(width, (3, 3))(y)) + nn.Conv(width, (1, 1))(x))
-            x = nn.avg_pool(x, (2, 2), (2, 2))
+            x = nn.avg_pool(x, window_shape=(2, 2), strides=(2, 2))
         x = jnp.concatenate([x.reshape(x.shape[0], -1), state], -1)
         return {"action": nn.Dense(7)(nn.silu(nn.Dense(256)(x)))}
 
@@ -114,10 +122,10 @@ def unet_sampler() -> Network:
     unet, examples = UNet(), (jnp.zeros((1, 16, 7)), jnp.zeros(()), jnp.zeros((1, 32)))
 
     def sample(params: Any, obs: jax.Array, noise: jax.Array) -> Outputs:
-        def step(turn: jax.Array, x: jax.Array) -> Any:
-            return x + 0.1 * jnp.asarray(unet.apply(params, x, turn / 10, obs))
+        def step(x: jax.Array, time: jax.Array) -> tuple[jax.Array, None]:
+            return x + 0.1 * jnp.asarray(unet.apply(params, x, time, obs)), None
 
-        return {"actions": jax.lax.fori_loop(0, 10, step, noise)}
+        return {"actions": jax.lax.scan(step, noise, jnp.arange(10) / 10)[0]}
 
     params = stirred(jax.eval_shape(unet.init, jax.random.key(0), *examples))
     return Network(sample, params, {"obs": (32,), "noise": (16, 7)})
@@ -209,7 +217,7 @@ def of_brax(kind: str) -> Network:
 
 FLAX_NETWORKS: dict[str, Callable[[], Network]] = {
     "LSTM": lambda: of_linen(Lstm(), obs=(48,), c=(256,), h=(256,)),
-    "GRU over a history": lambda: of_linen(GruOverHistory(), history=(50, 48)),
+    "GRU over a history": gru_over_history,
     "causal transformer": lambda: of_linen(CausalTransformer(), history=(16, 48)),
     "CNN with group norm": lambda: of_linen(GroupNormCnn(), image=(64, 64, 3), state=(16,)),
     "FiLM U-Net, 10 steps": unet_sampler,

@@ -44,6 +44,8 @@ def _stirred(arrays: Arrays) -> Arrays:
 
 def _find_mismatch(found: Arrays, expected: Arrays, tolerance: float) -> str | None:
     for name, wanted in expected.items():
+        if found[name].shape != wanted.shape:
+            return f"the shape of '{name}' differs"
         error = np.abs(found[name] - wanted).max()
         if not error <= tolerance * max(np.abs(wanted).max(), LEAST_SCALE):
             return f"'{name}' differs by {error:.3g}"
@@ -52,7 +54,10 @@ def _find_mismatch(found: Arrays, expected: Arrays, tolerance: float) -> str | N
 
 def _check_other_inputs(function: Function, graph: Graph, policy: _policy.Policy) -> None:
     inputs = _stirred(_rows(function.examples, graph.batched, [0, 1, 2]))
-    expected = function(inputs)
+    try:
+        expected = function(inputs)
+    except Exception as error:  # It has run on the example, so only the batch can be at fault.
+        raise BatchError(str(error).partition("\n")[0]) from error
     if not all(np.isfinite(x).all() for x in expected.values()):
         inputs = _rows(function.examples, graph.batched, [0, 1, 2])
         expected = function(inputs)

@@ -58,7 +58,7 @@ def bounds(x: Node, depth: int = 12) -> tuple[float, float]:
         return 0, 1
     if x.op == "top_k":
         return 0, x.inputs[0].shape[-1] - 1
-    if x.op == "rows":
+    if x.op in ("rows", "row_count"):
         return 0, EXACT - 1
     if depth > 0 and x.op in ("reshape", "broadcast", "transpose", "slice", "take", "max"):
         return bounds(x.inputs[0], depth - 1)
@@ -100,7 +100,7 @@ def _as_before_reshape(x: Node, shape: Shape, source: Node) -> Node | None:
     """x as an operand of `source`, which was reshaped to `shape`, if that takes no work."""
     if x.op == "reshape" and (x.shape, x.inputs[0].shape) == (shape, source.shape):
         return x.inputs[0]
-    if x.size == 1:
+    if x.size == 1 and x.is_static:
         return reshape(x, (1,) * source.rank)
     for axis in range(len(shape) if x.is_static and source.rank else 0):
         if math.prod(shape[axis:]) == source.shape[-1] and set(x.shape[:axis]) <= {1}:

@@ -75,8 +75,8 @@ def _trim(x: Node) -> Node:
 
 
 def _describe(node: Node, numbers: dict[Node, int], batch: Size) -> dict[str, Any]:
-    if node.op == "rows":
-        raise BatchError("it uses the numbers of the batch's rows")
+    if node.op in ("rows", "row_count"):
+        raise BatchError("it uses the size of the batch, or the numbers of its rows")
     if 0 in node.shape:
         raise UnsupportedError("an array with no elements cannot be computed with; leave it out")
     shape, inputs = encode_shape(node.shape, batch), [numbers[x] for x in node.inputs]

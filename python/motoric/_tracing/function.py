@@ -66,8 +66,20 @@ class Function:
         return [outputs[name] for name in self.output_names]
 
     def jaxpr(self, shapes: Mapping[str, Any]) -> Any:
-        specs = [jax.ShapeDtypeStruct(shapes[name], x.dtype) for name, x in self.examples.items()]
-        return jax.make_jaxpr(lambda *arguments: self._call(*arguments))(self.params, specs)
+        return jax.make_jaxpr(self._call)(self.params, self._specs(shapes))
+
+    def jaxpr_by_rows(self, shapes: Mapping[str, Any], batched: list[str]) -> Any:
+        """For a function that needs a number for the batch, as `len(x)` does: 1, for each row."""
+        axes = [0 if name in batched else None for name in self.examples]
+
+        def one_row(params: Any, leaves: list[Any]) -> list[Any]:
+            rows = [x if axis is None else x[None] for x, axis in zip(leaves, axes, strict=True)]
+            return [y.squeeze(0) for y in self._call(params, rows)]
+
+        return jax.make_jaxpr(jax.vmap(one_row, (None, axes)))(self.params, self._specs(shapes))
+
+    def _specs(self, shapes: Mapping[str, Any]) -> list[Any]:
+        return [jax.ShapeDtypeStruct(shapes[name], x.dtype) for name, x in self.examples.items()]
 
     def __call__(self, inputs: Arrays) -> Arrays:
         """With no shortcut in products, such as a GPU takes by default."""

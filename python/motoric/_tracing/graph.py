@@ -1,5 +1,6 @@
 """Translates a function into the fields of a graph file."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
@@ -94,12 +95,14 @@ def _list_notes(jaxpr: Any, interpreter: Interpreter) -> list[str]:
     return notes
 
 
-def _make_jaxpr(function: Function, shapes: dict[str, Shape], is_free: bool) -> Any:
+def _make_jaxpr(function: Function, shapes: dict[str, Shape], batched: list[str]) -> Any:
     try:
         return function.jaxpr(shapes)
     except Exception as error:
-        if not is_free or isinstance(error, Error):
+        if not batched or isinstance(error, Error):
             raise
+        with contextlib.suppress(Exception):
+            return function.jaxpr_by_rows(shapes, batched)
         raise BatchError(str(error).partition("\n")[0]) from error
 
 
@@ -109,7 +112,7 @@ def translate(function: Function, batched: list[str]) -> Graph:
         name: (batch, *x.shape[1:]) if name in batched else x.shape
         for name, x in function.examples.items()
     }
-    jaxpr = _make_jaxpr(function, shapes, bool(batched))
+    jaxpr = _make_jaxpr(function, shapes, batched)
     arrays = {path: x for path, leaf in flatten(function.params) if (x := as_array(leaf)) is not None}
     inputs = [make("input", (), shape, name) for name, shape in shapes.items()]
     interpreter = Interpreter()

@@ -10,7 +10,7 @@ from jax.extend import core, source_info_util
 
 from . import indexing, views, windows  # noqa: F401, for their rules
 from .arithmetic import arange, where
-from .nodes import EXACT, BatchError, Node, UnsupportedError, fixed, is_fixed, make, parameter
+from .nodes import EXACT, Node, UnsupportedError, fixed, is_fixed, make, parameter
 from .rules import RULES, Call, choose, is_whole
 
 # A loop that reads no sequence of the inputs is written out if it has at most this many turns. What
@@ -141,7 +141,7 @@ class Interpreter:
         if "callback" in name:
             raise UnsupportedError("it calls Python")
         if name == "dim_as_value":
-            raise BatchError("it uses the size of the batch")
+            return [make("row_count", (), (), params["dim"])]  # which may yet be folded away
 
         known = [as_known(x, atom.aval) for x, atom in zip(operands, equation.invars, strict=True)]
         if all(x is not None for x in known) and all(is_fixed(*aval.shape) for aval in avals):

@@ -159,14 +159,25 @@ def _read_mask(mask: Node, shape: Sequence[Any]) -> tuple[bool, list[Node]] | No
     return any(is_causal for is_causal, _ in parts), [x for _, keys in parts for x in keys]
 
 
-def _peel_scale(x: Node) -> tuple[Node, float]:
-    for scaled, factor in _either_order(x, "multiply") + _either_order(x, "divide")[:1]:
-        if value := number(factor):
-            inner, scale = _peel_scale(scaled)
-            return inner, scale * (value if x.op == "multiply" else 1 / value)
-    if x.op == "transpose" and (peeled := _peel_scale(x.inputs[0]))[0].op == "einsum":
-        return views.transpose(peeled[0], x.attribute), peeled[1]
-    return x, 1
+def _find_scores(x: Node) -> tuple[Node, list[Any], float] | None:
+    """The product that x is a multiple of, that product's label for each axis of x, and the factor."""
+    if x.op == "einsum":
+        return x, list(x.attribute[-1]), 1
+    factor, source = 1.0, x.inputs[0] if x.op in ("transpose", "reshape") else None
+    for scaled, other in _either_order(x, "multiply") + _either_order(x, "divide")[:1]:
+        if value := number(other):
+            factor, source = value if x.op == "multiply" else 1 / value, scaled
+    if source is None or not (found := _find_scores(source)):
+        return None
+    product, labels, scale = found
+    if x.op == "transpose":
+        labels = [labels[axis] for axis in x.attribute]
+    if x.op == "reshape":
+        if [n for n in x.shape if n != 1] != [n for n in source.shape if n != 1]:
+            return None
+        kept = (label for label, n in zip(labels, source.shape, strict=True) if n != 1)
+        labels = [object() if n == 1 else next(kept) for n in x.shape]
+    return product, labels, scale * factor
 
 
 def _attend(logits: Node, v: Node, v_labels: Sequence[Any], extra: Sequence[Any]) -> Node | None:
@@ -177,12 +188,11 @@ def _attend(logits: Node, v: Node, v_labels: Sequence[Any], extra: Sequence[Any]
         if not (number(hidden) or 0) <= HIDDEN or not (parts := _read_mask(mask, shape)):
             return None
         is_causal, key_masks = parts
-    scores, scale = _peel_scale(logits)
-    if scores.op != "einsum" or scores.shape != shape:
+    if logits.shape != shape or not (found := _find_scores(logits)):
         return None
-    *operand_labels, labels = scores.attribute
+    scores, labels, scale = found
     *leading, query, key = labels
-    operands = sorted(zip(scores.inputs, operand_labels, strict=True), key=lambda x: key in x[1])
+    operands = sorted(zip(scores.inputs, scores.attribute[:2], strict=True), key=lambda x: key in x[1])
     (q, q_labels), (k, k_labels) = operands
     if key in q_labels or query in k_labels or len(leading) in v_labels:
         return None
@@ -195,7 +205,7 @@ def _attend(logits: Node, v: Node, v_labels: Sequence[Any], extra: Sequence[Any]
 
     axes = range(len(leading))
     groups, heads = (axes[:-1], axes[-1:]) if is_fixed(*shape[-3:-2]) else (axes, axes[:0])
-    summed = [label for label in q_labels if label not in labels]
+    summed = [label for label in dict.fromkeys((*q_labels, *k_labels)) if label not in labels]
     inputs = [
         as_heads(multiply(q, scale), q_labels, leading, query, summed),
         as_heads(k, k_labels, leading, key, summed),

@@ -1,6 +1,8 @@
 """Products. They keep their labels until attention has been looked for, and then become matrices."""
 
+import functools
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 from . import arithmetic, views
 from .nodes import Node, fixed, is_fixed, make
@@ -30,8 +32,45 @@ def _dot(call: Call, x: Node, y: Node) -> Node:
     return checked(call, einsum(x, y, x_labels, y_labels, (*map(int, x_shared), *own)))
 
 
+def split_channels(x: Node, weights: Node) -> list[tuple[Node, Node]]:
+    """Terms of a product of x [..., channels] and weights [..., channels, outputs].
+
+    Channels that were repeated along some axes, as a condition is along a sequence, are set apart,
+    so that they are multiplied once. The terms that vary least come first.
+    """
+    joined = x.inputs[0] if x.op == "reshape" and x.shape[-1:] == x.inputs[0].shape[-1:] else x
+    if joined.op != "concatenate" or joined.attribute != joined.rank - 1 or not weights.is_static:
+        return [(x, weights)]
+    kinds: dict[tuple[Any, ...], list[tuple[Node, Node]]] = {}
+    end = 0
+    for part in joined.inputs:
+        part = reshape(part, with_axis(x.shape, -1, part.shape[-1]))
+        begin, end = end, end + part.shape[-1]
+        kind = (not part.is_static, *(size != 1 for size in views.unspread(part).shape[:-1]))
+        kinds.setdefault(kind, []).append((part, views.cut(weights, -2, begin, end)))
+    if len(kinds) == 1:
+        return [(x, weights)]
+    terms = []
+    for kind in sorted(kinds, key=sum):
+        parts, rows = zip(*kinds[kind], strict=True)
+        small = views.concatenate([*map(once, parts)], -1)
+        terms.append((views.broadcast(small, with_axis(x.shape, -1, small.shape[-1])), views.concatenate(rows, -2)))
+    return terms
+
+
+def once(x: Node) -> Node:
+    """x, with size 1 along the axes over which it is repeated, but for the last."""
+    small = views.unspread(x)
+    return views.broadcast(small, with_axis(small.shape, -1, x.shape[-1]))
+
+
 def matmul(x: Node, matrix: Node) -> Node:
-    return make("matmul", [x, matrix], with_axis(x.shape, -1, fixed(matrix.shape[1])))
+    def product(rows: Node, own: Node) -> Node:
+        return make("matmul", [rows, own], with_axis(rows.shape, -1, fixed(own.shape[1])))
+
+    terms = [product(once(part), own) for part, own in split_channels(x, matrix)]
+    total = functools.reduce(arithmetic.add, terms)
+    return views.broadcast(total, with_axis(x.shape, -1, matrix.shape[1]))
 
 
 def _multiply_stacks(x: Node, y: Node) -> Node:

@@ -6,9 +6,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from . import arithmetic, views
 from .nodes import Node, UnsupportedError, fixed, make
-from .products import matmul
+from .products import matmul, once, split_channels
 from .rules import RULES, Call, checked, rule
 from .views import apart, arrange, constant, cut, pad, reshape
 
@@ -68,14 +70,44 @@ def _slide_over(op: str, x: Node, others: list[Node], slides: list[Slide], fill:
     return make(op, [x, *others], shape, tuple(slide[:4] for slide in slides))
 
 
+def _as_matrix(kernel: Node) -> Node:
+    return reshape(kernel, (math.prod(kernel.shape[:-1]), kernel.shape[-1]))
+
+
+def _convolve_in_parts(x: Node, kernel: Node, slides: list[Slide]) -> Node:
+    """Channels that are the same everywhere are convolved on an image as small as the window.
+
+    That has a position of each kind: those that reach into the padding before it, one that reaches
+    into none, and those that reach into the padding after it.
+    """
+
+    def convolve(images: Node, own: Node) -> Node:
+        return _slide_over("convolve", images, [_as_matrix(own)], list(slides), 0, own.shape[-1])
+
+    terms = split_channels(x, kernel)
+    uniform = [term for term in terms if set(once(term[0]).shape[1:-1]) == {1}]
+    if not uniform or any(s.stride > 1 or min(s.before, s.after) < 0 for s in slides):
+        return convolve(x, kernel)
+    sizes = [min(slide.size, length) for slide, length in zip(slides, x.shape[1:], strict=False)]
+    few = [(once(part), own) for part, own in uniform]
+    shares = [convolve(views.broadcast(y, (y.shape[0], *sizes, y.shape[-1])), own) for y, own in few]
+    total = functools.reduce(arithmetic.add, shares)
+    for axis, slide in enumerate(slides, 1):
+        places = np.arange(slide.positions(x.shape[axis]))
+        kinds = places - np.clip(places - slide.before, 0, len(places) - total.shape[axis])
+        total = views.take(total, constant(kinds), axis)
+    for term in terms:
+        total = total if term in uniform else arithmetic.add(convolve(*term), total)
+    return views.broadcast(total, (x.shape[0], *total.shape[1:]))
+
+
 def _convolve(x: Node, kernel: Node, slides: list[Slide], groups: int) -> Node:
     """The kernel is [window..., a group's channels, outputs]."""
     *window, channels, outputs = kernel.shape
+    if groups == 1 and _has_kernel(slides) and math.prod(window) > 1:
+        return _convolve_in_parts(x, kernel, slides)
     if groups == 1:
-        matrix = reshape(kernel, (math.prod(window) * channels, outputs))
-        if _has_kernel(slides) and math.prod(window) > 1:
-            return _slide_over("convolve", x, [matrix], list(slides), 0, outputs)
-        return matmul(views.concatenate(_all_taps(x, slides), -1), matrix)
+        return matmul(views.concatenate(_all_taps(x, slides), -1), _as_matrix(kernel))
     if channels == 1:
         rows = reshape(kernel, (math.prod(window), groups, outputs // groups))
         terms = [

@@ -32,15 +32,17 @@ bool is_row(const Value& term, const Value& x) {
 
 /// x + term as one node, if x is a product with room for the term.
 Value absorb_term(const Value& x, const Value& term) {
-  if (open_product(x) == nullptr) return {};
-  MatMul fused = *open_product(x);
+  const auto* const producer = x.node->as<MatMul>();
+  if (producer == nullptr || producer->activation.op) return {};
+  MatMul fused = *producer;
   Values inputs = x.node->inputs;
+  constexpr std::size_t bias = 2;
   if (is_row(term, x) &&
-      (!fused.has_bias || (term.node->is_constant && inputs.back().node->is_constant))) {
-    if (!fused.has_bias) inputs.push_back(broadcast_to(term, {x.dim(-1)}));
-    if (fused.has_bias) inputs.back() = inputs.back() + term;
+      (!fused.has_bias || (term.node->is_constant && inputs[bias].node->is_constant))) {
+    if (!fused.has_bias) inputs.insert(inputs.begin() + bias, broadcast_to(term, {x.dim(-1)}));
+    if (fused.has_bias) inputs[bias] = inputs[bias] + term;
     fused.has_bias = true;
-  } else if (term.shape() == x.shape()) {
+  } else if (term.shape() == x.shape() && !fused.has_addend) {
     inputs.push_back(term);
     fused.has_addend = true;
   } else {
