@@ -170,9 +170,14 @@ def check_colcon(scratch: Path) -> None:
 
 
 def check_python_package(source: str, scratch: Path, environment: str = "") -> None:
-    shell(f"{sys.executable} -m venv venv; {environment} venv/bin/pip install --quiet {source}", scratch)
+    shell(
+        f"{sys.executable} -m venv venv; {environment} venv/bin/pip install --quiet {source}",
+        scratch,
+    )
     assert shell("venv/bin/pip freeze | grep -o '^[a-z]*'", scratch).split() == ["motoric", "numpy"]
-    home = Path(shell("venv/bin/python -c 'import motoric; print(*motoric.__path__)'", scratch).strip())
+    home = Path(
+        shell("venv/bin/python -c 'import motoric; print(*motoric.__path__)'", scratch).strip()
+    )
     program = f"import motoric; print(motoric.open('{home}/examples/cartpole/policy').run(obs=[[0, -1, 0, 0, 0]])['action'].item())"
     require_first_action(shell(f"venv/bin/python -c {shlex.quote(program)}", scratch))
     assert "falls    0" in shell(f"venv/bin/motoric sim {home}/examples/quadruped/policy", scratch)
@@ -181,7 +186,9 @@ def check_python_package(source: str, scratch: Path, environment: str = "") -> N
 
     record = f"! venv/bin/motoric sim {home}/examples/quadruped/policy --record a.hdf5 2>&1"
     assert "this build has no HDF5" in shell(record, scratch)
-    train = f"! PMI_SIZE=2 venv/bin/motoric train {home}/examples/cartpole/recipe.yaml --out run 2>&1"
+    train = (
+        f"! PMI_SIZE=2 venv/bin/motoric train {home}/examples/cartpole/train.yaml --out run 2>&1"
+    )
     assert "MPI cannot be loaded" in shell(train, scratch)
 
 
@@ -189,7 +196,9 @@ def check_wheel(scratch: Path) -> None:
     check_python_package(package("*.whl"), scratch)
     loaded = shell("cd venv/lib/*/site-packages/motoric; ldd _core*.so bin/motoric", scratch)
     outside = set(re.findall(rf"(\S+)\.so\S* => (?!{scratch})", loaded))
-    assert outside <= {"libc", "libm", "libdl", "libpthread", "libstdc++", "libgcc_s", "libz"}, outside
+    assert outside <= {"libc", "libm", "libdl", "libpthread", "libstdc++", "libgcc_s", "libz"}, (
+        outside
+    )
 
 
 def check_git_url(scratch: Path) -> None:

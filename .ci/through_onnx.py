@@ -20,7 +20,9 @@ def main() -> None:
     args, flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder, np.load(args.input) as given:
         model = f"{folder}/model.onnx"
-        subprocess.run([MOTORIC, "export", args.checkpoint, model, "--input", args.input, *flags], check=True)
+        subprocess.run(
+            [MOTORIC, "export", args.checkpoint, model, "--input", args.input, *flags], check=True
+        )
         np.savez(args.output, **run_onnx(model, given))
 
 

@@ -42,10 +42,14 @@ ACTORS = (
 )
 
 
-def timer(checkpoint: pathlib.Path, inputs: Arrays, scratch: pathlib.Path, *flags: str) -> Callable[[], float]:
+def timer(
+    checkpoint: pathlib.Path, inputs: Arrays, scratch: pathlib.Path, *flags: str
+) -> Callable[[], float]:
     np.savez(scratch / "in.npz", allow_pickle=False, **inputs)
     command = [BUILD / "motoric", "bench", checkpoint, "--input", scratch / "in.npz", *flags]
-    return lambda: json.loads(output_of([*command, "--seconds", str(TURN_SECONDS), "--json"]))["p50_us"] / 1e6
+    return lambda: (
+        json.loads(output_of([*command, "--seconds", str(TURN_SECONDS), "--json"]))["p50_us"] / 1e6
+    )
 
 
 def converted_ways(network: Network, inputs: Arrays, names: list[str]) -> list[Way]:
@@ -73,7 +77,9 @@ def compare_network(name: str, network: Network, budget: Budget, scratch: pathli
                 np.testing.assert_allclose(found, expected, atol=2e-4)
         return ways
 
-    peers = {"JAX": agree(jitted_ways(lambda p, x: network.function(p, **x), network.params, inputs))}
+    peers = {
+        "JAX": agree(jitted_ways(lambda p, x: network.function(p, **x), network.params, inputs))
+    }
     try:
         peers["ONNX Runtime"] = agree(converted_ways(network, inputs, list(ours)))
     except Exception as error:
@@ -87,7 +93,9 @@ def compare_network(name: str, network: Network, budget: Budget, scratch: pathli
         return times | {("motoric", ""): time_ours()}
 
     rounds = budget.spend(one_round)
-    ratios = {key: statistics.median(r[key] / r["motoric", ""] for r in rounds) for key in rounds[0]}
+    ratios = {
+        key: statistics.median(r[key] / r["motoric", ""] for r in rounds) for key in rounds[0]
+    }
     speedup = min(ratio for (who, _), ratio in ratios.items() if who in peers)
     cells = []
     for who in ("motoric", "Python", "JAX", "ONNX Runtime"):
@@ -104,7 +112,9 @@ def compare_actor(row: Row, budget: Budget, cache: pathlib.Path, scratch: pathli
     expected = motoric.open(row.checkpoint(cache), **settings).run(row.entry, **inputs)  # type: ignore[arg-type]
     for name, found in motoric.open(scratch / "traced").run(**inputs).items():
         np.testing.assert_allclose(found, expected[name], atol=2e-4)
-    built_in = timer(row.checkpoint(cache), inputs, scratch, "--entry", row.entry, *set_flags(settings))
+    built_in = timer(
+        row.checkpoint(cache), inputs, scratch, "--entry", row.entry, *set_flags(settings)
+    )
     traced = timer(scratch / "traced", inputs, scratch)
     rounds = budget.spend(lambda: (built_in(), traced()))
     ratio = statistics.median(second / first for first, second in rounds)

@@ -5,7 +5,8 @@ namespace motoric::python {
 
 nb::object to_numpy(Array array, bool as_floats) {
   auto* const owned = new Array(std::move(array));
-  const nb::capsule owner(owned, [](void* pointer) noexcept { delete static_cast<Array*>(pointer); });
+  const nb::capsule owner(owned,
+                          [](void* pointer) noexcept { delete static_cast<Array*>(pointer); });
   const Shape shape = as_floats ? owned->shape() : Shape{owned->bytes().size()};
   return nb::ndarray<nb::numpy>(owned->bytes().data(), shape.size(), shape.data(), owner, nullptr,
                                 as_floats ? nb::dtype<float>() : nb::dtype<std::uint8_t>())
@@ -16,7 +17,8 @@ nb::str to_text(std::string_view text) { return nb::str(printable_lines(text).c_
 
 void log_notes(const std::vector<std::string>& notes) {
   for (const std::string& note : notes)
-    nb::module_::import_("logging").attr("getLogger")("motoric").attr("warning")("%s", to_text(note));
+    nb::module_::import_("logging").attr("getLogger")("motoric").attr("warning")("%s",
+                                                                                 to_text(note));
 }
 
 }  // namespace motoric::python

@@ -22,10 +22,12 @@ Arrays copy_blocks(const Blocks& blocks) {
   Arrays arrays;
   for (const auto& [name, block] : blocks) {
     const bool is_image = block.dtype() == nb::dtype<std::uint8_t>();
-    if (!is_image && block.dtype() != nb::dtype<float>()) fail("'{}' is not float32 or uint8", name);
+    if (!is_image && block.dtype() != nb::dtype<float>())
+      fail("'{}' is not float32 or uint8", name);
     Array& array = arrays[name] = Array(is_image ? DType::uint8 : DType::float32,
                                         Shape(block.shape_ptr(), block.shape_ptr() + block.ndim()));
-    std::copy_n(static_cast<const std::byte*>(block.data()), array.bytes().size(), array.bytes().begin());
+    std::copy_n(static_cast<const std::byte*>(block.data()), array.bytes().size(),
+                array.bytes().begin());
   }
   return arrays;
 }
@@ -44,14 +46,17 @@ nb::list describe_ports(const std::vector<Port>& ports) {
     nb::list shape;
     for (const Axis& axis : port.shape)
       shape.append(axis.name.empty() ? nb::cast(axis.size) : nb::cast(axis.name));
-    described.append(nb::make_tuple(port.name, shape, port.type == Port::Type::uint8 ? "uint8" : "float32",
+    described.append(nb::make_tuple(port.name, shape,
+                                    port.type == Port::Type::uint8 ? "uint8" : "float32",
                                     roles.at(static_cast<std::size_t>(port.role))));
   }
   return described;
 }
 
 bool fits(const Policy& policy, const Arrays& arrays) {
-  const auto allows = [](const Axis& axis, std::size_t size) { return axis.size == 0 || axis.size == size; };
+  const auto allows = [](const Axis& axis, std::size_t size) {
+    return axis.size == 0 || axis.size == size;
+  };
   return std::ranges::all_of(policy.inputs(), [&](const Port& port) {
     const auto given = arrays.find(port.name);
     return given == arrays.end() || std::ranges::equal(port.shape, given->second.shape(), allows);
@@ -80,17 +85,22 @@ class OpenPolicy {
   PreparedCall prepare(const std::string& entry, Arrays arrays, const Notes& notes) {
     GivenInputs given{first_.model.location.string()};
     for (const auto& [name, array] : arrays) given.names.push_back(name);
-    given.find = [&](const std::string& name) { return arrays.contains(name) ? &arrays.at(name) : nullptr; };
-    const Policy policy = find_policy(entry.empty() ? model().entries[0].name : entry, arrays, given, notes);
+    given.find = [&](const std::string& name) {
+      return arrays.contains(name) ? &arrays.at(name) : nullptr;
+    };
+    const Policy policy =
+        find_policy(entry.empty() ? model().entries[0].name : entry, arrays, given, notes);
     return {policy, take_arguments(policy, given)};
   }
 
  private:
   /// Each note is given once.
   PolicyOptions with(const Notes& notes, const std::string& entry) {
-    return {entry, options_.settings, [this, &notes](std::string_view note) {
+    return {entry, options_.settings,
+            [this, &notes](std::string_view note) {
               if (noted_.emplace(note).second) notes(note);
-            }, options_.expect};
+            },
+            options_.expect};
   }
 
   Policy find_policy(const std::string& entry, const Arrays& arrays, const GivenInputs& given,
@@ -101,7 +111,8 @@ class OpenPolicy {
     }
     const OpenModel opened(first_.checkpoint, with(notes, entry), {entry, "the call", given.find});
     for (const Policy& policy : compiled_) {
-      if (policy.entry() == entry && has_inputs(policy, opened.model.entry(entry).inputs)) return policy;
+      if (policy.entry() == entry && has_inputs(policy, opened.model.entry(entry).inputs))
+        return policy;
     }
     return compiled_.emplace_back(CompiledPolicy::compile(opened, with(notes, entry)));
   }
@@ -147,7 +158,8 @@ class Stepper {
     std::vector<std::string> names;
     for (const auto& [name, array] : arguments.arrays) names.push_back(name);
     const CompiledPolicy* const compiled = &CompiledPolicy::of(policy);
-    if (runner_ && compiled == compiled_ && names == names_ && arguments.sizes == options_.max_sizes)
+    if (runner_ && compiled == compiled_ && names == names_ &&
+        arguments.sizes == options_.max_sizes)
       return *runner_;
 
     RunnerOptions options = options_;
@@ -178,12 +190,15 @@ void bind_policies(nb::module_& module) {
   nb::class_<OpenPolicy>(module, "OpenPolicy")
       .def_prop_ro("family", [](const OpenPolicy& policy) { return policy.model().family; })
       .def_prop_ro("location", [](const OpenPolicy& policy) { return policy.model().location; })
-      .def("entries", [](const OpenPolicy& policy) {
-        nb::list entries;
-        for (const models::Entry& entry : policy.model().entries)
-          entries.append(nb::make_tuple(entry.name, entry.summary, describe_ports(entry.inputs), describe_ports(entry.outputs)));
-        return entries;
-      })
+      .def(
+          "entries",
+          [](const OpenPolicy& policy) {
+            nb::list entries;
+            for (const models::Entry& entry : policy.model().entries)
+              entries.append(nb::make_tuple(entry.name, entry.summary, describe_ports(entry.inputs),
+                                            describe_ports(entry.outputs)));
+            return entries;
+          })
       .def("run", [](OpenPolicy& self, const std::string& entry, const Blocks& inputs) {
         return to_dict(unlocked([&](const Notes& notes) {
           const auto [policy, arguments] = self.prepare(entry, copy_blocks(inputs), notes);
@@ -193,16 +208,20 @@ void bind_policies(nb::module_& module) {
   module.def("open_policy", [](const std::filesystem::path& path, const Overrides& settings,
                                const std::string& expect, std::size_t threads) {
     return unlocked([&](const Notes& notes) {
-      return std::make_shared<OpenPolicy>(path, PolicyOptions{.settings = settings, .expect = expect}, threads, notes);
+      return std::make_shared<OpenPolicy>(
+          path, PolicyOptions{.settings = settings, .expect = expect}, threads, notes);
     });
   });
 
   nb::class_<Stepper>(module, "Stepper")
       .def(nb::init<std::shared_ptr<OpenPolicy>, std::string, bool, std::uint64_t>())
-      .def("step", [](Stepper& self, const Blocks& inputs) {
-        return to_dict(unlocked([&](const Notes& notes) { return self.step(copy_blocks(inputs), notes); }));
-      })
-      .def("reset", &Stepper::reset, nb::arg("row").none(), nb::call_guard<nb::gil_scoped_release>());
+      .def("step",
+           [](Stepper& self, const Blocks& inputs) {
+             return to_dict(unlocked(
+                 [&](const Notes& notes) { return self.step(copy_blocks(inputs), notes); }));
+           })
+      .def("reset", &Stepper::reset, nb::arg("row").none(),
+           nb::call_guard<nb::gil_scoped_release>());
 }
 
 }  // namespace motoric::python

@@ -18,7 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 /// By LeafKind.
-constexpr std::array<std::string_view, 8> kind_names{"jax", "numpy", "scalar", "str", "none", "dict", "list", "tuple"};
+constexpr std::array<std::string_view, 8> kind_names{"jax",  "numpy", "scalar", "str",
+                                                     "none", "dict",  "list",   "tuple"};
 
 using Keys = std::vector<std::variant<std::size_t, std::string>>;
 /// The path, the kind, a string's text or an array's dtype, and an array's shape and bytes.
@@ -29,7 +30,8 @@ nb::list read_tree(const fs::path& path) {
     const Checkpoint opened = Checkpoint::open(path, notes);
     for (const Leaf& leaf : opened.leaves()) {
       if (leaf.kind == LeafKind::unreadable)
-        fail("{}: {} cannot be read: {}", opened.location().string(), join_path(leaf.path), leaf.text);
+        fail("{}: {} cannot be read: {}", opened.location().string(), join_path(leaf.path),
+             leaf.text);
     }
     return std::pair(opened, opened.read_all());
   });
@@ -38,22 +40,26 @@ nb::list read_tree(const fs::path& path) {
     const Leaf& leaf = checkpoint.leaves()[i];
     Keys keys;
     for (const Key& key : leaf.path) {
-      const std::optional<std::uint64_t> index = key.is_index ? parse_digits(key.name) : std::nullopt;
+      const std::optional<std::uint64_t> index =
+          key.is_index ? parse_digits(key.name) : std::nullopt;
       keys.push_back(index ? Keys::value_type(*index) : key.name);
     }
-    leaves.append(nb::make_tuple(keys, std::string(kind_names.at(static_cast<std::size_t>(leaf.kind))),
-                                 leaf.is_array() ? std::string(dtype_name(leaf.dtype)) : leaf.text, leaf.shape,
-                                 leaf.is_array() ? to_numpy(std::move(arrays[i]), false) : nb::none()));
+    leaves.append(nb::make_tuple(
+        keys, std::string(kind_names.at(static_cast<std::size_t>(leaf.kind))),
+        leaf.is_array() ? std::string(dtype_name(leaf.dtype)) : leaf.text, leaf.shape,
+        leaf.is_array() ? to_numpy(std::move(arrays[i]), false) : nb::none()));
   }
   return leaves;
 }
 
 OutputLeaf to_output(const GivenLeaf& given) {
   const auto& [keys, kind, text, shape, block] = given;
-  Leaf leaf{.kind = static_cast<LeafKind>(std::ranges::find(kind_names, kind) - kind_names.begin()), .shape = shape};
+  Leaf leaf{.kind = static_cast<LeafKind>(std::ranges::find(kind_names, kind) - kind_names.begin()),
+            .shape = shape};
   for (const auto& key : keys) {
     const auto* const index = std::get_if<std::size_t>(&key);
-    leaf.path.push_back(index != nullptr ? Key{std::to_string(*index), true} : Key{std::get<std::string>(key)});
+    leaf.path.push_back(index != nullptr ? Key{std::to_string(*index), true}
+                                         : Key{std::get<std::string>(key)});
   }
   if (!leaf.is_array()) {
     leaf.text = text;
@@ -79,7 +85,8 @@ void write_tree(const fs::path& path, const std::vector<GivenLeaf>& leaves,
     files.reserve(texts.size());
     for (const auto& [name, text] : texts) files.push_back({name, text});
     if (format_of(path) == Format::orbax) {
-      save_checkpoint(path, {.items = {{"", std::move(tree)}}, .files = std::move(files)}, {overwrite});
+      save_checkpoint(path, {.items = {{"", std::move(tree)}}, .files = std::move(files)},
+                      {overwrite});
     } else {
       save_file(path, std::move(tree), files, {overwrite});
     }

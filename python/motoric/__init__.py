@@ -13,4 +13,16 @@ from ._policy import Entry, Policy, Port, Runner, open
 from ._traced import Traced, trace
 from ._trees import load, save
 
-__all__ = ["Entry", "Error", "Policy", "Port", "Runner", "Traced", "__version__", "load", "open", "save", "trace"]
+__all__ = [
+    "Entry",
+    "Error",
+    "Policy",
+    "Port",
+    "Runner",
+    "Traced",
+    "__version__",
+    "load",
+    "open",
+    "save",
+    "trace",
+]

@@ -58,7 +58,9 @@ class Policy:
     def __init__(self, opened: _core.OpenPolicy) -> None:
         self._opened = opened
         self._entries = {
-            name: Entry(summary, *({x[0]: Port(tuple(x[1]), *x[2:]) for x in side} for side in sides))
+            name: Entry(
+                summary, *({x[0]: Port(tuple(x[1]), *x[2:]) for x in side} for side in sides)
+            )
             for name, summary, *sides in opened.entries()
         }
         ports = (item for entry in self._entries.values() for item in entry.inputs.items())
@@ -93,7 +95,9 @@ class Policy:
     def _name(self, entry: object) -> str:
         if entry is not None and not isinstance(entry, str):
             example = next(iter(next(iter(self._entries.values())).inputs))
-            raise TypeError(f"the entry must be a name; inputs go by name too, as in run({example}=array)")
+            raise TypeError(
+                f"the entry must be a name; inputs go by name too, as in run({example}=array)"
+            )
         return entry or ""
 
     def _convert(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
@@ -121,7 +125,9 @@ def _as_setting(value: object) -> str:
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
-def open(path: str | os.PathLike[str], /, *, threads: int = 1, expect: str = "", **settings: object) -> Policy:
+def open(
+    path: str | os.PathLike[str], /, *, threads: int = 1, expect: str = "", **settings: object
+) -> Policy:
     """Opens a run, step or item folder, or a file, and compiles the entry that acts.
 
     The settings are those of `--set`, such as `activation="tanh"`. `threads` share each call.

@@ -29,7 +29,9 @@ class Traced:
             draft.replace(target)
 
 
-def trace(function: Callable[..., Mapping[str, Any]], params: Any, /, **example_inputs: Any) -> Traced:
+def trace(
+    function: Callable[..., Mapping[str, Any]], params: Any, /, **example_inputs: Any
+) -> Traced:
     """Turns `function(params, **inputs)`, which returns a dict of arrays, into a policy.
 
     The first axis of the examples becomes a free batch axis, if the function treats its rows

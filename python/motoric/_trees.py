@@ -63,7 +63,11 @@ def as_array(leaf: Any) -> NDArray[Any] | None:
     if isinstance(leaf, str) or type(leaf) in EMPTY.values():
         return None
     if (jax := sys.modules.get("jax")) and isinstance(leaf, jax.Array):
-        leaf = jax.random.key_data(leaf) if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key) else leaf
+        leaf = (
+            jax.random.key_data(leaf)
+            if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+            else leaf
+        )
     array = np.asarray(leaf)
     return array.astype(array.dtype.newbyteorder("<")) if array.dtype.byteorder == ">" else array
 
@@ -74,13 +78,17 @@ def _encode_leaf(path: Path, leaf: Any) -> tuple[Path, str, str, Sequence[int], 
         return path, kind, leaf if kind == "str" else "", (), np.empty(0, np.uint8)
     if array.dtype.kind in "OSUmM":
         name = "/".join(map(str, path))
-        raise Error(f"{name} is a {type(leaf).__name__}, which no checkpoint holds; make it an array of numbers")
+        raise Error(
+            f"{name} is a {type(leaf).__name__}, which no checkpoint holds; make it an array of numbers"
+        )
     is_numpy = isinstance(leaf, np.ndarray | np.generic)
     kind = "numpy" if is_numpy else "scalar" if isinstance(leaf, int | float) else "jax"
     return path, kind, array.dtype.name, array.shape, np.ravel(array).view(np.uint8)
 
 
-def write(path: str | os.PathLike[str], tree: Any, texts: Mapping[str, str], overwrite: bool) -> None:
+def write(
+    path: str | os.PathLike[str], tree: Any, texts: Mapping[str, str], overwrite: bool
+) -> None:
     if not _children(tree):
         raise Error(f"{path}: the tree must be a dict or a list that holds something")
     _core.write_tree(path, [_encode_leaf(*leaf) for leaf in flatten(tree)], texts, overwrite)

@@ -32,13 +32,19 @@ Shape shape_of(const Port& port, const std::map<std::string, std::size_t>& sizes
 void check_names(const CompiledPolicy& policy, const GivenInputs& given) {
   for (const Port& port : policy.inputs) {
     if (port.role != Port::Role::data || contains(given.names, port.name)) continue;
-    fail("{}: entry {} needs the input '{}' {}, but the {} has {}; {} it under that name, as in {}{}=array)",
-         given.source, policy.entry, port.name, format_axes(port.shape), given.is_file ? "file" : "call",
-         given.names.empty() ? "no arrays" : "only " + join(given.names), given.is_file ? "save" : "pass",
-         given.is_file ? "numpy.savez(file, " : "(..., ", port.name);
+    fail(
+        "{}: entry {} needs the input '{}' {}, but the {} has {}; {} it under that name, as in "
+        "{}{}=array)",
+        given.source, policy.entry, port.name, format_axes(port.shape),
+        given.is_file ? "file" : "call",
+        given.names.empty() ? "no arrays" : "only " + join(given.names),
+        given.is_file ? "save" : "pass", given.is_file ? "numpy.savez(file, " : "(..., ",
+        port.name);
   }
   for (const std::string& name : given.names) {
-    if (std::ranges::count(policy.inputs, name, &Port::name) > 0 || contains(policy.other_inputs, name)) continue;
+    if (std::ranges::count(policy.inputs, name, &Port::name) > 0 ||
+        contains(policy.other_inputs, name))
+      continue;
     std::vector<std::string> known(policy.inputs.size());
     std::ranges::transform(policy.inputs, known.begin(), &Port::name);
     fail("{}: '{}' is an input of no entry of {}, so remove or rename it; {}", given.source, name,

@@ -32,7 +32,9 @@ std::vector<std::string> find_other_inputs(const models::Model& model, const mod
   return names;
 }
 
-Notes notes_of(const PolicyOptions& options) { return options.on_note ? options.on_note : print_note; }
+Notes notes_of(const PolicyOptions& options) {
+  return options.on_note ? options.on_note : print_note;
+}
 
 std::size_t fixed_size(const Port& port) {
   std::size_t size = 1;

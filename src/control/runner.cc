@@ -73,7 +73,8 @@ struct Runner::Impl {
     graph::Dim size;
     std::vector<float> published;  ///< from the last step that went well
   };
-  /// An input X, which after each step takes the output next_X. Its first axis is the batch, if there is one.
+  /// An input X, which after each step takes the output next_X. Its first axis is the batch, if
+  /// there is one.
   struct State {
     std::span<float> all_rows;
     std::size_t row_size;
@@ -97,9 +98,10 @@ struct Runner::Impl {
   void add_input(const Port& port, bool samples) {
     using Role = Port::Role;
     const graph::Dims shape = compiled.dims(port);
-    Input& input = inputs.emplace_back(Input{
-        executor.argument(inputs.size()), product(shape), shape.empty() ? 1 : shape.back(), port.role == Role::data,
-        port.role == Role::random || (port.role == Role::noise && samples)});
+    Input& input = inputs.emplace_back(
+        Input{executor.argument(inputs.size()), product(shape), shape.empty() ? 1 : shape.back(),
+              port.role == Role::data,
+              port.role == Role::random || (port.role == Role::noise && samples)});
     std::ranges::fill(view(input), port.role == Role::data ? unfilled : port.fallback);
     if (port.type == Port::Type::uint8) input.bytes.resize(input.size(maxima));
     for (const models::Rule& rule : compiled.rules) {

@@ -18,7 +18,9 @@ namespace {
 Handle::~Handle() = default;
 
 Group Group::open(const std::filesystem::path& file) { refuse_hdf5(file); }
-Group Group::create(const std::filesystem::path&, const std::filesystem::path& name) { refuse_hdf5(name); }
+Group Group::create(const std::filesystem::path&, const std::filesystem::path& name) {
+  refuse_hdf5(name);
+}
 void Group::close() { refuse_hdf5(place_); }
 std::vector<std::string> Group::names() const { refuse_hdf5(place_); }
 bool Group::has(const std::string&) const { refuse_hdf5(place_); }

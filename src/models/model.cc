@@ -113,11 +113,12 @@ std::string explain_unknown(const Checkpoint& checkpoint) {
   for (const Family* family : families()) names.emplace_back(family->name);
   nn::Weights weights(checkpoint);
   const Unsupported* const unsupported = find_unsupported(weights.root());
-  return fmt::format("{}; the families that run are {}, and any other network does once it is traced with Python's motoric.trace",
-                     unsupported != nullptr
-                         ? fmt::format("this is {}, which is not supported", unsupported->what)
-                         : "the tree is of no known family",
-                     join(names));
+  return fmt::format(
+      "{}; the families that run are {}, and any other network does once it is traced with "
+      "Python's motoric.trace",
+      unsupported != nullptr ? fmt::format("this is {}, which is not supported", unsupported->what)
+                             : "the tree is of no known family",
+      join(names));
 }
 
 }  // namespace motoric::models

@@ -29,7 +29,8 @@ Value written_softmax(const Value& x) {
 Values differentiate(Values inputs, std::size_t count, const Value& dy,
                      const std::function<Value(const Values&)>& function) {
   Values sources;  // of their own, since one input may depend on another
-  for (Value& input : std::span(inputs).first(count)) sources.push_back(input = stop_gradient(input));
+  for (Value& input : std::span(inputs).first(count))
+    sources.push_back(input = stop_gradient(input));
   return pull_back({function(inputs)}, {dy}, sources);
 }
 
@@ -40,7 +41,8 @@ Values expand_elementwise(Op op, const Values& inputs) {
     case Op::mish: return {x * tanh(softplus(x))};
     case Op::gelu: return {written_gelu(x)};
     case Op::gelu_gradient:
-      return {inputs[1] * differentiate({x}, 1, zeros(x.shape()) + 1, [](const Values& own) { return written_gelu(own[0]); })[0]};
+      return {inputs[1] * differentiate({x}, 1, zeros(x.shape()) + 1,
+                                        [](const Values& own) { return written_gelu(own[0]); })[0]};
     // Near zero, the first terms of their series.
     case Op::log1p: return {where(greater(abs(x), 0.01), log(1 + x), x * (1 + x * (x / 3 - 0.5)))};
     case Op::expm1: return {where(greater(abs(x), 0.01), exp(x) - 1, x * (1 + x * (x / 6 + 0.5)))};
@@ -89,9 +91,11 @@ Value expand_attention(const Attention& attention, const Values& inputs,
 
 Values expand(const Node& node) {
   const Values& inputs = node.inputs;
-  if (const auto* operation = node.as<Elementwise>()) return expand_elementwise(operation->op, inputs);
+  if (const auto* operation = node.as<Elementwise>())
+    return expand_elementwise(operation->op, inputs);
   if (const auto* map = node.as<Map>()) return expand_map(*map, inputs);
-  if (const auto* norm = node.as<LayerNormGradient>()) return expand_norm_gradient(norm->epsilon, inputs);
+  if (const auto* norm = node.as<LayerNormGradient>())
+    return expand_norm_gradient(norm->epsilon, inputs);
   if (const auto* rule = node.as<AttentionGradient>()) {
     return differentiate(inputs, 3, inputs.back(), [&](const Values& own) {
       return expand_attention(rule->attention, own, written_softmax);
@@ -99,7 +103,8 @@ Values expand(const Node& node) {
   }
   if (const auto* rule = node.as<TakeGradient>()) {
     const auto axis = static_cast<int>(rule->axis);
-    return {swap_axes(matmul(swap_axes(inputs[0], axis, -1), one_hot(inputs[1], rule->length)), axis, -1)};
+    return {swap_axes(matmul(swap_axes(inputs[0], axis, -1), one_hot(inputs[1], rule->length)),
+                      axis, -1)};
   }
   return {};
 }

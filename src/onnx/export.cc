@@ -21,7 +21,8 @@ void find_axes(const models::Entry& entry, const ExportOptions& options, Module&
       if (has_default(entry.inputs[i], options) != takes_defaulted) continue;
       const graph::Dims& shape = entry.function.parameters[i].shape();
       for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        if (const auto index = shape[axis].as_axis()) module.find_axis(*index, entry.inputs[i].name, axis);
+        if (const auto index = shape[axis].as_axis())
+          module.find_axis(*index, entry.inputs[i].name, axis);
       }
     }
   }
@@ -44,7 +45,8 @@ Exported export_entry(const models::Entry& entry, const std::filesystem::path& p
     if (has_default(port, options)) {
       graph::Sizes ones;
       ones.fill(1);
-      module.weights.push_back({name, broadcast_to(graph::scalar(port.fallback), graph::to_dims(to_shape(input.shape(), ones)))});
+      module.weights.push_back({name, broadcast_to(graph::scalar(port.fallback),
+                                                   graph::to_dims(to_shape(input.shape(), ones)))});
       exported.defaulted.push_back(name);
       name = translate.add("Expand", {name, module.shape(input.shape())});
     }
@@ -55,7 +57,8 @@ Exported export_entry(const models::Entry& entry, const std::filesystem::path& p
   for (std::size_t i = 0; i < results.size(); ++i) {
     const std::string& name = entry.outputs[i].name;
     if (std::ranges::count(entry.inputs, name, &Port::name) > 0)
-      fail("'{}' is both an input and an output, and ONNX needs two names; rename the output", name);
+      fail("'{}' is both an input and an output, and ONNX needs two names; rename the output",
+           name);
     module.main.add_node("Identity", {translate(results[i])}, {name});
     module.main.add_output(name, results[i].shape());
   }

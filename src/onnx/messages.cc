@@ -23,7 +23,14 @@ constexpr std::size_t page_bytes = 4096;  // so that a runtime can map each arra
 namespace field {
 enum Model { ir = 1, producer = 2, graph = 7, opset_import = 8 };
 enum Graph { node = 1, graph_name = 2, initializer = 5, input = 11, output = 12 };
-enum Tensor { dims = 1, data_type = 2, name = 8, raw_data = 9, external_data = 13, data_location = 14 };
+enum Tensor {
+  dims = 1,
+  data_type = 2,
+  name = 8,
+  raw_data = 9,
+  external_data = 13,
+  data_location = 14
+};
 }  // namespace field
 
 struct AttributeWriter {
@@ -32,7 +39,9 @@ struct AttributeWriter {
 
   Kind operator()(float value) const { return out.add_float(f, value), float_kind; }
   Kind operator()(std::int64_t value) const { return out.add_int64(i, value), int_kind; }
-  Kind operator()(const GraphProto* body) const { return out.add_message(g, body->bytes()), graph_kind; }
+  Kind operator()(const GraphProto* body) const {
+    return out.add_message(g, body->bytes()), graph_kind;
+  }
   Kind operator()(const Integers& values) const {
     for (const std::int64_t value : values) out.add_int64(ints, value);
     return ints_kind;
@@ -42,12 +51,22 @@ struct AttributeWriter {
 };
 
 std::string encode_value_info(const std::string& name, Type element, const graph::Dims& shape) {
-  enum Field { info_name = 1, info_type = 2, tensor_type = 1, element_type = 1, tensor_shape = 2, dim = 1, dim_value = 1, dim_param = 2 };
+  enum Field {
+    info_name = 1,
+    info_type = 2,
+    tensor_type = 1,
+    element_type = 1,
+    tensor_shape = 2,
+    dim = 1,
+    dim_value = 1,
+    dim_param = 2
+  };
   std::string dims;  // apart, since a message that is nested and empty would be left out
   for (const graph::Dim& size : shape) {
     pbf_writer all(dims);
     pbf_writer one(all, dim);
-    size.is_fixed() ? one.add_uint64(dim_value, size.fixed()) : one.add_string(dim_param, size.text());
+    size.is_fixed() ? one.add_uint64(dim_value, size.fixed())
+                    : one.add_string(dim_param, size.text());
   }
   std::string bytes;
   {
@@ -97,7 +116,8 @@ std::vector<Placed> place_weights(const std::vector<Weight>& weights, const std:
   std::size_t end = 0;
   for (const auto& [name, constant] : weights) {
     const Shape shape = to_shape(constant.shape(), {});
-    Placed& own = placed.emplace_back(Placed{describe_tensor(name, float32, shape), sizeof(float) * element_count(shape)});
+    Placed& own = placed.emplace_back(
+        Placed{describe_tensor(name, float32, shape), sizeof(float) * element_count(shape)});
     if (!external.empty() && own.size >= least_external_bytes) {
       own.offset = (end + page_bytes - 1) / page_bytes * page_bytes;
       end = *own.offset + own.size;
@@ -121,7 +141,8 @@ std::size_t size_within(const std::vector<Placed>& placed) {
 
 /// A file that appears whole or not at all.
 struct Stream {
-  explicit Stream(const std::filesystem::path& path) : file(path), out(file.draft(), std::ios::binary) {}
+  explicit Stream(const std::filesystem::path& path)
+      : file(path), out(file.draft(), std::ios::binary) {}
 
   void check() const {
     if (out.fail()) fail("{}: cannot be written; check the room on its disk", file.path().string());
@@ -189,7 +210,8 @@ std::filesystem::path write_model(const std::filesystem::path& path, const Graph
     out.add_string(field::producer, "motoric");
     pbf_writer(out, field::opset_import).add_int64(2, opset);
   }
-  model.out << head << announce(field::graph, graph.bytes().size() + size_within(placed)) << graph.bytes();
+  model.out << head << announce(field::graph, graph.bytes().size() + size_within(placed))
+            << graph.bytes();
   graph::Values constants;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     const auto& [tensor, size, offset] = placed[i];
@@ -197,7 +219,8 @@ std::filesystem::path write_model(const std::filesystem::path& path, const Graph
     Stream& home = offset && data ? *data : model;
     if (offset) home.out.seekp(static_cast<std::streamoff>(*offset));
     const graph::Tensor values = evaluate_constant(constants.emplace_back(weights[i].constant));
-    home.out.write(reinterpret_cast<const char*>(values->bytes().data()), static_cast<std::streamsize>(size));
+    home.out.write(reinterpret_cast<const char*>(values->bytes().data()),
+                   static_cast<std::streamsize>(size));
     home.check();
   }
   graph::vouch_for(constants);

@@ -21,13 +21,29 @@ std::int64_t signed_of(std::size_t value) { return static_cast<std::int64_t>(val
 
 /// Those whose default attributes are ours.
 const char* operator_for(Op op) {
-  static const std::map<Op, const char*> operators{
-      {Op::abs, "Abs"}, {Op::sqrt, "Sqrt"}, {Op::exp, "Exp"}, {Op::log, "Log"}, {Op::sin, "Sin"},
-      {Op::cos, "Cos"}, {Op::erf, "Erf"}, {Op::floor, "Floor"}, {Op::round, "Round"}, {Op::tanh, "Tanh"},
-      {Op::sigmoid, "Sigmoid"}, {Op::relu, "Relu"}, {Op::leaky_relu, "LeakyRelu"}, {Op::elu, "Elu"},
-      {Op::selu, "Selu"}, {Op::softplus, "Softplus"}, {Op::add, "Add"}, {Op::subtract, "Sub"},
-      {Op::multiply, "Mul"}, {Op::divide, "Div"}, {Op::maximum, "Max"}, {Op::minimum, "Min"},
-      {Op::power, "Pow"}};
+  static const std::map<Op, const char*> operators{{Op::abs, "Abs"},
+                                                   {Op::sqrt, "Sqrt"},
+                                                   {Op::exp, "Exp"},
+                                                   {Op::log, "Log"},
+                                                   {Op::sin, "Sin"},
+                                                   {Op::cos, "Cos"},
+                                                   {Op::erf, "Erf"},
+                                                   {Op::floor, "Floor"},
+                                                   {Op::round, "Round"},
+                                                   {Op::tanh, "Tanh"},
+                                                   {Op::sigmoid, "Sigmoid"},
+                                                   {Op::relu, "Relu"},
+                                                   {Op::leaky_relu, "LeakyRelu"},
+                                                   {Op::elu, "Elu"},
+                                                   {Op::selu, "Selu"},
+                                                   {Op::softplus, "Softplus"},
+                                                   {Op::add, "Add"},
+                                                   {Op::subtract, "Sub"},
+                                                   {Op::multiply, "Mul"},
+                                                   {Op::divide, "Div"},
+                                                   {Op::maximum, "Max"},
+                                                   {Op::minimum, "Min"},
+                                                   {Op::power, "Pow"}};
   return operators.at(op);
 }
 
@@ -41,9 +57,12 @@ Value channels_first(const Value& x, bool back = false) {
 
 }  // namespace
 
-std::string Module::new_name(std::string_view hint) { return fmt::format("/{}/{}", ++count_, hint); }
+std::string Module::new_name(std::string_view hint) {
+  return fmt::format("/{}/{}", ++count_, hint);
+}
 
-std::string Module::add(const char* op, const Names& inputs, const std::vector<Attribute>& attributes) {
+std::string Module::add(const char* op, const Names& inputs,
+                        const std::vector<Attribute>& attributes) {
   std::string name = new_name(op);
   main.add_node(op, inputs, {name}, attributes);
   return name;
@@ -110,7 +129,8 @@ Value Module::kernel(const Value& matrix, const std::vector<Slide>& slides) {
   return known = channels_first(reshape(swap_axes(matrix, 0, 1), shape));
 }
 
-std::string Translator::add(const char* op, const Names& inputs, const std::vector<Attribute>& attributes) {
+std::string Translator::add(const char* op, const Names& inputs,
+                            const std::vector<Attribute>& attributes) {
   std::string name = module_.new_name(op);
   graph_.add_node(op, inputs, {name}, attributes);
   return name;
@@ -152,7 +172,8 @@ std::string Translator::cast(const std::string& name, Type type) {
 Names Translator::translate(const Node& node) {
   if (const Values simpler = expand(node); !simpler.empty()) return names_of(simpler);
   const Values& inputs = node.inputs;
-  if (const auto* operation = node.as<Elementwise>()) return {translate_elementwise(operation->op, inputs)};
+  if (const auto* operation = node.as<Elementwise>())
+    return {translate_elementwise(operation->op, inputs)};
   if (const auto* loop = node.as<Scan>()) return translate_scan(*loop, inputs);
   if (node.as<View>() != nullptr) return {translate_view(node)};
   if (const auto* join = node.as<Concatenate>())
@@ -162,8 +183,10 @@ Names Translator::translate(const Node& node) {
   if (node.as<Max>() != nullptr)
     return {add("ReduceMax", names_of(inputs), {{"axes", Integers{-1}}, {"keepdims", 0}})};
   if (const auto* norm = node.as<LayerNorm>())
-    return {add("LayerNormalization", names_of(inputs), {{"epsilon", static_cast<float>(norm->epsilon)}})};
-  if (const auto* pool = node.as<MaxPool>()) return {translate_window("MaxPool", node, pool->slides)};
+    return {add("LayerNormalization", names_of(inputs),
+                {{"epsilon", static_cast<float>(norm->epsilon)}})};
+  if (const auto* pool = node.as<MaxPool>())
+    return {translate_window("MaxPool", node, pool->slides)};
   std::string name = translate_product(node);
   if (name.empty()) name = translate_selection(node);
   if (name.empty()) fail("ONNX has no operator for {}", node.primitive->name());
@@ -181,7 +204,8 @@ std::string Translator::translate_elementwise(Op op, const Values& inputs) {
   const Value& across = inputs[1];
   const Value slope = where(up, up / across, scalar(0));
   const Value half_turn = (1 - 2 * greater(0, up)) * std::numbers::pi;
-  return (*this)(opaque(add("Atan", {(*this)(slope)}), slope.shape()) + greater(0, across) * half_turn);
+  return (*this)(opaque(add("Atan", {(*this)(slope)}), slope.shape()) +
+                 greater(0, across) * half_turn);
 }
 
 std::string Translator::translate_view(const Node& node) {
@@ -191,7 +215,8 @@ std::string Translator::translate_view(const Node& node) {
     for (; (turn = x.node->as<Transpose>()) != nullptr; x = Value(x.node->inputs[0])) {
       for (std::int64_t& axis : order) axis = signed_of(turn->order[axis]);
     }
-    return std::ranges::is_sorted(order) ? (*this)(x) : add("Transpose", {(*this)(x)}, {{"perm", order}});
+    return std::ranges::is_sorted(order) ? (*this)(x)
+                                         : add("Transpose", {(*this)(x)}, {{"perm", order}});
   }
   std::string x = (*this)(node.inputs[0]);
   if (node.as<Reshape>() != nullptr) return add("Reshape", {x, module_.shape(node.shapes[0])});
@@ -202,7 +227,8 @@ std::string Translator::translate_view(const Node& node) {
   return add("Slice", {x, list(cut->begin), list(cut->end), list(cut->axis)});
 }
 
-std::string Translator::translate_window(const char* op, const Node& node, const std::vector<Slide>& slides) {
+std::string Translator::translate_window(const char* op, const Node& node,
+                                         const std::vector<Slide>& slides) {
   const auto as_images = [&](const Dims& shape) {
     const auto spatial = shape.end() - 1 - signed_of(slides.size());
     Dims images(spatial, shape.end());
@@ -220,7 +246,8 @@ std::string Translator::translate_window(const char* op, const Node& node, const
   }
   Values inputs{channels_first(reshape(node.inputs[0], as_images(node.inputs[0].shape())))};
   if (node.inputs.size() > 1) inputs.push_back(module_.kernel(node.inputs[1], slides));
-  const std::string name = add(op, names_of(inputs), {{"kernel_shape", sizes}, {"strides", strides}, {"pads", pads}});
+  const std::string name =
+      add(op, names_of(inputs), {{"kernel_shape", sizes}, {"strides", strides}, {"pads", pads}});
   const Value result = opaque(name, channels_first(parameter(as_images(node.shapes[0]))).shape());
   return (*this)(reshape(channels_first(result, true), node.shapes[0]));
 }
@@ -228,7 +255,8 @@ std::string Translator::translate_window(const char* op, const Node& node, const
 std::string Translator::translate_product(const Node& node) {
   const Values& inputs = node.inputs;
   if (const auto* product = node.as<MatMul>())
-    return product->slides.empty() ? add("MatMul", names_of(inputs)) : translate_window("Conv", node, product->slides);
+    return product->slides.empty() ? add("MatMul", names_of(inputs))
+                                   : translate_window("Conv", node, product->slides);
   if (node.as<StackedProducts>() != nullptr)
     return add("MatMul", names_of({swap_axes(inputs[0], -1, -2), inputs[1]}));
   const auto* const attention = node.as<Attention>();
@@ -246,7 +274,8 @@ std::string Translator::translate_selection(const Node& node) {
   }
   if (const auto* best = node.as<TopK>()) {
     const Names results{module_.new_name("TopK"), module_.new_name("indices")};
-    graph_.add_node("TopK", {(*this)(inputs[0]), module_.integers({signed_of(best->count)})}, results);
+    graph_.add_node("TopK", {(*this)(inputs[0]), module_.integers({signed_of(best->count)})},
+                    results);
     return cast(results[1], float32);
   }
   const auto* const pick = node.as<Take>();
@@ -273,7 +302,8 @@ Names Translator::translate_scan(const Scan& scan, const Values& inputs) {
     body.add_output(inner.add("Identity", {inner(result)}), result.shape());
     results.push_back(module_.new_name("Scan"));
   }
-  std::vector<Attribute> attributes{{"body", &body}, {"num_scan_inputs", signed_of(scan.sequences)}};
+  std::vector<Attribute> attributes{{"body", &body},
+                                    {"num_scan_inputs", signed_of(scan.sequences)}};
   if (scan.direction == Direction::backwards) {
     attributes.push_back({"scan_input_directions", Integers(scan.sequences, 1)});
     if (const std::size_t stacked = results.size() - scan.carries; stacked > 0)

@@ -28,7 +28,8 @@ class Module {
   std::vector<Weight> weights;
 
  private:
-  std::string add(const char* op, const Names& inputs, const std::vector<Attribute>& attributes = {});
+  std::string add(const char* op, const Names& inputs,
+                  const std::vector<Attribute>& attributes = {});
 
   std::size_t count_ = 0;
   std::map<std::string, std::string> known_;  ///< integers and shapes, by their text
@@ -45,7 +46,8 @@ class Translator {
   void bind(const graph::Value& value, std::string name);
   /// Adds the nodes that it still lacks.
   std::string operator()(const graph::Value& value);
-  std::string add(const char* op, const Names& inputs, const std::vector<Attribute>& attributes = {});
+  std::string add(const char* op, const Names& inputs,
+                  const std::vector<Attribute>& attributes = {});
   std::string cast(const std::string& name, Type type);
 
  private:
@@ -56,7 +58,8 @@ class Translator {
   Names translate(const graph::Node& node);
   std::string translate_elementwise(graph::Op op, const graph::Values& inputs);
   std::string translate_view(const graph::Node& node);
-  std::string translate_window(const char* op, const graph::Node& node, const std::vector<graph::Slide>& slides);
+  std::string translate_window(const char* op, const graph::Node& node,
+                               const std::vector<graph::Slide>& slides);
   std::string translate_selection(const graph::Node& node);
   std::string translate_product(const graph::Node& node);
   Names translate_scan(const graph::Scan& scan, const graph::Values& inputs);

@@ -242,7 +242,8 @@ bool fuzz_graph(std::string_view input, const fs::path& scratch) {
     traced::Surroundings surroundings{.most_elements = 1024, .most_turns = 64};
     for (const auto& [path, shape] : traced::list_weights(document, "graph")) {
       if (element_count(shape) > surroundings.most_elements) fail("too large");
-      surroundings.weights.push_back(graph::constant(shape, std::vector(element_count(shape), 0.5F)));
+      surroundings.weights.push_back(
+          graph::constant(shape, std::vector(element_count(shape), 0.5F)));
     }
     const models::Entry entry = traced::read_entry(document, "graph", std::move(surroundings));
     static_cast<void>(CompiledPolicy::compile({}, entry));

@@ -40,11 +40,21 @@ TEST_F(Gradient, OfEachElementwiseOperation) {
     Values parameters{parameter({batch, 1, 5}), parameter({2, 5}), parameter({})};
     parameters.resize(arity(op));
     Values operands = parameters;
-    if (op == Op::sqrt || op == Op::log || op == Op::log1p || op == Op::divide)
+    if (op == Op::sqrt || op == Op::log || op == Op::log1p || op == Op::divide || op == Op::atan2 ||
+        op == Op::remainder)
       operands.back() = 0.5 + square(operands.back());
+    if (op == Op::power) operands = {0.5 + square(sin(operands[0])), sin(operands[1])};
     if (op == Op::select) operands[0] = greater(operands[0], 0);
     check({parameters, {elementwise(op, operands)}});
   }
+}
+
+TEST_F(Gradient, OfMaximaStackedProductsAndTakesByRow) {
+  const Value x = parameter({batch, 4, 5});
+  const Value y = parameter({batch, 5, 3});
+  check({{x}, {max(x)}});
+  check({{x, y}, {multiply_stacks(x, y)}});
+  check({{y}, {take(y, top_k(sum(y, -1), 2), 1)}});
 }
 
 TEST_F(Gradient, AtAKinkItIsJaxs) {

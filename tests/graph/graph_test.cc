@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/cpu/executor.h"
 #include "graph/evaluate.h"
 #include "graph/layout.h"
 #include "graph/ops.h"
@@ -113,6 +114,24 @@ TEST(Shapes, ErrorsNameTheOperationAndTheShapes) {
   EXPECT_TRUE(fails_with([&] { slice(x, 1, 2, 5); }, {"slice 2:5", "[batch, 4]"}));
   EXPECT_TRUE(fails_with([&] { reshape(x, {4}); }, {"reshape to [4]"}));
   EXPECT_TRUE(fails_with([&] { sum(x, 2); }, {"no axis 2"}));
+}
+
+TEST(Graph, AChainOfAnyLengthIsFreed) {
+  Value x = parameter({1});
+  const std::weak_ptr<const Node> first = x.node;
+  for (int i = 0; i < 100'000; ++i) x = stop_gradient(x);
+  x = {};
+  EXPECT_TRUE(first.expired());
+}
+
+TEST(Graph, AnIndexOutOfRangePicksNan) {
+  const Value indices = parameter({5});
+  const cpu::Executable executable = cpu::compile({{indices}, {take(iota(3) + 10, indices, 0)}});
+  cpu::Executor executor(executable, {}, 1);
+  std::ranges::copy(std::array<float, 5>{2, 3, -1, NAN, 1e30F}, executor.argument(0));
+  executor.run({});
+  EXPECT_EQ(executor.result(0)[0], 12);
+  for (std::size_t i = 1; i < 5; ++i) EXPECT_TRUE(std::isnan(executor.result(0)[i]));
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ TEST_P(Kernels, EachOperationEqualsItsReferenceAtEveryLength) {
       std::vector<float> expected(count);
       for (std::size_t i = 0; i < count; ++i) {
         if (op == Op::sqrt || op == Op::log1p) x[i] = std::abs(x[i]);
-        if (op == Op::log) x[i] = 0.1F + std::abs(x[i]);
+        if (op == Op::log || op == Op::power) x[i] = 0.1F + std::abs(x[i]);
         expected[i] = static_cast<float>(op_reference(op, x[i], y[i], z[i]));
       }
       EXPECT_TRUE(are_close(map(op, x, y, z), expected, 3e-7)) << op_name(op) << " of " << count;
@@ -104,9 +104,20 @@ TEST_P(Kernels, NoOperationSwallowsNan) {
   const std::vector<float> one(19, 1);
   for (std::size_t index = 0; index < op_count; ++index) {
     const auto op = static_cast<Op>(index);
-    for (const float value : map(op, nan, one, one)) EXPECT_TRUE(std::isnan(value)) << op_name(op);
+    for (const float value : map(op, nan, one, one))
+      EXPECT_TRUE(op == Op::is_nan ? value == 1 : std::isnan(value)) << op_name(op);
     if (arity(op) == 1) continue;
     for (const float value : map(op, one, nan, nan)) EXPECT_TRUE(std::isnan(value)) << op_name(op);
+  }
+}
+
+TEST_P(Kernels, MaxFindsTheGreatestAndAnyNanAtEveryWidth) {
+  for (std::size_t width = 1; width <= 70; ++width) {
+    std::vector<float> x = normal_values(width, random);
+    for (float& value : x) value -= 9;
+    EXPECT_EQ(isa.max(x.data(), width), std::ranges::max(x));
+    x[random.bits() % width] = NAN;
+    EXPECT_TRUE(std::isnan(isa.max(x.data(), width)));
   }
 }
 

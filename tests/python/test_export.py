@@ -26,7 +26,9 @@ def test_the_batch_is_free_and_the_noise_may_be_left_out(motoric, small, tmp_pat
 
 
 def test_a_state_must_be_given(motoric, tmp_path):
-    policy = saved(RecurrentPPO(observation_size=7, action_size=3), tmp_path)
+    policy = saved(
+        RecurrentPPO(embedding_size=9, hidden_size=8, actor_widths=(), critic_widths=()), tmp_path
+    )
     assert "hidden" not in motoric.json("export", policy.path, tmp_path / "a.onnx")["defaulted"]
 
 
@@ -40,7 +42,9 @@ def test_weights_may_lie_in_a_file_that_moves_with_the_model(motoric, small, tmp
 
 
 @pytest.mark.parametrize(
-    "model", [Distill(buffer_capacity=None), QUADRUPED, ARM, with_module(PLAIN)], ids=lambda x: x.family
+    "model",
+    [Distill(buffer_capacity=None), QUADRUPED, ARM, with_module(PLAIN)],
+    ids=lambda x: x.family,
 )
 def test_every_entry_exports_and_equals_the_engine(motoric, model, tmp_path):
     path, rng = saved(model, tmp_path).path, np.random.default_rng(0)
@@ -49,7 +53,7 @@ def test_every_entry_exports_and_equals_the_engine(motoric, model, tmp_path):
         inputs = {}
         for key, port in entry.get("inputs", {}).items():
             shape = [2 if isinstance(size, str) else size for size in port["shape"]]
-            is_whole = port["dtype"] == "uint8" or any(x in key for x in ("mask", "token", "valid"))
+            is_whole = port["dtype"] == "uint8" or any(x in key for x in ("mask", "token", "is_"))
             inputs[key] = np.ones(shape, port["dtype"]) if is_whole else rng.uniform(0.1, 1, shape)
         if inputs:
             call = path, inputs, "--entry", name, *flags

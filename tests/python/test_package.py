@@ -23,6 +23,14 @@ import motoric
 from reference.model import random_inputs
 from reference.recurrent_ppo import RecurrentPPO
 
+SMALL_GRU = RecurrentPPO(
+    observation_size=7,
+    action_size=3,
+    embedding_size=9,
+    hidden_size=8,
+    actor_widths=(6,),
+    critic_widths=(5,),
+)
 OBS = np.linspace(-1, 1, 21, dtype=np.float32).reshape(3, 7)
 
 
@@ -33,7 +41,7 @@ def policy(small):
 
 @pytest.fixture(scope="module")
 def recurrent(tmp_path_factory):
-    return saved(RecurrentPPO(observation_size=7, action_size=3), tmp_path_factory.mktemp("gru"))
+    return saved(SMALL_GRU, tmp_path_factory.mktemp("gru"))
 
 
 def test_each_entry_equals_flax(recurrent):
@@ -42,7 +50,9 @@ def test_each_entry_equals_flax(recurrent):
     assert policy.entries["act"].inputs["obs"] == motoric.Port(("batch", 7), "float32", "data")
     for entry in recurrent.model.entries:
         inputs = random_inputs(recurrent.model, entry, batch=3, time=2)
-        assert_agrees(policy.run(entry, **inputs), recurrent.model, entry, recurrent.weights, inputs)
+        assert_agrees(
+            policy.run(entry, **inputs), recurrent.model, entry, recurrent.weights, inputs
+        )
 
 
 def test_any_array_that_numpy_accepts_is_taken(policy):
@@ -107,7 +117,9 @@ def test_a_runner_carries_the_state_and_resets_rows(recurrent):
 
 
 def test_a_runner_that_samples_follows_its_seed(policy):
-    first, again, other = (policy.runner(sample=True, seed=n).step(obs=OBS)["action"] for n in (1, 1, 2))
+    first, again, other = (
+        policy.runner(sample=True, seed=n).step(obs=OBS)["action"] for n in (1, 1, 2)
+    )
     assert (first == again).all()
     assert (first != other).all()
 
@@ -140,11 +152,19 @@ def test_a_call_lets_other_threads_run(policy):
     assert seen == ["during"]
 
 
-DTYPES = st.sampled_from([bool, np.int8, np.uint32, np.int64, np.float16, np.float32, np.float64, np.complex64])
-LEAVES = arrays(DTYPES, array_shapes(min_dims=0, max_side=3)) | st.sampled_from([None, 3, 0.5, "täxt", {}, []])
+DTYPES = st.sampled_from(
+    [bool, np.int8, np.uint32, np.int64, np.float16, np.float32, np.float64, np.complex64]
+)
+LEAVES = arrays(DTYPES, array_shapes(min_dims=0, max_side=3)) | st.sampled_from(
+    [None, 3, 0.5, "täxt", {}, []]
+)
 KEYS = st.sampled_from(["a", "b", "kernel", "Dense_0", "ü", "0"])
 TREES = st.recursive(
-    LEAVES, lambda x: st.lists(x, min_size=1, max_size=3) | st.dictionaries(KEYS, x, min_size=1, max_size=3), max_leaves=8
+    LEAVES,
+    lambda x: (
+        st.lists(x, min_size=1, max_size=3) | st.dictionaries(KEYS, x, min_size=1, max_size=3)
+    ),
+    max_leaves=8,
 )
 
 
@@ -162,7 +182,11 @@ def test_a_saved_tree_loads_as_it_was(tmp_path_factory, tree):
 
 
 def test_orbax_and_motoric_read_each_other(tmp_path):
-    params = {"w": jax.numpy.asarray(OBS, ml_dtypes.bfloat16), "turned": OBS.T, "big": OBS.astype(">f8")}
+    params = {
+        "w": jax.numpy.asarray(OBS, ml_dtypes.bfloat16),
+        "turned": OBS.T,
+        "big": OBS.astype(">f8"),
+    }
     tree = {"params": params, "opt_state": optax.adam(1).init({"w": OBS}), "step": 3}
     motoric.save(tmp_path / "ours", tree)
     params["big"] = OBS.astype("<f8")
@@ -184,7 +208,12 @@ def test_a_save_that_is_refused_loses_nothing(tmp_path):
     motoric.save(tmp_path / "a", {"w": OBS})
     endless = []
     endless.append(endless)
-    for tree, message in (({"w": 2 * OBS}, "exists"), ({"f": len}, "f is a builtin"), (OBS, "dict or a list"), (endless, "hold itself")):
+    for tree, message in (
+        ({"w": 2 * OBS}, "exists"),
+        ({"f": len}, "f is a builtin"),
+        (OBS, "dict or a list"),
+        (endless, "hold itself"),
+    ):
         with pytest.raises(motoric.Error, match=message):
             motoric.save(tmp_path / "a", tree, overwrite=message != "exists")
     assert_same_tree(motoric.load(tmp_path / "a"), {"w": OBS})
@@ -202,13 +231,19 @@ assert "mujoco" not in open("/proc/self/maps").read()
 motoric.trace(None, None)
 """
     environment = os.environ | {"PYTHONPATH": str(examples.parent / "build/python")}
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
-    assert done.stderr.endswith("tracing needs JAX; install it with `pip install jax`\n"), done.stderr
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, env=environment
+    )
+    assert done.stderr.endswith("tracing needs JAX; install it with `pip install jax`\n"), (
+        done.stderr
+    )
 
 
 def test_the_manuals_examples_run(examples, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(examples)
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (examples.parent / "docs/python.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (examples.parent / "docs/python.md").read_text(), re.DOTALL
+    )
     assert len(blocks) >= 3
     exec("\n".join(blocks), {"__name__": __name__})

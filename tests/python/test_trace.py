@@ -80,10 +80,18 @@ def test_it_is_an_ordinary_checkpoint_that_every_command_opens(motoric, examples
     restored = ocp.StandardCheckpointer().restore(folder, weights(1))
     assert_close(restored, weights(), 0)
     report = motoric.json("inspect", folder)
-    assert (report["family"], [*report["entries"]["act"]["outputs"]]) == ("traced", ["action", "value"])
+    assert (report["family"], [*report["entries"]["act"]["outputs"]]) == (
+        "traced",
+        ["action", "value"],
+    )
     assert motoric.json("verify", folder)["proof"] == "holds"
     assert motoric.json("bench", folder, "--seconds", 0.01)["steps"] > 0
-    assert motoric.json("sim", folder, "--task", examples / "cartpole/robot.yaml", "--steps", 9)["steps"] == 9
+    assert (
+        motoric.json("sim", folder, "--task", examples / "cartpole/robot.yaml", "--steps", 9)[
+            "steps"
+        ]
+        == 9
+    )
     (tmp_path / "file").mkdir()
     for name in ("copy", "file/copy.safetensors"):
         motoric("convert", folder, tmp_path / name)
@@ -136,7 +144,9 @@ def test_a_changed_network_is_refused(traced, tmp_path, tree, message):
 def test_a_later_nnx_state_is_found_as_orbax_saves_it(tmp_path):
     structure, state = nnx.split(NnxMlp(nnx.Rngs(0)))
     obs, later = np.ones((1, 48), np.float32), stirred(state)
-    package.trace(lambda own, obs: nnx.merge(structure, own)(obs), state, obs=obs).save(tmp_path / "0")
+    package.trace(lambda own, obs: nnx.merge(structure, own)(obs), state, obs=obs).save(
+        tmp_path / "0"
+    )
     for step, tree in ((1, later), (2, nnx.to_pure_dict(later))):
         found = package.open(save_step(tmp_path, step, tree)).run(obs=obs)
         assert_close(found, nnx.merge(structure, later)(obs))
@@ -151,7 +161,13 @@ def test_a_graph_that_computes_something_else_fails_its_proof(motoric, folder):
 
 
 def leaves_of(node, path=()):
-    children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    children = (
+        node.items()
+        if isinstance(node, dict)
+        else enumerate(node)
+        if isinstance(node, list)
+        else ()
+    )
     yield from (found for key, child in children for found in leaves_of(child, (*path, key)))
     yield from [path] if path else []
 
@@ -194,7 +210,10 @@ def unbounded(x):
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        (lambda x: jnp.fft.fft(x).real, r"test_trace.py:\d+: `\w+` cannot be traced: it has complex"),
+        (
+            lambda x: jnp.fft.fft(x).real,
+            r"test_trace.py:\d+: `\w+` cannot be traced: it has complex",
+        ),
         (lambda x: jnp.linalg.cholesky(x.T @ x + jnp.eye(5)), r"test_trace.py:\d+: `cholesky`"),
         (lambda x: x.astype(int) << 2, "`shift_left`"),
         (lambda x: jax.pure_callback(np.sin, x, x), "calls Python"),
@@ -238,7 +257,9 @@ def test_a_state_is_carried_and_may_be_a_tuple(tmp_path, shape):
     assert [*policy.entries["act"].inputs] == ["obs", "carry_0", "carry_1"]
     runner = policy.runner()
     for expected in (0, 2, 8):
-        np.testing.assert_array_equal(runner.step(obs=2 * ones)["action"], expected * ones, strict=True)
+        np.testing.assert_array_equal(
+            runner.step(obs=2 * ones)["action"], expected * ones, strict=True
+        )
     runner.reset()
     assert not runner.step(obs=ones)["action"].any()
 

@@ -36,7 +36,9 @@ def test_elementwise_functions(motoric):
     plain = "sin cos tanh sinh cosh arctan arcsinh exp expm1 exp2 cbrt sign floor ceil round trunc"
     small = "tan arcsin arccos arctanh log1p"
     formulas = {name: lambda x, _, name=name: getattr(jnp, name)(2 * x) for name in plain.split()}
-    formulas |= {name: lambda x, _, name=name: getattr(jnp, name)(jnp.sin(x) * 0.9) for name in small.split()}
+    formulas |= {
+        name: lambda x, _, name=name: getattr(jnp, name)(jnp.sin(x) * 0.9) for name in small.split()
+    }
     check_all(motoric, formulas | {
         "arccosh": lambda x, _: jnp.arccosh(1.1 + x * x),
         "erf": lambda x, _: jax.scipy.special.erf(2 * x) + 2 * jax.scipy.special.erfc(x),
@@ -146,7 +148,9 @@ def test_channels_that_are_repeated_are_multiplied_once(motoric):
     def convolve(x, w, size, padding):
         kernel = jnp.sin(w[0, 0] * np.arange(size * 24 * 3)).reshape(size, 24, 3)
         layout = ("NWC", "WIO", "NWC")
-        return lax.conv_general_dilated(joined(x, w), kernel, (1,), [padding], dimension_numbers=layout)
+        return lax.conv_general_dilated(
+            joined(x, w), kernel, (1,), [padding], dimension_numbers=layout
+        )
 
     cases = [(3, (1, 1)), (4, (3, 0)), (2, (0, 0)), (7, (3, 3)), (3, (4, 2))]
     formulas = {str(case): lambda x, w, case=case: convolve(x, w, *case) for case in cases}
@@ -159,7 +163,9 @@ def test_what_needs_the_whole_batch_keeps_its_size(motoric, caplog):
     formulas = {
         "centred": lambda x, _: x - x.mean(0),
         "window": lambda x, _: lax.dynamic_slice(x, index(x[0, 0, :3], 3), (1, 2, 3)),
-        "updated": lambda x, _: lax.dynamic_update_slice(x, x[:1, :2, :3] * 2, index(x[0, 0, :3], 3)),
+        "updated": lambda x, _: lax.dynamic_update_slice(
+            x, x[:1, :2, :3] * 2, index(x[0, 0, :3], 3)
+        ),
     }
     check_all(motoric, formulas, is_free=False)
     assert "no free batch axis" in caplog.text
@@ -252,7 +258,11 @@ def test_convolutions_and_pools(motoric, data):
         return lambda x, _: lax.reduce_window(x, start, op, *shapes, padding)
 
     formulas = {f"convolution {i}": convolution() for i in range(3)}
-    formulas |= {"max": pool(-np.inf, lax.max), "min": pool(np.inf, lax.min), "sum": pool(0.0, lax.add)}
+    formulas |= {
+        "max": pool(-np.inf, lax.max),
+        "min": pool(np.inf, lax.min),
+        "sum": pool(0.0, lax.add),
+    }
     check_all(motoric, formulas, (4, *each(6, 7)))
 
 

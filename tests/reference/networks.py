@@ -27,9 +27,15 @@ def stirred(shapes: Any) -> Any:
     rng = np.random.default_rng(0)
 
     def draw(path: Any, leaf: Any) -> Any:
+        if not hasattr(leaf, "shape"):
+            return leaf
         uniform, name = rng.uniform(-1, 1, leaf.shape), jax.tree_util.keystr(path)
         if leaf.ndim > 1:
-            fan_in = leaf.shape[0] if any(x in name for x in ("query", "key'")) else np.prod(leaf.shape[:-1])
+            fan_in = (
+                leaf.shape[0]
+                if any(x in name for x in ("query", "key'"))
+                else np.prod(leaf.shape[:-1])
+            )
             return (uniform * np.sqrt(3 / fan_in)).astype(leaf.dtype)
         is_factor = any(word in name for word in ("scale", "var", "std"))
         return np.asarray(is_factor + 0.3 * uniform).astype(leaf.dtype)
@@ -161,7 +167,9 @@ class NnxTemporalCnn(nnx.Module):
         self.convs = nnx.List(
             [nnx.Conv(64, 64, 3, padding="CAUSAL", kernel_dilation=d, rngs=rngs) for d in (1, 2, 4)]
         )
-        self.norms = nnx.List([nnx.BatchNorm(64, use_running_average=True, rngs=rngs) for _ in range(3)])
+        self.norms = nnx.List(
+            [nnx.BatchNorm(64, use_running_average=True, rngs=rngs) for _ in range(3)]
+        )
 
     def __call__(self, history: jax.Array) -> Outputs:
         x = self.embed(history)
@@ -199,7 +207,9 @@ def of_brax(kind: str) -> Network:
     if kind == "vision":
         sizes = {"state": (48,), "pixels/view_0": (64, 64, 3)}
         keys = {"policy_obs_key": "state", "value_obs_key": "state"}
-        made = networks_vision.make_ppo_networks_vision(sizes, normalise_channels=True, **options, **keys)
+        made = networks_vision.make_ppo_networks_vision(
+            sizes, normalise_channels=True, **options, **keys
+        )
         shapes, spec = {"obs": (48,), "pixels": (64, 64, 3)}, {"state": spec}
     elif kind == "ppo":
         made = ppo.make_ppo_networks(48, policy_hidden_layer_sizes=(512, 256, 128), **options)

@@ -30,7 +30,9 @@ def _batch_candidates(examples: Arrays) -> Iterator[list[str]]:
 
 
 def _rows(arrays: Arrays, names: list[str], rows: list[int]) -> Arrays:
-    return {name: x.take(rows, 0, mode="wrap") if name in names else x for name, x in arrays.items()}
+    return {
+        name: x.take(rows, 0, mode="wrap") if name in names else x for name, x in arrays.items()
+    }
 
 
 def _stirred(arrays: Arrays) -> Arrays:
@@ -83,7 +85,9 @@ def _prove(function: Function, graph: Graph, weights: Any) -> str:
     outputs = function(inputs)
     for name, array in {**inputs, **outputs}.items():
         if not np.isfinite(array.astype(np.float32)).all():
-            raise Error(f"'{name}' holds NaN or infinity for the example inputs, and a policy may not")
+            raise Error(
+                f"'{name}' holds NaN or infinity for the example inputs, and a policy may not"
+            )
     text = graph.text(inputs, outputs)
     with tempfile.TemporaryDirectory() as folder:
         path = pathlib.Path(folder, "traced")
@@ -101,7 +105,9 @@ def trace_and_check(
     elif jax.tree_util.all_leaves([params]):
         raise Error("`params` is one array; put it in a dict, as Orbax needs")
     else:
-        weights = params = jax.tree.map(lambda x: x.copy() if isinstance(x, np.ndarray) else x, params)
+        weights = params = jax.tree.map(
+            lambda x: x.copy() if isinstance(x, np.ndarray) else x, params
+        )
     function = Function(user_function, params, examples)
     why_fixed = []
     for batched in _batch_candidates(function.examples):
@@ -114,7 +120,9 @@ def trace_and_check(
                 raise Error(str(error)) from None
             why_fixed.append(str(error))
     if not batched and any(x.ndim > 1 for x in function.examples.values()):
-        log.warning("the inputs keep the examples' sizes, with no free batch axis: %s", why_fixed[0])
+        log.warning(
+            "the inputs keep the examples' sizes, with no free batch axis: %s", why_fixed[0]
+        )
     for note in graph.notes:
         log.warning("%s", note)
     return weights, text

@@ -9,7 +9,17 @@ from numpy.typing import ArrayLike
 
 from . import views
 from .arithmetic import OPERATIONS
-from .nodes import BatchError, Node, Shape, Size, UnsupportedError, in_order, is_fixed, make, rewrite
+from .nodes import (
+    BatchError,
+    Node,
+    Shape,
+    Size,
+    UnsupportedError,
+    in_order,
+    is_fixed,
+    make,
+    rewrite,
+)
 
 ATTRIBUTES = {
     "input": "name",
@@ -65,7 +75,10 @@ def _as_engine_has_it(node: Node, inputs: list[Node]) -> Node:
     if node.op in OPERATIONS:
         # A bias is known by having one axis.
         widest = max(inputs, key=lambda x: (x.shape == node.shape, not x.is_static))
-        inputs = [x if x is widest or x.shape == node.shape and not x.is_static else _trim(x) for x in inputs]
+        inputs = [
+            x if x is widest or x.shape == node.shape and not x.is_static else _trim(x)
+            for x in inputs
+        ]
     return make(node.op, inputs, node.shape, node.attribute)
 
 

@@ -41,7 +41,9 @@ def _as_example(name: str, value: Any) -> Any:
 
 
 class Function:
-    def __init__(self, function: Callable[..., Any], params: Any, examples: Mapping[str, Any]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], params: Any, examples: Mapping[str, Any]
+    ) -> None:
         trees = {name: _as_example(name, value) for name, value in examples.items()}
         self.examples: Arrays = _flatten_named(trees)
         if not self.examples:

@@ -39,7 +39,9 @@ class Graph:
         """The file, with JAX's outputs for these inputs as its proof, and a line for each item."""
 
         def encode(arrays: Arrays) -> dict[str, Any]:
-            return {name: {"shape": x.shape, "values": encode_values(x)} for name, x in arrays.items()}
+            return {
+                name: {"shape": x.shape, "values": encode_values(x)} for name, x in arrays.items()
+            }
 
         proof = {"weights": self.digest, "tolerance": self.tolerance}
         proof |= {"inputs": encode(inputs), "outputs": encode(outputs)}
@@ -53,7 +55,9 @@ class Graph:
         return "{\n" + ",\n".join(sections) + "\n}\n"
 
 
-def _describe_input(name: str, example: NDArray[Any], shape: list[Any], is_state: bool) -> dict[str, Any]:
+def _describe_input(
+    name: str, example: NDArray[Any], shape: list[Any], is_state: bool
+) -> dict[str, Any]:
     kind = "bool" if example.dtype == np.bool_ else "int" if is_whole(example.dtype) else "float32"
     if example.dtype == np.uint8 and not is_state:
         kind = "uint8"
@@ -61,7 +65,9 @@ def _describe_input(name: str, example: NDArray[Any], shape: list[Any], is_state
     return {"name": name, "shape": shape, "type": kind, "role": role}
 
 
-def _find_states(shapes: dict[str, Shape], outputs: dict[str, Node], batched: list[str]) -> list[str]:
+def _find_states(
+    shapes: dict[str, Shape], outputs: dict[str, Node], batched: list[str]
+) -> list[str]:
     states = [name for name in shapes if f"next_{name}" in outputs]
     for name in states:
         if batched and name not in batched:
@@ -113,7 +119,9 @@ def translate(function: Function, batched: list[str]) -> Graph:
         for name, x in function.examples.items()
     }
     jaxpr = _make_jaxpr(function, shapes, batched)
-    arrays = {path: x for path, leaf in flatten(function.params) if (x := as_array(leaf)) is not None}
+    arrays = {
+        path: x for path, leaf in flatten(function.params) if (x := as_array(leaf)) is not None
+    }
     inputs = [make("input", (), shape, name) for name, shape in shapes.items()]
     interpreter = Interpreter()
     values = interpreter.evaluate(jaxpr, [*_weight_nodes(function.params, [*arrays]), *inputs])

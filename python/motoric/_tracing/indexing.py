@@ -148,7 +148,9 @@ def _window_axes(rank: int, *others: Sequence[int]) -> list[int]:
 
 def _separate(x: Node, labels: list[Hashable], wanted: list[Hashable], shape: Shape) -> Node:
     """Undoes an `arrange` that joined these labels."""
-    return arrange(reshape(x, (shape[wanted.index(label)] for label in labels)), labels, apart(wanted))
+    return arrange(
+        reshape(x, (shape[wanted.index(label)] for label in labels)), labels, apart(wanted)
+    )
 
 
 @rule("gather")
@@ -159,7 +161,9 @@ def _gather(call: Call, x: Node, indices: Node) -> Node:
         x.shape,
         indices,
         index_axes=numbers.start_index_map,
-        paired_axes=dict(zip(numbers.operand_batching_dims, numbers.start_indices_batching_dims, strict=True)),
+        paired_axes=dict(
+            zip(numbers.operand_batching_dims, numbers.start_indices_batching_dims, strict=True)
+        ),
         windows={axis: call["slice_sizes"][axis] for axis in axes},
         window_places=numbers.offset_dims,
         mode=call["mode"],
@@ -212,7 +216,9 @@ def _scatter(op: str, call: Call, x: Node, indices: Node, updates: Node) -> Node
         x.shape,
         indices,
         index_axes=numbers.scatter_dims_to_operand_dims,
-        paired_axes=dict(zip(numbers.operand_batching_dims, numbers.scatter_indices_batching_dims, strict=True)),
+        paired_axes=dict(
+            zip(numbers.operand_batching_dims, numbers.scatter_indices_batching_dims, strict=True)
+        ),
         windows=dict(zip(axes, sizes, strict=True)),
         window_places=numbers.update_window_dims,
         mode=Mode.CLIP if call["mode"] == Mode.CLIP else Mode.FILL_OR_DROP,
@@ -221,11 +227,19 @@ def _scatter(op: str, call: Call, x: Node, indices: Node, updates: Node) -> Node
     updates = arrange(updates, at.picked_labels, [*apart(at.shared), at.listed, at.whole])
     positions = where(at.is_valid, at.positions, -1)
     places = reshape(arange(table.shape[-2]), (table.shape[-2], 1))
-    misses = arithmetic.differs(places, reshape(positions, with_axis(positions.shape, -1, 1, fixed(positions.shape[-1]))))
+    misses = arithmetic.differs(
+        places, reshape(positions, with_axis(positions.shape, -1, 1, fixed(positions.shape[-1])))
+    )
     result = checked(call, _combine(op, table, updates, arithmetic.invert(misses)))
     return _separate(result, [*at.shared, *at.indexed, *at.whole], at.operand_labels, x.shape)
 
 
 RULES["scatter"] = functools.partial(_scatter, "set")
-for _name, _op in [("add", "add"), ("sub", "subtract"), ("mul", "multiply"), ("max", "maximum"), ("min", "minimum")]:
+for _name, _op in [
+    ("add", "add"),
+    ("sub", "subtract"),
+    ("mul", "multiply"),
+    ("max", "maximum"),
+    ("min", "minimum"),
+]:
     RULES[f"scatter-{_name}"] = RULES[f"scatter_{_name}"] = functools.partial(_scatter, _op)

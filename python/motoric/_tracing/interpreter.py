@@ -21,7 +21,9 @@ MOST_WHILE_TURNS = 4096
 # The parameter that holds the body. Derivatives play no part in a policy, so theirs are left out.
 CALLS = {
     **dict.fromkeys(("jit", "pjit", "checkpoint", "remat", "remat2"), "jaxpr"),
-    **dict.fromkeys(("closed_call", "core_call", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"),
+    **dict.fromkeys(
+        ("closed_call", "core_call", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"
+    ),
     "custom_vjp_call_jaxpr": "fun_jaxpr",
     "custom_vmap_call": "call",
 }
@@ -117,9 +119,14 @@ class Interpreter:
             if (traceback := getattr(place, "traceback", None)) is not None
             for frame in traceback.frames
         ]
-        libraries = tuple(f"/{name}/" for name in ("site-packages", "dist-packages", "motoric/_tracing"))
+        libraries = tuple(
+            f"/{name}/" for name in ("site-packages", "dist-packages", "motoric/_tracing")
+        )
         for frame in frames:
-            if not any(name in frame.file_name for name in libraries) and "/lib/python3" not in frame.file_name:
+            if (
+                not any(name in frame.file_name for name in libraries)
+                and "/lib/python3" not in frame.file_name
+            ):
                 return f"{frame.file_name}:{frame.line_num}"
         return str(source_info_util.summarize(self._places[-1]))
 
@@ -187,13 +194,23 @@ class Interpreter:
 
     def _scan(self, params: dict[str, Any], operands: list[Value], avals: list[Any]) -> list[Value]:
         count, carries, length = params["num_consts"], params["num_carry"], fixed(params["length"])
-        shared, carry, sequences = operands[:count], operands[count:][:carries], operands[count + carries :]
+        shared, carry, sequences = (
+            operands[:count],
+            operands[count:][:carries],
+            operands[count + carries :],
+        )
         if length == 0:
             return [*carry, *(make("empty", (), aval.shape) for aval in avals[carries:])]
-        if length > MOST_UNROLLED or any(isinstance(x, Node) and not x.is_static for x in sequences):
+        if length > MOST_UNROLLED or any(
+            isinstance(x, Node) and not x.is_static for x in sequences
+        ):
             return _loop(
                 lambda arguments: self.evaluate(params["jaxpr"], [*shared, *arguments]),
-                carry, sequences, length, params["reverse"], len(avals),
+                carry,
+                sequences,
+                length,
+                params["reverse"],
+                len(avals),
             )
 
         def element(x: Value, turn: int) -> Value:
@@ -241,7 +258,11 @@ class Interpreter:
                 return [refusal] * len(values)
             is_going = as_node(test)
             return [
-                where(views.arrange(is_going, range(is_going.rank), views.apart(range(old.rank))), new, old)
+                where(
+                    views.arrange(is_going, range(is_going.rank), views.apart(range(old.rank))),
+                    new,
+                    old,
+                )
                 for new, old in zip(map(as_node, stepped), map(as_node, values), strict=True)
             ]
 

@@ -83,14 +83,24 @@ def _find_epsilon(deviation: Node, centred: Node) -> float | None:
     if mean is not _mean(x):
         return None
     quick = subtract(_mean(multiply(x, x)), multiply(mean, mean))
-    variances = (_mean(multiply(centred, centred)), quick, arithmetic.maximum(quick, 0), apply("relu", quick))
+    variances = (
+        _mean(multiply(centred, centred)),
+        quick,
+        arithmetic.maximum(quick, 0),
+        apply("relu", quick),
+    )
     total = deviation
     while total.op in ("reshape", "sqrt"):
         total = total.inputs[0]
     for candidate in total.inputs:
         epsilon = number(candidate)
-        if epsilon is not None and epsilon >= 0 and any(
-            deviation is apply("sqrt", arithmetic.add(variance, epsilon)) for variance in variances
+        if (
+            epsilon is not None
+            and epsilon >= 0
+            and any(
+                deviation is apply("sqrt", arithmetic.add(variance, epsilon))
+                for variance in variances
+            )
         ):
             return epsilon
     return None
@@ -146,7 +156,11 @@ def _read_mask(mask: Node, shape: Sequence[Any]) -> tuple[bool, list[Node]] | No
     """Whether it is causal, and its factors that depend on neither the query nor the head."""
     mask = unspread(mask)
     if mask.op == "constant" and mask.size == shape[-2] * shape[-1] > shape[-1]:
-        return (True, []) if np.array_equal(mask.values.reshape(shape[-2:]), np.tri(*shape[-2:])) else None
+        return (
+            (True, [])
+            if np.array_equal(mask.values.reshape(shape[-2:]), np.tri(*shape[-2:]))
+            else None
+        )
     if all(size == 1 for size in mask.shape[-3:-1]):
         return False, [mask]
     if mask.op == "greater" and number(mask.inputs[1]) == 0 and mask.inputs[0].op == "abs":
@@ -192,16 +206,22 @@ def _attend(logits: Node, v: Node, v_labels: Sequence[Any], extra: Sequence[Any]
         return None
     scores, labels, scale = found
     *leading, query, key = labels
-    operands = sorted(zip(scores.inputs, scores.attribute[:2], strict=True), key=lambda x: key in x[1])
+    operands = sorted(
+        zip(scores.inputs, scores.attribute[:2], strict=True), key=lambda x: key in x[1]
+    )
     (q, q_labels), (k, k_labels) = operands
     if key in q_labels or query in k_labels or len(leading) in v_labels:
         return None
 
-    def as_heads(x: Node, own: Sequence[Any], lead: Sequence[Any], token: Any, features: Sequence[Any]) -> Node:
+    def as_heads(
+        x: Node, own: Sequence[Any], lead: Sequence[Any], token: Any, features: Sequence[Any]
+    ) -> Node:
         """[groups, tokens, heads, size], where the heads are the last leading axis."""
         x = arrange(x, own, [*apart(lead), [token], features])
         x = broadcast(x, (*shape[:-2], *x.shape[-2:]))
-        return arrange(x, [*range(len(lead)), "token", "size"], [groups, ["token"], heads, ["size"]])
+        return arrange(
+            x, [*range(len(lead)), "token", "size"], [groups, ["token"], heads, ["size"]]
+        )
 
     axes = range(len(leading))
     groups, heads = (axes[:-1], axes[-1:]) if is_fixed(*shape[-3:-2]) else (axes, axes[:0])

@@ -54,7 +54,12 @@ def split_channels(x: Node, weights: Node) -> list[tuple[Node, Node]]:
     for kind in sorted(kinds, key=sum):
         parts, rows = zip(*kinds[kind], strict=True)
         small = views.concatenate([*map(once, parts)], -1)
-        terms.append((views.broadcast(small, with_axis(x.shape, -1, small.shape[-1])), views.concatenate(rows, -2)))
+        terms.append(
+            (
+                views.broadcast(small, with_axis(x.shape, -1, small.shape[-1])),
+                views.concatenate(rows, -2),
+            )
+        )
     return terms
 
 

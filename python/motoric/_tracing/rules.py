@@ -217,14 +217,18 @@ def _transpose(call: Call, x: Node) -> Node:
 @rule("slice")
 def _slice(call: Call, x: Node) -> Node:
     strides = call["strides"] or (1,) * x.rank
-    for axis, part in enumerate(zip(call["start_indices"], call["limit_indices"], strides, strict=True)):
+    for axis, part in enumerate(
+        zip(call["start_indices"], call["limit_indices"], strides, strict=True)
+    ):
         x = views.cut(x, axis, *part)
     return x
 
 
 @rule("split")
 def _split(call: Call, x: Node) -> list[Node]:
-    ends = np.cumsum([fixed(int(n) if isinstance(n, np.integer) else n) for n in call["sizes"]]).tolist()
+    ends = np.cumsum(
+        [fixed(int(n) if isinstance(n, np.integer) else n) for n in call["sizes"]]
+    ).tolist()
     return [views.cut(x, call["axis"], *part) for part in zip([0, *ends], ends, strict=False)]
 
 
@@ -310,4 +314,6 @@ def multiply_along(x: Node, axis: int) -> Node:
 
 @rule("reduce_prod")
 def _product(call: Call, x: Node) -> Node:
-    return checked(call, views.reshape(functools.reduce(multiply_along, call["axes"], x), call.shape))
+    return checked(
+        call, views.reshape(functools.reduce(multiply_along, call["axes"], x), call.shape)
+    )

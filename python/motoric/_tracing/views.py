@@ -142,7 +142,9 @@ def cut(x: Node, axis: int, begin: Size, end: Size, stride: int = 1) -> Node:
         if (missing := count * stride - length) > 0:
             x, length = pad(x, axis, 0, missing, constant(0)), length + missing
         first = min(begin, length - count * stride)
-        x = reshape(cut(x, axis, first, first + count * stride), with_axis(shape, axis, count, stride))
+        x = reshape(
+            cut(x, axis, first, first + count * stride), with_axis(shape, axis, count, stride)
+        )
         return reshape(cut(x, axis + 1, begin - first, begin - first + 1), shape)
     end = begin + count
     if x.op == "slice" and x.attribute[0] == axis:
@@ -193,7 +195,10 @@ def pad(x: Node, axis: int, before: int, after: int, fill: Node, between: int = 
         length = fixed(x.shape[axis])
         column = reshape(x, with_axis(x.shape, axis, length, 1))
         spaced = concatenate([column, filling(column, axis + 1, between)], axis + 1)
-        x, after = reshape(spaced, with_axis(x.shape, axis, length * (between + 1))), after - between
+        x, after = (
+            reshape(spaced, with_axis(x.shape, axis, length * (between + 1))),
+            after - between,
+        )
     x = concatenate([filling(x, axis, before), x, filling(x, axis, after)], axis)
     return cut(x, axis, max(-before, 0), x.shape[axis] + min(after, 0))
 
@@ -203,7 +208,9 @@ def take(x: Node, indices: Node, axis: int) -> Node:
     fixed(x.shape[axis])
     shape = with_axis(x.shape, axis, indices.shape[-1])
     if all(size == 1 for size in unspread(indices).shape[:-1]):
-        indices = broadcast(reshape(unspread(indices), unspread(indices).shape[-1:]), indices.shape[-1:])
+        indices = broadcast(
+            reshape(unspread(indices), unspread(indices).shape[-1:]), indices.shape[-1:]
+        )
     if indices.op == "constant" and indices.rank == 1 and np.isfinite(indices.values).all():
         picked = indices.values.astype(int)
         if x.op == "constant":

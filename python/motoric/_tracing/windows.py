@@ -59,7 +59,9 @@ def _has_kernel(slides: Sequence[Slide]) -> bool:
     return len(slides) in (1, 2) and all(slide.dilation == 1 for slide in slides)
 
 
-def _slide_over(op: str, x: Node, others: list[Node], slides: list[Slide], fill: float, channels: int) -> Node:
+def _slide_over(
+    op: str, x: Node, others: list[Node], slides: list[Slide], fill: float, channels: int
+) -> Node:
     """The engine pads by less than a window, and never crops."""
     for axis, slide in enumerate(slides, 1):
         if not (0 <= slide.before < slide.size and 0 <= slide.after < slide.size):
@@ -90,7 +92,9 @@ def _convolve_in_parts(x: Node, kernel: Node, slides: list[Slide]) -> Node:
         return convolve(x, kernel)
     sizes = [min(slide.size, length) for slide, length in zip(slides, x.shape[1:], strict=False)]
     few = [(once(part), own) for part, own in uniform]
-    shares = [convolve(views.broadcast(y, (y.shape[0], *sizes, y.shape[-1])), own) for y, own in few]
+    shares = [
+        convolve(views.broadcast(y, (y.shape[0], *sizes, y.shape[-1])), own) for y, own in few
+    ]
     total = functools.reduce(arithmetic.add, shares)
     for axis, slide in enumerate(slides, 1):
         places = np.arange(slide.positions(x.shape[axis]))
@@ -167,7 +171,9 @@ def _convolution(call: Call, x: Node, kernel: Node) -> Node:
     (batch, channel, *spatial), (output, taken, *window), result = call["dimension_numbers"]
     x = views.transpose(x, (batch, *spatial, channel))
     kernel = views.transpose(kernel, (*window, taken, output))
-    slides = _slides(kernel.shape[:-2], call["window_strides"], call["rhs_dilation"], padding=call["padding"])
+    slides = _slides(
+        kernel.shape[:-2], call["window_strides"], call["rhs_dilation"], padding=call["padding"]
+    )
     factors, groups = call["lhs_dilation"], fixed(call["feature_group_count"])
     if set(factors) - {1} and groups == 1 and all(s.stride == s.dilation == 1 for s in slides):
         y = _convolve_upward(x, kernel, slides, factors)
@@ -182,7 +188,12 @@ def _pool(op: str, call: Call, x: Node) -> Node:
     fill = arithmetic.IDENTITIES[op]
     for axis, factor in enumerate(call["base_dilation"]):
         x = pad(x, axis, 0, 0, constant(fill), factor - 1)
-    slides = _slides(call["window_dimensions"], call["window_strides"], call["window_dilation"], padding=call["padding"])
+    slides = _slides(
+        call["window_dimensions"],
+        call["window_strides"],
+        call["window_dilation"],
+        padding=call["padding"],
+    )
     moving = [axis for axis, slide in enumerate(slides) if slide[:4] != (1, 1, 0, 0)]
     if op == "maximum" and moving and _has_kernel(own := slides[moving[0] : moving[-1] + 1]):
         axes = range(x.rank)
@@ -191,7 +202,9 @@ def _pool(op: str, call: Call, x: Node) -> Node:
         channels = fixed(images.shape[-1])
         return reshape(_slide_over("max_pool", images, [], own, fill, channels), call.shape)
     for axis in moving:
-        x = functools.reduce(functools.partial(arithmetic.apply, op), _taps(x, axis, slides[axis], fill))
+        x = functools.reduce(
+            functools.partial(arithmetic.apply, op), _taps(x, axis, slides[axis], fill)
+        )
     return checked(call, x)
 
 

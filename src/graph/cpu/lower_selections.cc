@@ -48,8 +48,7 @@ void lower_take(const NodePointer& node, Lowering& lowering) {
   const Dim count = node->inputs[1].dim(-1);
   const Dim list_stride = node->inputs[1].shape().size() == 1 ? 0 : count;
 
-  const auto run = [=,
-                    &isa = lowering.store().isa()](const Context& context) {
+  const auto run = [=, &isa = lowering.store().isa()](const Context& context) {
     const float* const rows = context.data(x);
     const std::size_t size = inner(context.sizes);
     float* next = context.buffer(out);

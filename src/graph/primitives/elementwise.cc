@@ -125,8 +125,7 @@ Values pull(Op op, const Values& x, const Value& y, const Value& d) {
     case Op::divide: return {d / x[1], 0 - d * y / x[1]};
     case Op::maximum: return to_greater(x[0], x[1]);
     case Op::minimum: return to_greater(x[1], x[0]);
-    case Op::power:
-      return {d * x[1] * elementwise(Op::power, {x[0], x[1] - 1}), d * y * log(x[0])};
+    case Op::power: return {d * x[1] * elementwise(Op::power, {x[0], x[1] - 1}), d * y * log(x[0])};
     case Op::atan2: {
       const Value scaled = d / (square(x[0]) + square(x[1]));
       return {scaled * x[1], 0 - scaled * x[0]};

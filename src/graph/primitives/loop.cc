@@ -176,8 +176,9 @@ Scanned scan(const Values& carry, const Values& sequences,
     elements.push_back(parameter(without_axis(value.shape(), 0)));
   const Scanned turn = body(carried, elements);
 
-  const Values outputs = scan(
-      carry, sequences, Function{append(carried, elements), append(turn.carry, turn.outputs)}, direction);
+  const Values outputs =
+      scan(carry, sequences, Function{append(carried, elements), append(turn.carry, turn.outputs)},
+           direction);
   const auto split = outputs.begin() + static_cast<std::ptrdiff_t>(carry.size());
   return {{outputs.begin(), split}, {split, outputs.end()}};
 }

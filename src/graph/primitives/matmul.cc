@@ -74,7 +74,8 @@ void StackedProducts::reference(const Call& call) const {
     const std::size_t first = i / columns / rows * depth;
     double total = 0;
     for (std::size_t k = first; k < first + depth; ++k)
-      total += double{call.in(0)[k * rows + i / columns % rows]} * call.in(1)[k * columns + i % columns];
+      total +=
+          double{call.in(0)[k * rows + i / columns % rows]} * call.in(1)[k * columns + i % columns];
     call.out()[i] = static_cast<float>(total);
   }
 }

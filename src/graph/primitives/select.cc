@@ -44,7 +44,8 @@ Values Take::gradient(const Backward& backward) const {
   if (indices.shape().size() == 1)
     return {apply(TakeGradient(axis, length), {backward.dy(), indices})};
   const Value rows = flatten(expand_dims(backward.dy(), -1), static_cast<int>(axis) + 1);
-  return {reshape(apply(StackedProducts(), {one_hot(indices, length), rows}), backward.x().shape())};
+  return {
+      reshape(apply(StackedProducts(), {one_hot(indices, length), rows}), backward.x().shape())};
 }
 
 Value one_hot(const Value& indices, std::size_t length) {

@@ -5,7 +5,8 @@ HWY_INLINE Vector apply(Vector x) {
   if constexpr (op == Op::abs) return hn::Abs(x);
   if constexpr (op == Op::sqrt) return hn::Sqrt(x);
   if constexpr (op == Op::exp) return exp(x);
-  if constexpr (op == Op::expm1) return hn::IfThenElse(x > splat(20), exp(x), expm1(at_most(x, 20)));
+  if constexpr (op == Op::expm1)
+    return hn::IfThenElse(x > splat(20), exp(x), expm1(at_most(x, 20)));
   if constexpr (op == Op::log) return by_lane(x, std::log);
   if constexpr (op == Op::log1p) return by_lane(x, std::log1p);
   if constexpr (op == Op::sin) return by_lane(x, std::sin);

@@ -10,7 +10,8 @@ HWY_FLATTEN float sum(const float* values, std::size_t count) {
 HWY_FLATTEN float max(const float* values, std::size_t count) {
   Vector greatest = splat(values[0]);
   for_each_vector(count, [&](std::size_t i, std::size_t n) HWY_ATTR {
-    greatest = hn::IfThenElse(hn::FirstN(tag, n), apply<Op::maximum>(load(values + i, n), greatest), greatest);
+    greatest = hn::IfThenElse(hn::FirstN(tag, n), apply<Op::maximum>(load(values + i, n), greatest),
+                              greatest);
   });
   if (!hn::AllFalse(tag, hn::IsNaN(greatest))) return std::numeric_limits<float>::quiet_NaN();
   return hn::GetLane(hn::MaxOfLanes(tag, greatest));

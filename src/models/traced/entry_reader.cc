@@ -17,7 +17,8 @@ constexpr std::size_t max_weights = 100'000;
 constexpr std::size_t max_path_length = 256;
 
 bool are_whole(std::span<const float> row) {
-  return std::ranges::all_of(row, [](float x) { return x == std::floor(x) && std::abs(x) < 0x1p24F; });
+  return std::ranges::all_of(row,
+                             [](float x) { return x == std::floor(x) && std::abs(x) < 0x1p24F; });
 }
 
 void read_input(const Item& input, Entry& entry, Surroundings& surroundings) {
@@ -41,7 +42,8 @@ void read_input(const Item& input, Entry& entry, Surroundings& surroundings) {
   if (elements > static_cast<double>(surroundings.most_elements)) input.refuse("is too large");
   if (name.empty() || surroundings.inputs.contains(name)) input.refuse("needs a name of its own");
 
-  surroundings.inputs[name] = type == "uint8" ? entry.image_input(name, shape) : entry.input(name, shape, role);
+  surroundings.inputs[name] =
+      type == "uint8" ? entry.image_input(name, shape) : entry.input(name, shape, role);
   if (type == "bool") entry.rules.push_back({name, is_mask, "only 0 and 1"});
   if (type == "int")
     entry.rules.push_back({name, are_whole, "whole numbers below 2²⁴", Status::invalid_token});
@@ -67,8 +69,10 @@ void check_states(const Item& inputs, const Entry& entry) {
     const std::string& name = entry.inputs[i].name;
     const graph::Dims& shape = entry.function.parameters[i].shape();
     const auto next = std::ranges::find(entry.outputs, "next_" + name, &Port::name);
-    if (next == entry.outputs.end() || entry.function.results[next - entry.outputs.begin()].shape() != shape)
-      inputs.refuse(fmt::format("have the state '{0}', but no output 'next_{0}' has its shape", name));
+    if (next == entry.outputs.end() ||
+        entry.function.results[next - entry.outputs.begin()].shape() != shape)
+      inputs.refuse(
+          fmt::format("have the state '{0}', but no output 'next_{0}' has its shape", name));
     if (product(shape).is_fixed() != entry.axes.empty())
       inputs.refuse(fmt::format("have the state '{}', which lacks the batch", name));
   }
@@ -116,7 +120,8 @@ Entry read_entry(const Json& document, const std::string& file, Surroundings sur
   for (const Item& output : root["outputs"].items(max_ports)) read_output(output, values, entry);
   if (entry.inputs.empty() || entry.outputs.empty()) root.refuse("has no inputs, or no outputs");
   check_states(root["inputs"], entry);
-  entry.check_proof = read_proof(root["proof"], file, entry, weights_in_use(root["nodes"], entry, surroundings.weights));
+  entry.check_proof = read_proof(root["proof"], file, entry,
+                                 weights_in_use(root["nodes"], entry, surroundings.weights));
   return entry;
 }
 

@@ -83,9 +83,10 @@ class NodeReader {
   }
 
   static void require_fixed(const Item& node, const Value& x, std::size_t axes) {
-    if (x.shape().size() < axes || !std::all_of(x.shape().end() - static_cast<std::ptrdiff_t>(axes), x.shape().end(),
-                                                std::mem_fn(&Dim::is_fixed))) {
-      node.refuse(fmt::format("needs {} fixed axes at the end of {}", axes, format_dims(x.shape())));
+    if (x.shape().size() < axes || !std::all_of(x.shape().end() - static_cast<std::ptrdiff_t>(axes),
+                                                x.shape().end(), std::mem_fn(&Dim::is_fixed))) {
+      node.refuse(
+          fmt::format("needs {} fixed axes at the end of {}", axes, format_dims(x.shape())));
     }
   }
 
@@ -128,9 +129,11 @@ class NodeReader {
   Value read_rearrangement(const std::string& op, const Item& node) const {
     const auto axis_of = [&](const Value& x) { return node["axis"].index(x.shape().size()); };
     if (op == "reshape")
-      return add(node, graph::Reshape(read_dims(node["shape"], given_.batch)), operands_of(node, 1));
+      return add(node, graph::Reshape(read_dims(node["shape"], given_.batch)),
+                 operands_of(node, 1));
     if (op == "broadcast")
-      return add(node, graph::Broadcast(read_dims(node["shape"], given_.batch)), operands_of(node, 1));
+      return add(node, graph::Broadcast(read_dims(node["shape"], given_.batch)),
+                 operands_of(node, 1));
     if (op == "transpose") {
       const Values x = operands_of(node, 1);
       const std::size_t rank = x[0].shape().size();
@@ -143,7 +146,10 @@ class NodeReader {
     }
     if (op == "slice") {
       const Values x = operands_of(node, 1);
-      return add(node, graph::Slice(axis_of(x[0]), node["begin"].index(max_elements), node["end"].count(1, max_elements)), x);
+      return add(node,
+                 graph::Slice(axis_of(x[0]), node["begin"].index(max_elements),
+                              node["end"].count(1, max_elements)),
+                 x);
     }
     if (op == "concatenate") {
       const Values parts = operands(node, 1, max_operands);
@@ -161,17 +167,20 @@ class NodeReader {
     for (const Item& slide : node["slides"].items(2)) {
       const std::vector<Item> parts = slide.items(4);
       if (parts.size() != 4) slide.refuse("is not [size, stride, before, after]");
-      slides.push_back({parts[0].count(1, most), parts[1].count(1, most), parts[2].index(most), parts[3].index(most)});
+      slides.push_back({parts[0].count(1, most), parts[1].count(1, most), parts[2].index(most),
+                        parts[3].index(most)});
     }
     require_fixed(node, x, slides.size() + 1);
-    const std::optional<Dims> windows = placed(node, [&] { return graph::windows_shape(x.shape(), slides); });
+    const std::optional<Dims> windows =
+        placed(node, [&] { return graph::windows_shape(x.shape(), slides); });
     if (!windows) node["slides"].refuse("do not fit the input");
     check_size(node, *windows, 16 * given_.most_elements);
     return slides;
   }
 
   Value read_product(const std::string& op, const Item& node) const {
-    if (op == "stacked_products") return add(node, graph::StackedProducts(), operands_of(node, 2, 2));
+    if (op == "stacked_products")
+      return add(node, graph::StackedProducts(), operands_of(node, 2, 2));
     if (op == "matmul" || op == "convolve") {
       const Values x = operands_of(node, 2, 1);
       graph::MatMul product;
@@ -222,15 +231,19 @@ class NodeReader {
       if (i >= carries && (shape.empty() || !shape[0].is_fixed()))
         node.refuse("has a sequence of no fixed length");
       const Value& parameter = all[count + i];
-      const bool is_input = std::ranges::any_of(given_.inputs, [&](const auto& input) { return input.second == parameter; });
-      if (parameter.node->as<graph::Parameter>() == nullptr || is_input || !bound_.insert(parameter.node.get()).second)
+      const bool is_input = std::ranges::any_of(
+          given_.inputs, [&](const auto& input) { return input.second == parameter; });
+      if (parameter.node->as<graph::Parameter>() == nullptr || is_input ||
+          !bound_.insert(parameter.node.get()).second)
         node.refuse("needs parameters of its own");
       if (parameter.shape() != (i < carries ? shape : without_axis(shape, 0)))
         node.refuse("has a parameter that does not fit its operand");
     }
-    const auto direction = node["backwards"].flag() ? graph::Direction::backwards : graph::Direction::forwards;
+    const auto direction =
+        node["backwards"].flag() ? graph::Direction::backwards : graph::Direction::forwards;
     const graph::Function body{part(count, 2 * count), part(2 * count, all.size())};
-    Values& results = scans_[values_.size()] = placed(node, [&] { return scan(part(0, carries), part(carries, count), body, direction); });
+    Values& results = scans_[values_.size()] =
+        placed(node, [&] { return scan(part(0, carries), part(carries, count), body, direction); });
     for (const Value& result : results) check_size(node, result.shape(), given_.most_elements);
     check_cost(node, *results[0].node);
     return {};
@@ -243,12 +256,14 @@ class NodeReader {
       ++cost.nodes;
       if (inner->as<graph::Scan>() == nullptr) continue;
       const LoopCost& own = costs_.at(inner->primitive);
-      cost = {std::max(cost.depth, own.depth + 1), cost.nodes + own.nodes, std::max(cost.turns, own.turns)};
+      cost = {std::max(cost.depth, own.depth + 1), cost.nodes + own.nodes,
+              std::max(cost.turns, own.turns)};
     }
     cost.turns *= node.inputs[loop.carries].dim(0).fixed();
     if (cost.depth > max_loop_depth || cost.nodes > max_nodes || cost.turns > given_.most_turns) {
-      item.refuse(fmt::format("has loops more than {} deep, of more than {} nodes, or of more than {} turns in all",
-                              max_loop_depth, format_count(max_nodes), format_count(given_.most_turns)));
+      item.refuse(fmt::format(
+          "has loops more than {} deep, of more than {} nodes, or of more than {} turns in all",
+          max_loop_depth, format_count(max_nodes), format_count(given_.most_turns)));
     }
     costs_[node.primitive] = cost;
   }
@@ -271,7 +286,8 @@ Dims read_dims(const Item& shape, const std::optional<Dim>& batch) {
     }
     const std::vector<std::string_view> factors = split(size.text(), '*');
     const std::uint64_t multiple = factors.size() == 2 ? parse_digits(factors[0]).value_or(0) : 1;
-    if (factors.empty() || factors.size() > 2 || factors.back() != "batch" || multiple == 0 || multiple > max_elements)
+    if (factors.empty() || factors.size() > 2 || factors.back() != "batch" || multiple == 0 ||
+        multiple > max_elements)
       size.refuse("is neither a number nor a multiple of the batch");
     if (!batch) size.refuse("has the batch, which no input has");
     dims.push_back(multiple * *batch);

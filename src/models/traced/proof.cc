@@ -42,8 +42,10 @@ class Proof {
       if (at == expected.size()) continue;
       if (digest_weights() != digest_) return false;
       fail(
-          "{}: the proof fails on this machine ({}): '{}' is {} at {}, where JAX gave {}; the graph "
-          "was altered, or the function magnifies rounding at its example, so trace it again with a "
+          "{}: the proof fails on this machine ({}): '{}' is {} at {}, where JAX gave {}; the "
+          "graph "
+          "was altered, or the function magnifies rounding at its example, so trace it again with "
+          "a "
           "real observation",
           file_, executable.isa->name, ports_[i].name, executor.result(i)[at],
           format_position(at, outputs_[i].shape()), expected[at]);

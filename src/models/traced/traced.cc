@@ -38,7 +38,8 @@ class Placement {
 
   /// What comes before the listed paths: "", or such as "params/".
   std::string find_prefix(Settings& settings) const {
-    std::string prefix = settings.text({"weights", std::nullopt, settings.is_given("weights") ? "" : guess_prefix()});
+    std::string prefix = settings.text(
+        {"weights", std::nullopt, settings.is_given("weights") ? "" : guess_prefix()});
     if (!prefix.empty() && !prefix.ends_with('/')) prefix += '/';
     if (const std::string misfit = explain_misfit(prefix); !misfit.empty()) {
       throw Misfit(fmt::format(
@@ -118,7 +119,8 @@ Model describe(const Checkpoint& checkpoint, const std::filesystem::path& graph_
   model.entries.push_back(read_entry(document, graph_file, {.weights = placement.read(prefix)}));
 
   std::error_code ignored;
-  if (!equivalent(graph_file.parent_path(), checkpoint.location(), ignored) && is_directory(checkpoint.location(), ignored))
+  if (!equivalent(graph_file.parent_path(), checkpoint.location(), ignored) &&
+      is_directory(checkpoint.location(), ignored))
     model.doubt(fmt::format("the graph is taken from {}", graph_file.string()));
   if (!prefix.empty() && !settings.is_given("weights"))
     model.doubt(fmt::format("the weights are taken from under {}", prefix));
