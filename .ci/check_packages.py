@@ -28,12 +28,17 @@ int main(int argc, char** argv) {
   motoric_runner* runner = motoric_runner_create(policy, NULL);
   const float observation[5] = {0, -1, 0, 0, 0};
   float action = 0;
-  if (runner == NULL || motoric_runner_act(runner, observation, 5, &action, 1) != MOTORIC_OK) return 1;
+  if (runner == NULL) return 1;
+  if (motoric_runner_act(runner, observation, 5, &action, 1) != MOTORIC_OK) return 1;
   printf("%f\n", action);
   motoric_policy_destroy(policy);
   motoric_runner_destroy(runner);
   return 0;
 }
+"""
+PYTHON_PROGRAM = """
+import sys, motoric
+print(motoric.open(sys.argv[1]).run(obs=[[0, -1, 0, 0, 0]])["action"].item())
 """
 (CPP_PROGRAM,) = re.findall(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
 PROJECT = """
@@ -178,8 +183,8 @@ def check_python_package(source: str, scratch: Path, environment: str = "") -> N
     home = Path(
         shell("venv/bin/python -c 'import motoric; print(*motoric.__path__)'", scratch).strip()
     )
-    program = f"import motoric; print(motoric.open('{home}/examples/cartpole/policy').run(obs=[[0, -1, 0, 0, 0]])['action'].item())"
-    require_first_action(shell(f"venv/bin/python -c {shlex.quote(program)}", scratch))
+    (scratch / "act.py").write_text(PYTHON_PROGRAM)
+    require_first_action(shell(f"venv/bin/python act.py {home}/examples/cartpole/policy", scratch))
     assert "falls    0" in shell(f"venv/bin/motoric sim {home}/examples/quadruped/policy", scratch)
     assert not re.search(HEAVY, shell("ldd _core*.so", home), re.IGNORECASE)
     assert not re.search(r"libmpi|hdf5|\.cache|not found", shell("ldd bin/motoric", home))
@@ -204,7 +209,8 @@ def check_wheel(scratch: Path) -> None:
 def check_git_url(scratch: Path) -> None:
     commit = shell("git rev-parse HEAD", ROOT).strip()
     # As in tools/wheel.sh, so that ccache has the objects.
-    cached = f"TMPDIR={scratch} SKBUILD_BUILD_DIR=build CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON CMAKE_CXX_COMPILER_LAUNCHER=ccache"
+    cached = f"TMPDIR={scratch} SKBUILD_BUILD_DIR=build CMAKE_CXX_COMPILER_LAUNCHER=ccache"
+    cached += " CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON"
     check_python_package(f"git+{ROOT.as_uri()}@{commit}", scratch, cached)
 
 

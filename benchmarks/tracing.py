@@ -1,4 +1,4 @@
-"""Traced networks beside JAX and jax2onnx with ONNX Runtime, and traced actors beside built-in ones.
+"""Traced networks beside JAX and jax2onnx, and traced actors beside the built-in ones.
 
 Run it with `make bench-trace`. It ends with status 1 if a target is missed.
 """
@@ -17,7 +17,7 @@ import numpy as np
 
 import motoric
 from machine import pinned, processor_name
-from ours import BUILD, output_of
+from ours import BUILD, Command, output_of
 from peers import Way, jitted_ways, session_ways, take_turn
 from reference.brax_ppo import BraxPPO
 from reference.distill import Distill
@@ -46,7 +46,14 @@ def timer(
     checkpoint: pathlib.Path, inputs: Arrays, scratch: pathlib.Path, *flags: str
 ) -> Callable[[], float]:
     np.savez(scratch / "in.npz", allow_pickle=False, **inputs)
-    command = [BUILD / "motoric", "bench", checkpoint, "--input", scratch / "in.npz", *flags]
+    command: Command = [
+        BUILD / "motoric",
+        "bench",
+        checkpoint,
+        "--input",
+        scratch / "in.npz",
+        *flags,
+    ]
     return lambda: (
         json.loads(output_of([*command, "--seconds", str(TURN_SECONDS), "--json"]))["p50_us"] / 1e6
     )

@@ -65,7 +65,7 @@ def as_array(leaf: Any) -> NDArray[Any] | None:
     if (jax := sys.modules.get("jax")) and isinstance(leaf, jax.Array):
         leaf = (
             jax.random.key_data(leaf)
-            if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+            if jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key)
             else leaf
         )
     array = np.asarray(leaf)
@@ -78,9 +78,7 @@ def _encode_leaf(path: Path, leaf: Any) -> tuple[Path, str, str, Sequence[int], 
         return path, kind, leaf if kind == "str" else "", (), np.empty(0, np.uint8)
     if array.dtype.kind in "OSUmM":
         name = "/".join(map(str, path))
-        raise Error(
-            f"{name} is a {type(leaf).__name__}, which no checkpoint holds; make it an array of numbers"
-        )
+        raise Error(f"{name} is a {type(leaf).__name__}, which no checkpoint holds; give an array")
     is_numpy = isinstance(leaf, np.ndarray | np.generic)
     kind = "numpy" if is_numpy else "scalar" if isinstance(leaf, int | float) else "jax"
     return path, kind, array.dtype.name, array.shape, np.ravel(array).view(np.uint8)
@@ -109,7 +107,7 @@ def _decode_array(name: str, dtype: str, data: NDArray[np.uint8]) -> NDArray[Any
     with contextlib.suppress(TypeError):
         return data.view(dtype)
     with contextlib.suppress(ImportError):
-        return data.view(getattr(importlib.import_module("ml_dtypes"), dtype))
+        return data.view(np.dtype(getattr(importlib.import_module("ml_dtypes"), dtype)))
     if dtype != "bfloat16":
         raise Error(f"{name} is {dtype}, which NumPy lacks; install ml_dtypes")
     return (data.view(np.uint16).astype(np.uint32) << 16).view(np.float32)

@@ -39,19 +39,29 @@ def test_elementwise_functions(motoric):
     formulas |= {
         name: lambda x, _, name=name: getattr(jnp, name)(jnp.sin(x) * 0.9) for name in small.split()
     }
-    check_all(motoric, formulas | {
-        "arccosh": lambda x, _: jnp.arccosh(1.1 + x * x),
-        "erf": lambda x, _: jax.scipy.special.erf(2 * x) + 2 * jax.scipy.special.erfc(x),
-        "powers": lambda x, _: (x * x + 1) ** x + x**5 + (x * x + 1) ** -2 + x**0,
-        "atan2": lambda x, _: jnp.arctan2(x, x[:, ::-1]),
-        "modulo": lambda x, _: (5 * x) % 1.5 + jnp.fmod(5 * x, 1.5),
-        "away": lambda x, _: lax.round(jnp.floor(4 * x) / 2),
-        "clamp": lambda x, _: lax.clamp(-0.5, x, 0.25) + jnp.hypot(x, 2),
-        "not numbers": lambda x, _: jnp.nan_to_num(jnp.sqrt(x)) + jnp.isfinite(1 / jnp.maximum(x, 0)),
-        "logic": lambda x, _: ((x > 0) ^ (x <= 1)) | (~(x >= -1) & (jnp.round(x) != -2)),
-        "whole": lambda x, _: index(x, 9) // 4 + 10 * (index(x, 9) % -3) + lax.div(index(x, 9), 2),
-        "casts": lambda x, _: (3 * x).astype(jnp.int8) + (200 * x).astype(jnp.uint8) * 1.0 + x.astype(bool),
-    })  # fmt: skip
+    check_all(
+        motoric,
+        formulas
+        | {
+            "arccosh": lambda x, _: jnp.arccosh(1.1 + x * x),
+            "erf": lambda x, _: jax.scipy.special.erf(2 * x) + 2 * jax.scipy.special.erfc(x),
+            "powers": lambda x, _: (x * x + 1) ** x + x**5 + (x * x + 1) ** -2 + x**0,
+            "atan2": lambda x, _: jnp.arctan2(x, x[:, ::-1]),
+            "modulo": lambda x, _: (5 * x) % 1.5 + jnp.fmod(5 * x, 1.5),
+            "away": lambda x, _: lax.round(jnp.floor(4 * x) / 2),
+            "clamp": lambda x, _: lax.clamp(-0.5, x, 0.25) + jnp.hypot(x, 2),
+            "not numbers": lambda x, _: (
+                jnp.nan_to_num(jnp.sqrt(x)) + jnp.isfinite(1 / jnp.maximum(x, 0))
+            ),
+            "logic": lambda x, _: ((x > 0) ^ (x <= 1)) | (~(x >= -1) & (jnp.round(x) != -2)),
+            "whole": lambda x, _: (
+                index(x, 9) // 4 + 10 * (index(x, 9) % -3) + lax.div(index(x, 9), 2)
+            ),
+            "casts": lambda x, _: (
+                (3 * x).astype(jnp.int8) + (200 * x).astype(jnp.uint8) * 1.0 + x.astype(bool)
+            ),
+        },
+    )
 
 
 def test_activations_become_one_operation_each(motoric):
@@ -61,77 +71,94 @@ def test_activations_become_one_operation_each(motoric):
 
 
 def test_what_only_resembles_an_activation_is_kept(motoric):
-    check_all(motoric, {
-        "capped": lambda x, _: jnp.minimum(jax.nn.relu(1e5 * x), 7e4),
-        "notched": lambda x, _: jnp.where(jnp.round(x) == 1, 0, jax.nn.relu(jnp.round(x))),
-        "steeper": lambda x, _: jax.nn.leaky_relu(100 * x, 0.011),
-        "others": lambda x, _: jax.nn.celu(x, 2) + jax.nn.hard_swish(x) + jax.nn.log_sigmoid(x),
-    })  # fmt: skip
+    check_all(
+        motoric,
+        {
+            "capped": lambda x, _: jnp.minimum(jax.nn.relu(1e5 * x), 7e4),
+            "notched": lambda x, _: jnp.where(jnp.round(x) == 1, 0, jax.nn.relu(jnp.round(x))),
+            "steeper": lambda x, _: jax.nn.leaky_relu(100 * x, 0.011),
+            "others": lambda x, _: jax.nn.celu(x, 2) + jax.nn.hard_swish(x) + jax.nn.log_sigmoid(x),
+        },
+    )
 
 
 def test_reductions(motoric):
-    check_all(motoric, {
-        "sums": lambda x, _: x.sum(1) + x.mean((1, 2))[:, None] + x.var(1) + x.prod(1),
-        "extremes": lambda x, _: x.max(1) - x.min((1, 2))[:, None],
-        "truths": lambda x, _: (x > 1).any(1) + 2.0 * (x > -1).all(1),
-        "places": lambda x, _: x.argmax(1) + 10 * x.argmin(1),
-        "running": lambda x, _: x.cumsum(1) + x.cumprod(2) + lax.cummax(x, 1, reverse=True),
-        "softmax": lambda x, _: jax.nn.softmax(x, 1) + jax.nn.log_softmax(x),
-        "sorted": lambda x, _: jnp.sort(x, 1) + jnp.argsort(jnp.round(x), 2),
-        "best": lambda x, _: sum(lax.top_k(x, 3)),
-        "median": lambda x, _: jnp.median(x, -1) + jnp.linalg.norm(x, axis=-1),
-    })  # fmt: skip
+    check_all(
+        motoric,
+        {
+            "sums": lambda x, _: x.sum(1) + x.mean((1, 2))[:, None] + x.var(1) + x.prod(1),
+            "extremes": lambda x, _: x.max(1) - x.min((1, 2))[:, None],
+            "truths": lambda x, _: (x > 1).any(1) + 2.0 * (x > -1).all(1),
+            "places": lambda x, _: x.argmax(1) + 10 * x.argmin(1),
+            "running": lambda x, _: x.cumsum(1) + x.cumprod(2) + lax.cummax(x, 1, reverse=True),
+            "softmax": lambda x, _: jax.nn.softmax(x, 1) + jax.nn.log_softmax(x),
+            "sorted": lambda x, _: jnp.sort(x, 1) + jnp.argsort(jnp.round(x), 2),
+            "best": lambda x, _: sum(lax.top_k(x, 3)),
+            "median": lambda x, _: jnp.median(x, -1) + jnp.linalg.norm(x, axis=-1),
+        },
+    )
 
 
 def test_rearranging(motoric):
-    check_all(motoric, {
-        "strided": lambda x, _: x[:, 1::2, ::-4],
-        "odd stride": lambda x, _: x[:, ::2, 2::3],
-        "padded": lambda x, _: lax.pad(x, 3.0, [(0, 0, 0), (2, -1, 1), (-2, 1, 0)]),
-        "edges": lambda x, _: jnp.pad(x, [(0, 0), (1, 2), (2, 1)], "reflect"),
-        "rolled": lambda x, _: jnp.roll(x, 2, 1) + jnp.tril(x),
-        "repeated": lambda x, _: jnp.tile(x, (1, 2, 1)) + jnp.repeat(x, 2, 1),
-        "stacked": lambda x, _: jnp.stack(jnp.unstack(x, axis=2)[::-1], 1),
-        "joined": lambda x, _: jnp.concatenate([x[:, :0], x, jnp.ones_like(x)], 1)[:, 3:7],
-        "rows": lambda x, w: (x.reshape(-1, 6) @ w).reshape(x.shape[0], 3, 10),
-        "batch last": lambda x, _: x.T,
-        "resized": lambda x, _: jax.image.resize(x, (x.shape[0], 8, 3), "bilinear"),
-        "same": lambda x, _: x,
-        "constant": lambda _, w: w.sum(),
-    })  # fmt: skip
+    check_all(
+        motoric,
+        {
+            "strided": lambda x, _: x[:, 1::2, ::-4],
+            "odd stride": lambda x, _: x[:, ::2, 2::3],
+            "padded": lambda x, _: lax.pad(x, 3.0, [(0, 0, 0), (2, -1, 1), (-2, 1, 0)]),
+            "edges": lambda x, _: jnp.pad(x, [(0, 0), (1, 2), (2, 1)], "reflect"),
+            "rolled": lambda x, _: jnp.roll(x, 2, 1) + jnp.tril(x),
+            "repeated": lambda x, _: jnp.tile(x, (1, 2, 1)) + jnp.repeat(x, 2, 1),
+            "stacked": lambda x, _: jnp.stack(jnp.unstack(x, axis=2)[::-1], 1),
+            "joined": lambda x, _: jnp.concatenate([x[:, :0], x, jnp.ones_like(x)], 1)[:, 3:7],
+            "rows": lambda x, w: (x.reshape(-1, 6) @ w).reshape(x.shape[0], 3, 10),
+            "batch last": lambda x, _: x.T,
+            "resized": lambda x, _: jax.image.resize(x, (x.shape[0], 8, 3), "bilinear"),
+            "same": lambda x, _: x,
+            "constant": lambda _, w: w.sum(),
+        },
+    )
 
 
 def test_products(motoric):
-    check_all(motoric, {
-        "left": lambda x, w: jnp.einsum("ij,btj->bit", w, x),
-        "vector": lambda x, w: x @ w[0],
-        "two summed": lambda x, w: jnp.einsum("bti,tio->bo", x, w[:5, :, None] * w[0]),
-        "own rows": lambda x, _: jnp.einsum("bti,bsi->bts", x, x * x),
-        "outer": lambda x, _: jnp.einsum("bt,bi->bti", x[..., 0], x[:, 0]),
-        "stack of weights": lambda x, w: jnp.einsum("bti,tio->bto", x, w[:5, :, None] * w[1]),
-        "dots": lambda x, _: jnp.einsum("bti,bti->bt", x, jnp.cos(x)),
-        "gradient": lambda x, w: jax.grad(lambda y: jnp.tanh(y @ w).sum())(x),
-    })  # fmt: skip
+    check_all(
+        motoric,
+        {
+            "left": lambda x, w: jnp.einsum("ij,btj->bit", w, x),
+            "vector": lambda x, w: x @ w[0],
+            "two summed": lambda x, w: jnp.einsum("bti,tio->bo", x, w[:5, :, None] * w[0]),
+            "own rows": lambda x, _: jnp.einsum("bti,bsi->bts", x, x * x),
+            "outer": lambda x, _: jnp.einsum("bt,bi->bti", x[..., 0], x[:, 0]),
+            "stack of weights": lambda x, w: jnp.einsum("bti,tio->bto", x, w[:5, :, None] * w[1]),
+            "dots": lambda x, _: jnp.einsum("bti,bti->bt", x, jnp.cos(x)),
+            "gradient": lambda x, w: jax.grad(lambda y: jnp.tanh(y @ w).sum())(x),
+        },
+    )
 
 
 def test_indexing(motoric):
     def rows(x):
         return jnp.arange(x.shape[0])
 
-    check_all(motoric, {
-        "list": lambda x, _: x[:, :, np.array([5, 0, 0, -2])],
-        "pairs": lambda x, _: x[:, np.array([[0], [4]]), np.array([1, 2, 5])],
-        "table": lambda x, w: w[index(x[:, 0], 6)],
-        "filled": lambda x, w: w.at[index(x[:, 0], 6), 2].get(mode="fill", fill_value=9),
-        "along": lambda x, _: jnp.take_along_axis(x, x.argmax(1)[:, None], 1),
-        "each row": lambda x, _: jax.vmap(lambda y: y[y[:, 0].argmax()])(x),
-        "window": lambda x, _: jax.vmap(lambda y: lax.dynamic_slice(y, index(y[0, :2], 4), (2, 3)))(x),
-        "set": lambda x, _: x.at[:, 1].set(7).at[:, 2:4, 0].set(x[:, 0, :2]),
-        "added": lambda x, _: x.at[:, np.array([0, 3, 0])].add(x[:, 2:]),
-        "scaled": lambda x, _: x.at[:, :, 1].multiply(3).at[:, 0].max(0.5).at[:, 4].min(0),
-        "placed": lambda x, _: jax.vmap(lambda y: y.at[index(y[0, 0], 6)].set(y[1]))(x),
-        "updated": lambda x, _: lax.dynamic_update_slice_in_dim(x, x[:, :2] * 2, 2, 1),
-    })  # fmt: skip
+    check_all(
+        motoric,
+        {
+            "list": lambda x, _: x[:, :, np.array([5, 0, 0, -2])],
+            "pairs": lambda x, _: x[:, np.array([[0], [4]]), np.array([1, 2, 5])],
+            "table": lambda x, w: w[index(x[:, 0], 6)],
+            "filled": lambda x, w: w.at[index(x[:, 0], 6), 2].get(mode="fill", fill_value=9),
+            "along": lambda x, _: jnp.take_along_axis(x, x.argmax(1)[:, None], 1),
+            "each row": lambda x, _: jax.vmap(lambda y: y[y[:, 0].argmax()])(x),
+            "window": lambda x, _: jax.vmap(
+                lambda y: lax.dynamic_slice(y, index(y[0, :2], 4), (2, 3))
+            )(x),
+            "set": lambda x, _: x.at[:, 1].set(7).at[:, 2:4, 0].set(x[:, 0, :2]),
+            "added": lambda x, _: x.at[:, np.array([0, 3, 0])].add(x[:, 2:]),
+            "scaled": lambda x, _: x.at[:, :, 1].multiply(3).at[:, 0].max(0.5).at[:, 4].min(0),
+            "placed": lambda x, _: jax.vmap(lambda y: y.at[index(y[0, 0], 6)].set(y[1]))(x),
+            "updated": lambda x, _: lax.dynamic_update_slice_in_dim(x, x[:, :2] * 2, 2, 1),
+        },
+    )
     check_all(motoric, {"by row": lambda x, _: x[rows(x), x[..., 0].argmax(1)]})
 
 
@@ -191,18 +218,31 @@ def test_loops_and_branches(motoric):
         return jnp.round(x)
 
     straight.defvjp(lambda x: (straight(x), None), lambda _, d: (d,))
-    check_all(motoric, {
-        "last": lambda x, w: over_time(x, w)[0],
-        "backwards": lambda x, w: over_time(x, w, reverse=True)[1],
-        "nested": lambda x, w: lax.fori_loop(0, 40, lambda i, y: y / 2 + over_time(x, w)[0] * i, x[:, 0]),
-        "inner": lambda x, w: lax.scan(lambda c, y: (c + over_time(x + y[:, None], w)[0], None), x[:, 0], x.swapaxes(0, 1))[0],
-        "layers": lambda x, w: lax.scan(lambda y, row: (jnp.sin(y * row), y), x, w)[1],
-        "each branch": lambda x, _: jax.vmap(lambda y: lax.cond(y[0, 0] > 0, jnp.sin, jnp.cos, y))(x),
-        "of weights": lambda x, w: lax.switch(index(w[0, 0], 5), [jnp.sin, jnp.cos, jnp.abs], x),
-        "calls": lambda x, _: jax.jit(jax.checkpoint(lambda y: straight(3 * y)))(x),
-        "counted": lambda x, _: lax.while_loop(lambda s: s[0] < 3, lambda s: (s[0] + 1, s[1] ** 2), (0, jnp.sin(x)))[1],
-        "each while": lambda x, w: jax.vmap(lambda y: settle(y, w, 20))(x),
-    })  # fmt: skip
+    check_all(
+        motoric,
+        {
+            "last": lambda x, w: over_time(x, w)[0],
+            "backwards": lambda x, w: over_time(x, w, reverse=True)[1],
+            "nested": lambda x, w: lax.fori_loop(
+                0, 40, lambda i, y: y / 2 + over_time(x, w)[0] * i, x[:, 0]
+            ),
+            "inner": lambda x, w: lax.scan(
+                lambda c, y: (c + over_time(x + y[:, None], w)[0], None), x[:, 0], x.swapaxes(0, 1)
+            )[0],
+            "layers": lambda x, w: lax.scan(lambda y, row: (jnp.sin(y * row), y), x, w)[1],
+            "each branch": lambda x, _: jax.vmap(
+                lambda y: lax.cond(y[0, 0] > 0, jnp.sin, jnp.cos, y)
+            )(x),
+            "of weights": lambda x, w: lax.switch(
+                index(w[0, 0], 5), [jnp.sin, jnp.cos, jnp.abs], x
+            ),
+            "calls": lambda x, _: jax.jit(jax.checkpoint(lambda y: straight(3 * y)))(x),
+            "counted": lambda x, _: lax.while_loop(
+                lambda s: s[0] < 3, lambda s: (s[0] + 1, s[1] ** 2), (0, jnp.sin(x))
+            )[1],
+            "each while": lambda x, w: jax.vmap(lambda y: settle(y, w, 20))(x),
+        },
+    )
     whole = {
         "branch": lambda x, _: lax.cond(x.sum() > 0, jnp.log1p, jnp.exp, x * x),
         "short while": lambda x, w: settle(x, w, 5),
@@ -220,17 +260,27 @@ def test_attention_is_found_however_it_is_written(motoric):
         return jax.nn.softmax(jnp.where(np.tri(5) > 0, scores, -jnp.inf)) @ x
 
     attend = jax.nn.dot_product_attention
-    found = check_all(motoric, {
-        "by hand": by_hand,
-        "causal": lambda x, w: attend(heads(x @ w), heads(x), heads(x), is_causal=True),
-        "shared keys": lambda x, _: attend(heads(x), heads(x[..., :3], 1), heads(x[..., 3:], 1), is_causal=True),
-        "hidden keys": lambda x, _: attend(heads(x), heads(x), heads(-x), mask=x[:, None, None, :, 0] > 0),
-    })  # fmt: skip
+    found = check_all(
+        motoric,
+        {
+            "by hand": by_hand,
+            "causal": lambda x, w: attend(heads(x @ w), heads(x), heads(x), is_causal=True),
+            "shared keys": lambda x, _: attend(
+                heads(x), heads(x[..., :3], 1), heads(x[..., 3:], 1), is_causal=True
+            ),
+            "hidden keys": lambda x, _: attend(
+                heads(x), heads(x), heads(-x), mask=x[:, None, None, :, 0] > 0
+            ),
+        },
+    )
     assert (found.count("attention"), found.count("exp")) == (4, 0)
-    check_all(motoric, {
-        "biased": lambda x, w: attend(heads(x), heads(x), heads(x), bias=w[None, None, :5, :5]),
-        "banded": lambda x, _: attend(heads(x), heads(x), heads(x), local_window_size=(1, 0)),
-    })  # fmt: skip
+    check_all(
+        motoric,
+        {
+            "biased": lambda x, w: attend(heads(x), heads(x), heads(x), bias=w[None, None, :5, :5]),
+            "banded": lambda x, _: attend(heads(x), heads(x), heads(x), local_window_size=(1, 0)),
+        },
+    )
 
 
 @few_examples
@@ -290,9 +340,11 @@ STEPS = {
     "attend": lambda x, w: jax.nn.softmax(x @ w @ x.swapaxes(1, 2) / 6) @ x,
     "pool": lambda x, _: x - x.max(1, keepdims=True) / 2,
     "convolve": lambda x, w: lax.conv(x, jnp.stack([w, w.T, -w], -1) / 2, (1,), "SAME"),
-    "scan": lambda x, w: lax.scan(lambda h, y: (jnp.sin(h @ w + y),) * 2, x[:, 0], x.swapaxes(0, 1))[1].swapaxes(0, 1),
+    "scan": lambda x, w: lax.scan(
+        lambda h, y: (jnp.sin(h @ w + y),) * 2, x[:, 0], x.swapaxes(0, 1)
+    )[1].swapaxes(0, 1),
     "set": lambda x, _: x.at[:, 1].set(x[..., 4]),
-}  # fmt: skip
+}
 
 
 @settings(few_examples, max_examples=30)

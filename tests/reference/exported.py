@@ -16,7 +16,7 @@ def run_onnx(path: str | os.PathLike[str], given: Mapping[str, Any]) -> dict[str
     options.log_severity_level, options.intra_op_num_threads = 3, 1
     session = onnxruntime.InferenceSession(path, options)
     names = [port.name for port in session.get_outputs()]
-    inputs, sizes = {}, {}
+    inputs, sizes = {}, dict[int | str, int]()
     for port in session.get_inputs() + session.get_overridable_initializers():
         if port.name in given:
             is_image = port.type == "tensor(uint8)"

@@ -65,8 +65,8 @@ def _check_other_inputs(function: Function, graph: Graph, policy: _policy.Policy
         expected = function(inputs)
     if mismatch := _find_mismatch(policy.run(**inputs), expected, graph.tolerance):
         raise UnsupportedError(
-            f"near the example inputs, {mismatch} between JAX and motoric; the function may magnify "
-            "rounding there, so try a real observation as the example"
+            f"near the example inputs, {mismatch} between JAX and motoric; the function may "
+            "magnify rounding there, so try a real observation as the example"
         )
     if not graph.batched:
         return

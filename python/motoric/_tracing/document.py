@@ -40,7 +40,7 @@ def encode_values(array: ArrayLike) -> list[float | str]:
     """In the fewest digits that give the same float32."""
     words = {math.inf: "Infinity", -math.inf: "-Infinity"}
     return [
-        float(str(x)) if np.isfinite(x) else words.get(x, "NaN")
+        float(str(x)) if np.isfinite(x) else words.get(float(x), "NaN")
         for x in np.asarray(array, np.float32).ravel()
     ]
 
@@ -76,7 +76,7 @@ def _as_engine_has_it(node: Node, inputs: list[Node]) -> Node:
         # A bias is known by having one axis.
         widest = max(inputs, key=lambda x: (x.shape == node.shape, not x.is_static))
         inputs = [
-            x if x is widest or x.shape == node.shape and not x.is_static else _trim(x)
+            x if x is widest or (x.shape == node.shape and not x.is_static) else _trim(x)
             for x in inputs
         ]
     return make(node.op, inputs, node.shape, node.attribute)

@@ -30,7 +30,7 @@ def _as_example(name: str, value: Any) -> Any:
         value = np.asarray(value)
 
     def as_array(leaf: Any) -> NDArray[Any]:
-        if jax.dtypes.issubdtype(getattr(leaf, "dtype", float), jax.dtypes.prng_key):
+        if jax.numpy.issubdtype(getattr(leaf, "dtype", float), jax.dtypes.prng_key):
             raise Error(f"the input '{name}' is a random key; take draws from an input `noise`")
         array = np.asarray(leaf)
         if array.dtype.kind in "cOSU" or array.size == 0:
@@ -49,7 +49,9 @@ class Function:
         if not self.examples:
             raise Error("give an example of each input, as in trace(function, params, obs=array)")
         self._function, self.params = function, params
-        self._structures = {name: jax.tree.structure(tree) for name, tree in trees.items()}
+        self._structures: dict[str, Any] = {
+            name: jax.tree.structure(tree) for name, tree in trees.items()
+        }
         self._compiled = jax.jit(self._call)
         self.output_names: list[str] = []
 

@@ -43,7 +43,7 @@ Value = Any
 def as_node(value: Value) -> Node:
     if isinstance(value, Node):
         return value
-    if jax.dtypes.issubdtype(getattr(value, "dtype", float), jax.dtypes.extended):
+    if jax.numpy.issubdtype(getattr(value, "dtype", float), jax.dtypes.extended):
         raise UnsupportedError("a random key cannot be computed with; take an input `noise`")
     array = np.asarray(value)
     if array.dtype.kind == "c":

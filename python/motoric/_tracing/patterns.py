@@ -174,7 +174,7 @@ def _read_mask(mask: Node, shape: Sequence[Any]) -> tuple[bool, list[Node]] | No
 
 
 def _find_scores(x: Node) -> tuple[Node, list[Any], float] | None:
-    """The product that x is a multiple of, that product's label for each axis of x, and the factor."""
+    """The product that x is a multiple of, its label for each axis of x, and the factor."""
     if x.op == "einsum":
         return x, list(x.attribute[-1]), 1
     factor, source = 1.0, x.inputs[0] if x.op in ("transpose", "reshape") else None
@@ -195,7 +195,7 @@ def _find_scores(x: Node) -> tuple[Node, list[Any], float] | None:
 
 
 def _attend(logits: Node, v: Node, v_labels: Sequence[Any], extra: Sequence[Any]) -> Node | None:
-    """softmax(logits)·v, where `v_labels` number v's axes as those of the logits, or are `extra`."""
+    """softmax(logits)·v, where v's labels are the numbers of the logits' axes, or `extra`."""
     shape, is_causal, key_masks = logits.shape, False, list[Node]()
     if logits.op == "select":
         mask, logits, hidden = logits.inputs

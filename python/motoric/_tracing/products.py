@@ -1,4 +1,4 @@
-"""Products. They keep their labels until attention has been looked for, and then become matrices."""
+"""Products. They keep their labels until attention has been found, and then become matrices."""
 
 import functools
 from collections.abc import Hashable, Sequence
