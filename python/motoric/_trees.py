@@ -53,7 +53,7 @@ def flatten(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     if children is None:
         yield path, tree
     elif not children:
-        yield path, type(tree)() if type(tree) in EMPTY.values() else None
+        yield path, {} if isinstance(tree, Mapping) else tree if type(tree) in (list, tuple) else None
     for key, child in children or ():
         yield from flatten(child, (*path, key))
 
@@ -105,7 +105,7 @@ def save(path: str | os.PathLike[str], tree: Any, *, overwrite: bool = False) ->
 
 def _decode_array(name: str, dtype: str, data: NDArray[np.uint8]) -> NDArray[Any]:
     with contextlib.suppress(TypeError):
-        return data.view(dtype)
+        return data.view(np.dtype(dtype))
     with contextlib.suppress(ImportError):
         return data.view(np.dtype(getattr(importlib.import_module("ml_dtypes"), dtype)))
     if dtype != "bfloat16":

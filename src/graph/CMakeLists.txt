@@ -1,6 +1,7 @@
 motoric_layer(
   graph
-  SOURCES dim.cc
+  SOURCES cost.cc
+          dim.cc
           evaluate.cc
           gradient.cc
           graph.cc

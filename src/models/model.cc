@@ -25,6 +25,12 @@ const Family* find_family(const nn::Scope& root) {
   return nullptr;
 }
 
+/// Whether a tree's folder is that folder, or lies under it.
+bool is_within(const std::filesystem::path& tree, const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return is_directory(tree, ignored) && !relative(tree, folder, ignored).native().starts_with("..");
+}
+
 void close_settings(Settings& settings, Model& model) {
   settings.one_of({"precision", std::nullopt, "float32"}, {"float32"});
   settings.refuse_unknown();
@@ -93,6 +99,7 @@ std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& ove
                               const Example& example) {
   nn::Weights weights(checkpoint);
   const Family* const family = find_family(weights.root());
+  std::string neighbour;
   if (const auto graph_file = find_graph_file(checkpoint.location())) {
     try {
       Settings settings(overrides);
@@ -100,12 +107,15 @@ std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& ove
       close_settings(settings, model);
       return model;
     } catch (const traced::Misfit&) {
-      if (family == nullptr) throw;  // Otherwise the graph is a neighbour's.
+      if (family == nullptr || is_within(checkpoint.location(), graph_file->parent_path())) throw;
+      neighbour = fmt::format("{} is passed over, since it is of another network", graph_file->string());
     }
   }
   if (family == nullptr) return std::nullopt;
   Settings settings(overrides);
-  return describe_as(*family, {checkpoint, weights.root(), settings, example}, weights);
+  Model model = describe_as(*family, {checkpoint, weights.root(), settings, example}, weights);
+  if (!neighbour.empty()) model.doubt(neighbour);
+  return model;
 }
 
 std::string explain_unknown(const Checkpoint& checkpoint) {

@@ -17,7 +17,8 @@ using namespace graph;
 
 Value written_gelu(const Value& x) {
   constexpr double root = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return 0.5 * x * (1 + tanh(root * (x + 0.044715 * (x * x * x))));
+  // In the order that runtimes know, and fuse.
+  return x * 0.5 * (tanh((x + elementwise(Op::power, {x, scalar(3)}) * 0.044715) * root) + 1);
 }
 
 Value written_softmax(const Value& x) {

@@ -202,10 +202,10 @@ std::string Translator::translate_elementwise(Op op, const Values& inputs) {
   if (op != Op::atan2) return add(operator_for(op), x);
   const Value& up = inputs[0];
   const Value& across = inputs[1];
-  const Value slope = where(up, up / across, scalar(0));
-  const Value half_turn = (1 - 2 * greater(0, up)) * std::numbers::pi;
-  return (*this)(opaque(add("Atan", {(*this)(slope)}), slope.shape()) +
-                 greater(0, across) * half_turn);
+  const auto has_sign = [](const Value& v) { return greater(0, minimum(v, 1 / v)); };  // −0 too
+  const Value slope = where(up, abs(up / across), scalar(0));
+  const Value acute = opaque(add("Atan", {(*this)(slope)}), slope.shape());
+  return (*this)(where(has_sign(across), std::numbers::pi - acute, acute) * (1 - 2 * has_sign(up)));
 }
 
 std::string Translator::translate_view(const Node& node) {

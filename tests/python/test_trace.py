@@ -141,6 +141,17 @@ def test_a_changed_network_is_refused(traced, tmp_path, tree, message):
         assert_close(package.open(tmp_path, weights="ema").run(obs=OBS), linear(weights(), OBS))
 
 
+def test_a_family_is_not_taken_in_the_place_of_a_graph_that_does_not_fit(traced, examples, tmp_path, caplog):
+    brax = package.load(examples / "cartpole/policy")
+    traced.save(tmp_path / "policy_1")
+    package.save(tmp_path / "policy_2", brax)
+    assert package.open(tmp_path / "policy_2").family == "brax_ppo"
+    assert "is passed over" in caplog.text
+    traced.save_graph(tmp_path)
+    with pytest.raises(package.Error, match="not the network"):
+        package.open(tmp_path / "policy_2")
+
+
 def test_a_later_nnx_state_is_found_as_orbax_saves_it(tmp_path):
     structure, state = nnx.split(NnxMlp(nnx.Rngs(0)))
     obs, later = np.ones((1, 48), np.float32), stirred(state)
@@ -242,6 +253,10 @@ def test_mistakes_in_the_call_are_named():
         package.trace(linear, weights())
     with pytest.raises(package.Error, match="'key' is a random key"):
         package.trace(linear, weights(), key=jax.random.key(0))
+    with pytest.raises(package.Error, match="the weight b is not finite"):
+        package.trace(linear, weights() | {"b": np.float32([np.inf])}, obs=OBS)
+    with pytest.raises(package.Error, match="give an example of floats"):
+        package.trace(lambda _, x: {"next_x": x / 2}, {}, x=[[1, 2]])
     with pytest.raises(package.Error, match="carried to the input 'x'"):
         package.trace(lambda _, x: {"next_x": x[:, 1:]}, {}, x=OBS)
 

@@ -82,6 +82,34 @@ def test_what_only_resembles_an_activation_is_kept(motoric):
     )
 
 
+def test_guards_tails_and_signed_zeros_are_kept(motoric):
+    def positive(x):
+        return jnp.round(jax.nn.relu(x))
+
+    formulas = {
+        "floor": lambda x, _: jnp.log(jnp.clip(x, 1e-8)),
+        "guard": lambda x, _: jnp.log(jax.nn.relu(x) + 1e-8) + jnp.log(jax.nn.softplus(50 * x) + 1e-8),
+        "mended": lambda x, _: jax.nn.relu(jnp.nan_to_num(jnp.log(x))),
+        "far notch": lambda x, _: jnp.where(jnp.abs(20 * x / 2 - 10) < 1, 0, jax.nn.relu(20 * x)),
+        "tail": lambda x, _: jnp.log(jax.scipy.special.erfc(4 + x)),
+        "heading": lambda x, _: jnp.arctan2(-positive(x), -positive(x[:, ::-1])),
+        "unordered": lambda x, _: jnp.argsort(jnp.log(x)),
+        "any": lambda x, _: ~((x > 0) @ np.ones((6, 2), bool)) + 0.0 + ((x > 0) @ np.ones((6, 2), bool)),
+        "table": lambda x, _: jnp.interp(x, np.arange(-2.0, 3), np.arange(5.0) ** 2),
+    }
+    check_all(motoric, formulas)
+
+
+def test_rows_that_mix_are_found_behind_weights_that_are_zero(caplog):
+    import motoric
+
+    def running_mean(params, obs):
+        return {"y": np.tri(len(obs)) @ obs @ params["w"]}
+
+    motoric.trace(running_mean, {"w": np.zeros((3, 2))}, obs=np.zeros((6, 3)))
+    assert "no free batch axis" in caplog.text
+
+
 def test_reductions(motoric):
     check_all(
         motoric,

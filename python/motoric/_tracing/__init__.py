@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core, _policy, _trees
 from .._core import Error
 from .._notes import log
-from .function import Arrays, Function
+from .function import Arrays, Function, stirred, take_rows
 from .graph import Graph, translate
 from .nodes import BatchError, UnsupportedError
 
@@ -21,27 +21,12 @@ LEAST_SCALE = 0.01  # as the engine has it for a proof
 
 def _batch_candidates(examples: Arrays) -> Iterator[list[str]]:
     """Inputs whose first axes may be the batch, and at last none. A vector may match by chance."""
-    rows = next((x.shape[:1] for x in examples.values() if x.ndim > 1), None)
-    rows = rows or next((x.shape for x in examples.values() if x.ndim == 1), None)
-    alike = [name for name, x in examples.items() if x.shape[:1] == rows]
-    matrices = [name for name in alike if examples[name].ndim > 1]
-    yield from map(list, dict.fromkeys(tuple(x) for x in (alike, matrices, matrices[:1]) if x))
+    arrays = sorted((x for x in examples.values() if x.ndim > 0), key=lambda x: x.ndim == 1)
+    for rows in dict.fromkeys(x.shape[:1] for x in arrays if min(x.ndim, 2) == min(arrays[0].ndim, 2)):
+        alike = [name for name, x in examples.items() if x.shape[:1] == rows]
+        matrices = [name for name in alike if examples[name].ndim > 1]
+        yield from map(list, dict.fromkeys(tuple(x) for x in (alike, matrices, matrices[:1]) if x))
     yield []
-
-
-def _rows(arrays: Arrays, names: list[str], rows: list[int]) -> Arrays:
-    return {
-        name: x.take(rows, 0, mode="wrap") if name in names else x for name, x in arrays.items()
-    }
-
-
-def _stirred(arrays: Arrays) -> Arrays:
-    """Examples are often zeros, on which almost any graph is right."""
-    random = np.random.default_rng(0)
-    return {
-        name: x if x.dtype.kind in "iub" else (x + random.uniform(0, 0.5, x.shape)).astype(x.dtype)
-        for name, x in arrays.items()
-    }
 
 
 def _find_mismatch(found: Arrays, expected: Arrays, tolerance: float) -> str | None:
@@ -55,14 +40,14 @@ def _find_mismatch(found: Arrays, expected: Arrays, tolerance: float) -> str | N
 
 
 def _check_other_inputs(function: Function, graph: Graph, policy: _policy.Policy) -> None:
-    inputs = _stirred(_rows(function.examples, graph.batched, [0, 1, 2]))
-    try:
-        expected = function(inputs)
-    except Exception as error:  # It has run on the example, so only the batch can be at fault.
-        raise BatchError(str(error).partition("\n")[0]) from error
-    if not all(np.isfinite(x).all() for x in expected.values()):
-        inputs = _rows(function.examples, graph.batched, [0, 1, 2])
-        expected = function(inputs)
+    plain = take_rows(function.examples, graph.batched, [0, 1, 2])
+    for inputs in (stirred(plain, -0.5), stirred(plain, 0), plain):
+        try:
+            expected = function(inputs)
+        except Exception as error:  # It has run on the example, so only the batch can be at fault.
+            raise BatchError(str(error).partition("\n")[0]) from error
+        if all(np.isfinite(x).all() for x in expected.values()):
+            break
     if mismatch := _find_mismatch(policy.run(**inputs), expected, graph.tolerance):
         raise UnsupportedError(
             f"near the example inputs, {mismatch} between JAX and motoric; the function may "
@@ -71,7 +56,7 @@ def _check_other_inputs(function: Function, graph: Graph, policy: _policy.Policy
     if not graph.batched:
         return
     ports = policy.entries["act"].outputs
-    for name, alone in policy.run(**_rows(inputs, graph.batched, [1])).items():
+    for name, alone in policy.run(**take_rows(inputs, graph.batched, [1])).items():
         axes = [axis for axis, size in enumerate(ports[name].shape) if size == "batch"]
         together = expected[name].take([1], axes[0]) if axes else expected[name]
         if _find_mismatch({name: alone}, {name: together}, 10 * graph.tolerance):
@@ -81,7 +66,7 @@ def _check_other_inputs(function: Function, graph: Graph, policy: _policy.Policy
 def _prove(function: Function, graph: Graph, weights: Any) -> str:
     """The text of the graph file, once the engine has run it."""
     count = len(function.examples[graph.batched[0]]) if graph.batched else 0
-    inputs = _rows(function.examples, graph.batched, [*range(min(count, MOST_PROOF_ROWS))])
+    inputs = take_rows(function.examples, graph.batched, [*range(min(count, MOST_PROOF_ROWS))])
     outputs = function(inputs)
     for name, array in {**inputs, **outputs}.items():
         if not np.isfinite(array.astype(np.float32)).all():

@@ -19,13 +19,16 @@ def _elu(x: Any, alpha: float = 1) -> Any:
     return np.where(x > 0, x, alpha * np.expm1(np.minimum(x, 0)))
 
 
-# The engine has a kernel for each of these, and JAX writes them out in simpler operations.
+_erfc = np.vectorize(math.erfc, otypes=[float])
+
+# JAX writes these out in simpler operations.
 ACTIVATIONS: dict[str, Callable[..., Any]] = {
     "relu": lambda x: np.maximum(x, 0),
     "leaky_relu": lambda x: np.where(x < 0, 0.01 * x, x),
     "elu": _elu,
     "selu": lambda x: 1.0507009873554805 * _elu(x, 1.6732632423543772),
     "gelu": lambda x: 0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))),
+    "exact_gelu": lambda x: 0.5 * x * _erfc(-x / math.sqrt(2)),
     "silu": lambda x: x * _sigmoid(x),
     "softplus": lambda x: np.logaddexp(x, 0),
     "mish": lambda x: x * np.tanh(np.logaddexp(x, 0)),
@@ -39,6 +42,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "minimum": np.minimum,
     "sigmoid": _sigmoid,
     "erf": np.vectorize(math.erf, otypes=[float]),
+    "erfc": _erfc,
     "is_nan": lambda x: np.isnan(x) * 1.0,
     "atan2": np.arctan2,
     "remainder": np.fmod,
@@ -52,7 +56,7 @@ RIGHT_IDENTITIES = {"subtract": 0, "divide": 1, "power": 1}
 
 def bounds(x: Node, depth: int = 12) -> tuple[float, float]:
     """What x is known to lie within, unless it is NaN. They spare most indices their checks."""
-    if x.op == "constant":
+    if x.op == "constant" and not np.isnan(x.values).any():
         return float(x.values.min(initial=math.inf)), float(x.values.max(initial=-math.inf))
     if x.op in ("greater", "is_nan"):
         return 0, 1
@@ -175,6 +179,22 @@ def clip(x: Node, low: float, high: float) -> Node:
 
 def truncate(x: Node) -> Node:
     return where(greater(0, x), negate(apply("floor", negate(x))), apply("floor", x))
+
+
+def _write_erfc(x: Node) -> Node:
+    """Beyond 2, where 1 − erf(x) has lost its digits, by Laplace's continued fraction."""
+    fraction = far = maximum(x, 2)
+    for n in range(16, 0, -1):
+        fraction = add(far, divide(n / 2, fraction))
+    tail = divide(apply("exp", negate(multiply(far, far))), multiply(fraction, math.sqrt(math.pi)))
+    return where(greater(x, 2), tail, subtract(1, apply("erf", x)))
+
+
+# Those of OPERATIONS that the engine has no kernel for.
+COMPOSITES: dict[str, Callable[[Node], Node]] = {
+    "erfc": _write_erfc,
+    "exact_gelu": lambda x: multiply(multiply(x, 0.5), add(1, apply("erf", divide(x, math.sqrt(2))))),
+}
 
 
 def arange(count: int) -> Node:

@@ -40,6 +40,25 @@ def _as_example(name: str, value: Any) -> Any:
     return jax.tree.map(as_array, value)
 
 
+def take_rows(arrays: Arrays, names: list[str], rows: list[int]) -> Arrays:
+    return {k: x.take(rows, 0, mode="wrap") if k in names else x for k, x in arrays.items()}
+
+
+def stirred(tree: Any, least: float) -> Any:
+    """Examples and first weights are often zeros, on which almost any graph is right."""
+    random = np.random.default_rng(0)
+
+    def stir(leaf: Any) -> Any:
+        if not hasattr(leaf, "dtype") or jax.numpy.issubdtype(leaf.dtype, jax.dtypes.extended):
+            return leaf
+        x = np.asarray(leaf)
+        if x.dtype.kind not in "iub":
+            return np.asarray(x + random.uniform(least, 0.5, x.shape)).astype(x.dtype)
+        return np.asarray(np.where(random.random(x.shape) < 0.5, x, x == 0), x.dtype)
+
+    return jax.tree.map(stir, tree)
+
+
 class Function:
     def __init__(
         self, function: Callable[..., Any], params: Any, examples: Mapping[str, Any]
@@ -82,13 +101,30 @@ class Function:
 
         return jax.make_jaxpr(jax.vmap(one_row, (None, axes)))(self.params, self._specs(shapes))
 
+    def keeps_rows_apart(self, batched: list[str]) -> bool:
+        """By trying it on other weights and inputs, at two sizes of the batch."""
+
+        def nudge(old: Any, new: Any) -> Any:  # Only a little, and upward, as a variance needs.
+            return new if old is new else np.asarray(old + (new - old) / 20).astype(new.dtype)
+
+        params = jax.tree.map(nudge, self.params, stirred(self.params, 0))
+        for count in (3, max(8, min(len(self.examples[batched[0]]), 64))):
+            inputs = stirred(take_rows(self.examples, batched, [*range(count)]), -0.5)
+            together = self(inputs, params)
+            for row in (0, count - 1):
+                for name, alone in self(take_rows(inputs, batched, [row]), params).items():
+                    if not np.allclose(alone, together[name][[row]], 0, 1e-4 * np.abs(alone).max()):
+                        return False
+        return True
+
     def _specs(self, shapes: Mapping[str, Any]) -> list[Any]:
         return [jax.ShapeDtypeStruct(shapes[name], x.dtype) for name, x in self.examples.items()]
 
-    def __call__(self, inputs: Arrays) -> Arrays:
+    def __call__(self, inputs: Arrays, params: Any = None) -> Arrays:
         """With no shortcut in products, such as a GPU takes by default."""
         with jax.default_matmul_precision("highest"):
-            results = self._compiled(self.params, [inputs[name] for name in self.examples])
+            leaves = [inputs[name] for name in self.examples]
+            results = self._compiled(self.params if params is None else params, leaves)
         return {
             name: np.asarray(result, np.float32)
             for name, result in zip(self.output_names, results, strict=True)

@@ -16,7 +16,7 @@ from .._trees import Path, as_array, flatten, key_of
 from .document import encode_nodes, encode_shape, encode_values
 from .function import Arrays, Function
 from .interpreter import Interpreter, as_node, first_refusal
-from .nodes import BatchError, Node, Shape, Size, UnsupportedError, make
+from .nodes import EXACT, BatchError, Node, Shape, Size, UnsupportedError, make
 from .patterns import find_layers
 from .rules import is_whole
 
@@ -31,7 +31,7 @@ MANY_CAPTURED = 4096
 class Graph:
     fields: dict[str, Any]
     batched: list[str]  # the inputs that have a free batch axis
-    digest: str  # of the weights that it uses
+    digest: dict[str, Any]  # of the weights that it uses
     tolerance: float
     notes: list[str]
 
@@ -89,6 +89,19 @@ def _weight_nodes(params: Any, paths: Sequence[Path]) -> list[Node]:
     ]
 
 
+def _digest(arrays: list[tuple[Path, NDArray[Any]]], used: list[int]) -> dict[str, Any]:
+    digest = hashlib.sha256()
+    for path, array in (arrays[index] for index in used):
+        values = np.ravel(array).astype(np.float32)
+        if not np.isfinite(values).all() or (is_whole(array.dtype) and np.abs(values).max() > EXACT):
+            raise Error(
+                f"the weight {'/'.join(map(str, path))} is not finite, or is a whole number above "
+                "2²⁴; if that is meant, make it a constant within the function"
+            )
+        digest.update(values.data)
+    return {"used": used, "sha256": digest.hexdigest()}
+
+
 def _list_notes(jaxpr: Any, interpreter: Interpreter) -> list[str]:
     notes = []
     if (captured := sum(np.size(x) for x in jaxpr.consts)) >= MANY_CAPTURED:
@@ -96,7 +109,7 @@ def _list_notes(jaxpr: Any, interpreter: Interpreter) -> list[str]:
             f"the function holds {captured:,} values that are not in `params`; they become part of "
             "the graph, and later checkpoints cannot change them"
         )
-    if types := " and ".join(sorted(interpreter.narrow_types)):
+    if types := " and ".join(sorted(interpreter.other_floats)):
         notes.append(f"the function computes in {types}, and motoric does so in float32")
     return notes
 
@@ -108,7 +121,8 @@ def _make_jaxpr(function: Function, shapes: dict[str, Shape], batched: list[str]
         if not batched or isinstance(error, Error):
             raise
         with contextlib.suppress(Exception):
-            return function.jaxpr_by_rows(shapes, batched)
+            if function.keeps_rows_apart(batched):
+                return function.jaxpr_by_rows(shapes, batched)
         raise BatchError(str(error).partition("\n")[0]) from error
 
 
@@ -133,9 +147,11 @@ def translate(function: Function, batched: list[str]) -> Graph:
         raise BatchError("an output joins the batch with another axis")
     nodes, numbers = encode_nodes(find_layers([*outputs.values()]), batch)
 
-    used, digest = {node["index"] for node in nodes if node["op"] == "weight"}, hashlib.sha256()
-    for index, array in enumerate(arrays.values()):
-        digest.update(np.ravel(array).astype(np.float32).data if index in used else b"")
+    used = sorted({node["index"] for node in nodes if node["op"] == "weight"})
+    for name in states:
+        result = jaxpr.out_avals[function.output_names.index(f"next_{name}")]
+        if is_whole(function.examples[name].dtype) and not is_whole(np.dtype(result.dtype)):
+            raise Error(f"the state '{name}' is whole numbers, but 'next_{name}' is not; give an example of floats")
     ports = [
         _describe_input(name, x, encode_shape(shapes[name], batch), name in states)
         for name, x in function.examples.items()
@@ -148,5 +164,5 @@ def translate(function: Function, batched: list[str]) -> Graph:
         "weights": [{"path": [*map(str, path)], "shape": x.shape} for path, x in arrays.items()],
         "nodes": nodes,
     }
-    tolerance = NARROW_TOLERANCE if interpreter.narrow_types else TOLERANCE
-    return Graph(fields, batched, digest.hexdigest(), tolerance, _list_notes(jaxpr, interpreter))
+    tolerance = NARROW_TOLERANCE if interpreter.other_floats - {"float64"} else TOLERANCE
+    return Graph(fields, batched, _digest([*arrays.items()], used), tolerance, _list_notes(jaxpr, interpreter))

@@ -43,7 +43,9 @@ def _sort(call: Call, *operands: Node) -> list[Node]:
     if call["num_keys"] != 1:
         raise UnsupportedError("it sorts by more than one key")
     rows = [views.move_axis(x, call["dimension"], -1) for x in operands]
-    order = _top_k(negate(rows[0]), rows[0].shape[-1])
+    finite = arithmetic.minimum(rows[0], float(np.finfo(np.float32).max))
+    keys = where(arithmetic.apply("is_nan", rows[0]), np.inf, finite)  # NaN goes last
+    order = _top_k(negate(keys), rows[0].shape[-1])
     return [views.move_axis(take(x, order, x.rank - 1), -1, call["dimension"]) for x in rows]
 
 

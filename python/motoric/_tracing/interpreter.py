@@ -20,11 +20,10 @@ MOST_WHILE_TURNS = 4096
 
 # The parameter that holds the body. Derivatives play no part in a policy, so theirs are left out.
 CALLS = {
-    **dict.fromkeys(("jit", "pjit", "checkpoint", "remat", "remat2"), "jaxpr"),
+    **dict.fromkeys(("jit", "checkpoint", "remat", "remat2"), "jaxpr"),
     **dict.fromkeys(
         ("closed_call", "core_call", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"
     ),
-    "custom_vjp_call_jaxpr": "fun_jaxpr",
     "custom_vmap_call": "call",
 }
 
@@ -84,7 +83,7 @@ def _plain(setting: Any) -> Any:
 
 class Interpreter:
     def __init__(self) -> None:
-        self.narrow_types = set[str]()  # in which JAX rounds, and the graph does not
+        self.other_floats = set[str]()  # which JAX computes in, and the graph does not
         self._places: list[Any] = []
 
     def evaluate(self, jaxpr: Any, arguments: Sequence[Value]) -> list[Value]:
@@ -170,8 +169,8 @@ class Interpreter:
         dtype = np.dtype(result.dtype)
         if dtype.kind == "c":
             raise UnsupportedError("it has complex numbers")
-        if not is_whole(dtype) and dtype.itemsize < 4:
-            self.narrow_types.add(dtype.name)
+        if not is_whole(dtype) and dtype != np.float32:
+            self.other_floats.add(dtype.name)
         call = Call(
             {key: _plain(setting) for key, setting in equation.params.items()},
             result.shape,

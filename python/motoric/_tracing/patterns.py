@@ -7,24 +7,31 @@ from typing import Any
 import numpy as np
 
 from . import arithmetic, views
-from .arithmetic import ACTIVATIONS, OPERATIONS, apply, divide, multiply, reduce, subtract
+from .arithmetic import ACTIVATIONS, COMPOSITES, OPERATIONS, apply, divide, multiply, reduce, subtract
 from .nodes import Node, is_fixed, make, rewrite
 from .products import lower_einsum
 from .views import apart, arrange, broadcast, number, reshape, unspread
 
 MOST_IN_ACTIVATION = 24
-PROBES = np.concatenate([np.linspace(0, 8, 81), np.geomspace(1e-6, 1e30, 73)])
+PROBES = np.concatenate([np.linspace(0, 8, 81), np.geomspace(1e-6, 1e30, 73), [np.inf, np.nan]])
+SMOOTH = ("add", "subtract", "multiply", "divide", "exp", "expm1", "log1p", "tanh", "sigmoid", "erfc")
 # A logit below this gets no weight beside any that a network gives.
 HIDDEN = -1e9
 
 
 def _as_function_of(source: Node, node: Node) -> list[Node] | None:
-    """The nodes from `source` to `node`, if they are elementwise and see only it and numbers."""
+    """The nodes from `source` to `node`, if they are elementwise and see only it and numbers.
+
+    Any that has a kink or a step must take the source itself, so that the numbers tell where.
+    """
     found, pending = set[Node](), [node]
     while pending:
         if (x := pending.pop()) is source or x in found:
             continue
         if (x.op not in OPERATIONS and number(x) is None) or len(found) > MOST_IN_ACTIVATION:
+            return None
+        is_direct = all(operand is source or number(operand) is not None for operand in x.inputs)
+        if x.op not in (*SMOOTH, "select") and not is_direct:
             return None
         found.add(x)
         pending += x.inputs
@@ -41,7 +48,11 @@ def _name_activation(source: Node, steps: list[Node]) -> str | None:
             operands = (values[operand] for operand in x.inputs)
             values[x] = number(x) if x.op == "constant" else OPERATIONS[x.op](*operands)
         for name, function in ACTIVATIONS.items():
-            if np.allclose(values[steps[-1]], function(values[source]), rtol=3e-7, atol=1e-7):
+            # No absolute tolerance, or a guard such as + 1e-8 would be lost. But GELU's tail
+            # magnifies the rounding of its constants.
+            tail = (-15 < values[source]) & (values[source] < -0.5) & name.endswith("gelu")
+            expected = function(values[source])
+            if np.allclose(values[steps[-1]], expected, 3e-7, 1e-7 * tail, equal_nan=True):
                 return name
     return None
 
@@ -263,12 +274,14 @@ def find_attention(node: Node) -> Node | None:
     return None
 
 
-def _find_product(node: Node) -> Node | None:
+def _write_out(node: Node) -> Node | None:
+    if node.op in COMPOSITES:
+        return COMPOSITES[node.op](*node.inputs)
     return lower_einsum(node, node.inputs) if node.op == "einsum" else None
 
 
 def find_layers(results: Sequence[Node]) -> Sequence[Node]:
-    """Afterwards every product is one of matrices."""
+    """Afterwards the engine has an operation for every node."""
 
     def with_each(*finders: Callable[[Node], Node | None]) -> Callable[[Node, list[Node]], Node]:
         def replace(node: Node, inputs: list[Node]) -> Node:
@@ -278,4 +291,4 @@ def find_layers(results: Sequence[Node]) -> Sequence[Node]:
         return replace
 
     results = rewrite(results, with_each(find_layer_norm, find_attention, find_activation))
-    return rewrite(results, with_each(_find_product))
+    return rewrite(results, with_each(_write_out))

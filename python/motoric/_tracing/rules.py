@@ -44,6 +44,8 @@ def is_whole(dtype: np.dtype[Any]) -> bool:
 
 def checked(call: Call, x: Node) -> Node:
     """A whole number that JAX would wrap around, or that float32 cannot hold, becomes NaN."""
+    if call.dtype == np.bool_:  # A product of truths counts them.
+        return greater(x, 0)
     if call.dtype.kind not in "iu":
         return x
     limits = np.iinfo(call.dtype)
@@ -72,16 +74,15 @@ def _arsinh(x: Node) -> Node:
 _SAME_NAME = ("abs", "sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "floor", "erf")
 _OTHER_NAME = {"logistic": "sigmoid", "max": "maximum", "min": "minimum", "rem": "remainder"}
 _FORMULAS: dict[str, Callable[..., Node]] = {
-    **{name: functools.partial(apply, name) for name in (*_SAME_NAME, "atan2")},
+    **{name: functools.partial(apply, name) for name in (*_SAME_NAME, "erfc", "atan2")},
     **{name: functools.partial(apply, op) for name, op in _OTHER_NAME.items()},
-    **dict.fromkeys(("copy", "copy_p", "stop_gradient", "name", "real", "pvary"), lambda x: x),
+    **dict.fromkeys(("copy", "stop_gradient", "name", "real", "pvary"), lambda x: x),
     "sharding_constraint": lambda x: x,
     "sign": _sign,
     "rsqrt": lambda x: divide(1, apply("sqrt", x)),
     "cbrt": lambda x: multiply(_sign(x), apply("power", apply("abs", x), 1 / 3)),
     "ceil": lambda x: negate(apply("floor", negate(x))),
     "exp2": lambda x: apply("power", 2, x),
-    "erfc": lambda x: subtract(1, apply("erf", x)),
     "tan": lambda x: divide(apply("sin", x), apply("cos", x)),
     "asin": _arcsine,
     "acos": lambda x: apply("atan2", apply("sqrt", multiply(subtract(1, x), add(1, x))), x),
@@ -136,7 +137,7 @@ for _name, _formula in _MAY_OVERFLOW.items():
 for _name, _formula in _LOGIC.items():
     RULES[_name] = functools.partial(_logic, _formula)
 for _name, _formula in _COMPARISONS.items():
-    RULES[_name] = functools.partial(_compare, _formula)
+    RULES[_name] = RULES[_name + "_to"] = functools.partial(_compare, _formula)
 
 
 @rule("div")

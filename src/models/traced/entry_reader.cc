@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "graph/cost.h"
 #include "graph/primitives/source.h"
 #include "models/traced/proof.h"
 
@@ -15,6 +16,7 @@ constexpr std::size_t graph_version = 1;
 constexpr std::size_t max_ports = 1024;
 constexpr std::size_t max_weights = 100'000;
 constexpr std::size_t max_path_length = 256;
+constexpr double max_operations = 2e12;  // π0.5 takes 1.5·10¹²
 
 bool are_whole(std::span<const float> row) {
   return std::ranges::all_of(row,
@@ -78,20 +80,15 @@ void check_states(const Item& inputs, const Entry& entry) {
   }
 }
 
-/// In the order of the file's list. It also finds a parameter that has left its loop.
-graph::Values weights_in_use(const Item& nodes, const Entry& entry, const graph::Values& listed) {
+void check_function(const Item& nodes, const graph::Function& function) {
   std::unordered_set<const graph::Node*> inputs;
-  for (const graph::Value& input : entry.function.parameters) inputs.insert(input.node.get());
-  for (const auto& node : graph::sort_nodes(entry.function.results)) {
+  for (const graph::Value& input : function.parameters) inputs.insert(input.node.get());
+  for (const auto& node : graph::sort_nodes(function.results)) {
     if (node->as<graph::Parameter>() != nullptr && !inputs.contains(node.get()))
       nodes.refuse("use a parameter outside its loop");
   }
-  const std::map<std::string, graph::Value> used = graph::find_weights(entry.function.results);
-  graph::Values found;
-  std::ranges::copy_if(listed, std::back_inserter(found), [&](const graph::Value& weight) {
-    return used.contains(weight.node->as<graph::Constant>()->label);
-  });
-  return found;
+  if (graph::count_operations(graph::sort_nodes(function.results)) > max_operations)
+    nodes.refuse("take more than 2·10¹² operations for a row");
 }
 
 }  // namespace
@@ -120,8 +117,8 @@ Entry read_entry(const Json& document, const std::string& file, Surroundings sur
   for (const Item& output : root["outputs"].items(max_ports)) read_output(output, values, entry);
   if (entry.inputs.empty() || entry.outputs.empty()) root.refuse("has no inputs, or no outputs");
   check_states(root["inputs"], entry);
-  entry.check_proof = read_proof(root["proof"], file, entry,
-                                 weights_in_use(root["nodes"], entry, surroundings.weights));
+  check_function(root["nodes"], entry.function);
+  entry.check_proof = read_proof(root["proof"], file, entry, surroundings.weights);
   return entry;
 }
 

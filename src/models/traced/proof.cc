@@ -19,12 +19,13 @@ constexpr float least_scale = 0.01F;
 
 class Proof {
  public:
-  Proof(const Item& proof, std::string file, const Entry& entry, graph::Values weights)
+  Proof(const Item& proof, std::string file, const Entry& entry, const graph::Values& weights)
       : file_(std::move(file)),
         ports_(entry.outputs),
-        weights_(std::move(weights)),
-        digest_(proof["weights"].text()),
+        digest_(proof["weights"]["sha256"].text()),
         tolerance_(proof["tolerance"].number(0, max_tolerance)) {
+    for (const Item& used : proof["weights"]["used"].items(weights.size()))
+      weights_.push_back(weights[used.index(weights.size())]);
     inputs_ = read_arrays(proof["inputs"], entry.inputs);
     outputs_ = read_arrays(proof["outputs"], entry.outputs);
   }
@@ -96,9 +97,9 @@ class Proof {
 }  // namespace
 
 decltype(Entry::check_proof) read_proof(const Item& proof, const std::string& file,
-                                        const Entry& entry, graph::Values weights) {
+                                        const Entry& entry, const graph::Values& weights) {
   return std::bind_front(&Proof::check,
-                         std::make_shared<const Proof>(proof, file, entry, std::move(weights)));
+                         std::make_shared<const Proof>(proof, file, entry, weights));
 }
 
 }  // namespace motoric::models::traced

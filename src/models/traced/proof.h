@@ -5,9 +5,9 @@
 
 namespace motoric::models::traced {
 
-/// An entry's `check_proof`, from JAX's outputs for some inputs. `weights` are those that its
-/// digest is of.
+/// An entry's `check_proof`, from JAX's outputs for some inputs. `weights` are all
+/// that the file lists.
 decltype(Entry::check_proof) read_proof(const Item& proof, const std::string& file,
-                                        const Entry& entry, graph::Values weights);
+                                        const Entry& entry, const graph::Values& weights);
 
 }  // namespace motoric::models::traced
