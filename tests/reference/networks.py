@@ -115,7 +115,7 @@ class UNet(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array, time: jax.Array, obs: jax.Array) -> jax.Array:
         angles = time * jnp.exp(jnp.arange(16) / 4)
-        when = nn.Dense(32)(jnp.concatenate([jnp.sin(angles), jnp.cos(angles)]))
+        when = nn.Dense(32)(jnp.concatenate([jnp.sin(angles), jnp.cos(angles)])[None])
         condition = jnp.concatenate([jnp.broadcast_to(when, (obs.shape[0], 32)), obs], -1)
         skip = FilmBlock(64)(x, condition)
         x = FilmBlock(128)(nn.Conv(64, (3,), strides=2)(skip), condition)
