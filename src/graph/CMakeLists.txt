@@ -26,6 +26,7 @@ motoric_layer(
           passes/fuse_elementwise.cc
           passes/fuse_epilogues.cc
           passes/merge_scans.cc
+          passes/narrow_products.cc
           passes/passes.cc
           primitives/all_sum.cc
           primitives/attention.cc

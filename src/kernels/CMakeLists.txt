@@ -9,7 +9,9 @@ motoric_layer(
           isa.cc
           matmul.cc
           memory.cc
+          narrowing.cc
           outer_products.cc
+          packing.cc
           signal_winograd.cc
           strassen.cc
           strided.cc
@@ -25,4 +27,4 @@ motoric_layer(
 target_include_directories(motoric_kernels SYSTEM
                            PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
 set_source_files_properties(isa.cc PROPERTIES COMPILE_OPTIONS -fno-math-errno)
-set_source_files_properties(strided.cc PROPERTIES COMPILE_OPTIONS -O3) # vectorises its fills
+set_source_files_properties(packing.cc strided.cc PROPERTIES COMPILE_OPTIONS -O3) # vectorises them

@@ -9,9 +9,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <utility>
 #include <vector>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
 
 // Highway's own test for NEON also asks for AES, which a Raspberry Pi 4 lacks and no kernel uses.
 // Every AArch64 processor has NEON, so there it is the one target, and nothing is tested.
@@ -38,6 +45,7 @@ namespace {
 #include "kernels/simd/math.inc"
 
 #include "kernels/simd/elementwise.inc"
+#include "kernels/simd/narrow.inc"
 #include "kernels/simd/rows.inc"
 #include "kernels/simd/tile.inc"
 #include "kernels/simd/transpose.inc"
@@ -63,6 +71,8 @@ constexpr Isa isa{
     .row_panels = row_panels,
     .tiles = tile_table(std::make_index_sequence<max_tile_rows>()),
     .row_tiles = row_tile_table(std::make_index_sequence<row_panels>()),
+    .narrow_tiles = narrow_tile_table(std::make_index_sequence<narrow_format_count>()),
+    .narrow_row_tiles = narrow_row_tile_table(std::make_index_sequence<narrow_format_count>()),
     .outer_tiles = outer_tile_table(std::make_index_sequence<max_tile_rows>()),
     .map = map_table(std::make_index_sequence<op_count>()),
     .activate = activate_table(std::make_index_sequence<unary_op_count>()),
@@ -76,11 +86,14 @@ constexpr Isa isa{
     .adam = adam,
     .copy_padded = copy_padded,
     .widen = widen_all,
+    .widen_halves = widen_halves,
+    .find_range = find_range,
+    .quantise = quantise,
+    .round_to_bfloat16 = round_to_bfloat16,
     .transpose = transpose,
     .maximum_over = maximum_over,
     .maximum_gradient = maximum_gradient,
-    .winograd_input = winograd_input,
-    .winograd_output = winograd_output,
+    .winograd = {{{winograd_input<2>, winograd_output<2>}, {winograd_input<4>, winograd_output<4>}}},
     .attend = attend_table(std::make_index_sequence<panel_vectors>()),
     .attend_gradient = attend_gradient_table(std::make_index_sequence<panel_vectors>()),
     .attend_abreast = attend_abreast,
@@ -94,6 +107,22 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace motoric::kernels {
 namespace {
+
+/// With the dot products that the processor has at its width.
+Isa with_dots(Isa isa) {
+#if HWY_ARCH_X86
+  std::array<unsigned, 4> registers{};
+  auto& [eax, ebx, ecx, edx] = registers;
+  __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx);
+  const bool is_wide = isa.name == "avx512";
+  isa.has_int8_dot = is_wide ? __builtin_cpu_supports("avx512vnni") != 0
+                             : isa.name == "avx2" && (eax & bit_AVXVNNI) != 0;
+  isa.has_bfloat16_dot = is_wide && (eax & bit_AVX512BF16) != 0;
+#elif HWY_ARCH_ARM_A64
+  isa.has_int8_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#endif
+  return isa;
+}
 
 std::vector<Isa> detect() {
   std::vector<Isa> found;
@@ -124,8 +153,35 @@ std::vector<Isa> detect() {
 }  // namespace
 
 std::span<const Isa> supported_isas() {
-  static const std::vector<Isa> isas = detect();
+  static const std::vector<Isa> isas = [] {
+    std::vector<Isa> found = detect();
+    std::ranges::transform(found, found.begin(), with_dots);
+    return found;
+  }();
   return isas;
+}
+
+std::span<const std::string_view> isa_caps() {
+#if HWY_ARCH_X86
+  static constexpr std::array<std::string_view, 6> caps{"avx512+dot", "avx512", "avx2+dot", "avx2", "sse4", "portable"};
+#elif HWY_ARCH_ARM_A64
+  static constexpr std::array<std::string_view, 2> caps{"neon+dot", "neon"};
+#else
+  static constexpr std::array<std::string_view, 1> caps{"portable"};
+#endif
+  return caps;
+}
+
+const Isa& capped_isa(std::string_view cap) {
+  static const std::vector<Isa> plain = detect();
+  for (const Isa& isa : cap.ends_with("+dot") ? supported_isas() : plain) {
+    if (std::ranges::find(isa_caps(), isa.name) >= std::ranges::find(isa_caps(), cap)) return isa;
+  }
+  return plain.back();
+}
+
+std::string cap_of(const Isa& isa) {
+  return std::string(isa.name) + (isa.has_int8_dot || isa.has_bfloat16_dot ? "+dot" : "");
 }
 
 }  // namespace motoric::kernels

@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "core/bfloat16.h"
+#include "kernels/format.h"
 #include "kernels/op.h"
 #include "kernels/rows.h"
 
@@ -33,6 +35,11 @@ struct Tile {
   /// further. Where a whole row's steps stay within a line, one fetch serves them all.
   const float* prefetch;
   std::size_t prefetch_step;
+  /// For whole numbers. A panel's columns have their scales, and then their sums; each row of x has
+  /// its scale, and then its zero. The zeros count in one block of depth alone.
+  const float* column_terms;
+  const float* const* row_terms;
+  bool takes_zeros;
 };
 
 /// One head's attention for a few vectors' worth of queries: out = softmax(q·kᵀ)·v.
@@ -76,6 +83,15 @@ struct AdamStep {
   float rate;
 };
 
+struct WinogradTransforms {
+  /// Bᵀ d B of a patch's pixels, into as many rows.
+  void (*input)(const float* const* patch, std::size_t channels, Rows transformed);
+  /// pixels = Aᵀ sums A + bias + addends. Any of a tile's pixels and addends, and the bias, may be
+  /// null.
+  void (*output)(ConstRows sums, std::size_t channels, const float* bias,
+                 const float* const* addends, float* const* pixels);
+};
+
 struct AttentionCotangents;
 struct AttentionProblem;
 struct OuterTile;
@@ -95,6 +111,9 @@ struct Isa {
   std::array<std::array<TileKernel, max_tile_vectors>, max_tile_rows> tiles;
   /// [p − 1] takes one row through p whole panels.
   std::array<TileKernel, max_tile_panels> row_tiles;
+  /// Both again for each narrow Format, where all panels are whole.
+  std::array<std::array<TileKernel, max_tile_rows>, narrow_format_count> narrow_tiles;
+  std::array<std::array<TileKernel, max_tile_panels>, narrow_format_count> narrow_row_tiles;
   /// As `tiles`.
   std::array<std::array<OuterKernel, max_tile_vectors>, max_tile_rows> outer_tiles;
 
@@ -122,6 +141,12 @@ struct Isa {
   /// Copies rows, and fills the rest of each one's last vector with zeros.
   void (*copy_padded)(ConstRows from, std::size_t rows, std::size_t columns, Rows to);
   void (*widen)(const BFloat16* from, std::size_t count, float* to);
+  void (*widen_halves)(const std::uint16_t* from, std::size_t count, float* to);  ///< whole vectors
+  /// The least and the greatest, of these and of zero. The second is NaN if any is.
+  std::array<float, 2> (*find_range)(const float* x, std::size_t count);
+  /// These write whole words. The first gives the low byte of round(x·factor + zero).
+  void (*quantise)(const float* x, std::size_t count, float factor, float zero, float* words);
+  void (*round_to_bfloat16)(const float* x, std::size_t count, float* words);
   /// Row i of `from` becomes column i of `to`.
   void (*transpose)(ConstRows from, std::size_t rows, std::size_t columns, Rows to);
   /// The greatest value of each channel in a rectangle of pixels.
@@ -130,12 +155,8 @@ struct Isa {
   /// Adds each channel's `dy` to `dx`, which lies as `pixels` do, at the first that is `greatest`.
   void (*maximum_gradient)(ConstRows pixels, std::size_t rows, std::size_t columns,
                            std::size_t channels, const float* greatest, const float* dy, float* dx);
-  /// Bᵀ d B of 16 pixels, into 16 rows.
-  void (*winograd_input)(const float* const* patch, std::size_t channels, Rows transformed);
-  /// pixels = Aᵀ sums A + bias + addends. Any of the four pixels and addends, and the bias, may be
-  /// null.
-  void (*winograd_output)(ConstRows sums, std::size_t channels, const float* bias,
-                          const float* const* addends, float* const* pixels);
+  /// For tiles of 2×2 outputs, and of 4×4.
+  std::array<WinogradTransforms, 2> winograd;
   /// [v − 1] takes up to v vectors' worth of queries, for v up to `panel_vectors`.
   std::array<void (*)(const QueryBlock&), max_tile_vectors> attend;
   std::array<void (*)(const QueryBlockGradient&), max_tile_vectors> attend_gradient;
@@ -144,6 +165,10 @@ struct Isa {
   void (*attend_abreast)(const AttentionProblem&, std::size_t first, float* scratch);
   void (*attend_abreast_gradient)(const AttentionProblem&, const AttentionCotangents&,
                                   std::size_t first, float* scratch);
+
+  /// Whether the formats int8 and bfloat16 may be used.
+  bool has_int8_dot = false;
+  bool has_bfloat16_dot = false;
 
   std::size_t panel_width() const { return lanes * panel_vectors; }
   void activate_with(std::optional<Op> op, Rows block, std::size_t rows,
@@ -154,5 +179,12 @@ struct Isa {
 
 /// Those that this processor runs, the fastest first.
 std::span<const Isa> supported_isas();
+
+/// What may cap the instruction set, the widest first. "+dot" allows the dot products too.
+std::span<const std::string_view> isa_caps();
+/// The fastest that this processor runs within a cap.
+const Isa& capped_isa(std::string_view cap);
+/// The least of the caps that allows it.
+std::string cap_of(const Isa& isa);
 
 }  // namespace motoric::kernels

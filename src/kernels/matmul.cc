@@ -1,6 +1,7 @@
 #include "kernels/matmul.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/memory.h"
 #include "kernels/split.h"
@@ -19,16 +20,9 @@ constexpr std::size_t least_block_rows = 11 * max_tile_rows;
 // that copying its rows does not.
 constexpr std::size_t narrow_task_rows = 23 * max_tile_rows;
 constexpr std::size_t narrow_task_columns = 1024;
+// Up to so many rows, each tile widens the weights for itself.
+constexpr std::size_t most_rows_unwidened = 4 * max_tile_rows;
 constexpr std::size_t copied_stride = block_depth + cache_line_floats;
-// Packing takes a few rows at a time, so that both reads and writes run through whole pages.
-constexpr std::size_t band_rows = 16;
-
-/// The columns of these panels.
-Range columns_of(const Packing& packing, Range panels) {
-  const std::size_t width = packing.isa->panel_width();
-  const std::size_t first = panels.begin * width;
-  return {first, std::min(panels.size * width, packing.columns - first)};
-}
 
 /// Points a tile at these rows of x, `offset` floats in.
 void find_rows(const Product& product, Range rows, std::size_t offset, Tile& tile) {
@@ -46,6 +40,14 @@ void find_rows(const Product& product, Range rows, std::size_t offset, Tile& til
          column < windows->per_line && r < rows.size; ++column) {
       tile.x[r++] = product.x.from(column, start).data;
     }
+  }
+}
+
+void find_terms(const Product& product, Range rows, std::span<const float*> terms) {
+  const Windows* const windows = product.windows;
+  for (std::size_t r = 0; r < rows.size; ++r) {
+    const std::size_t row = rows.begin + r;
+    terms[r] = product.terms.from(windows == nullptr ? row : row / (windows->per_line * windows->lines)).data;
   }
 }
 
@@ -83,22 +85,49 @@ ConstRows start_of(const Product& product) {
   return product.adds ? ConstRows{product.out.data, product.out.stride} : ConstRows{product.bias};
 }
 
+/// A narrow kernel fills a whole panel, so the last few columns go by way of a copy.
+void run_tile(const Packing& packing, const Tile& tile, std::size_t rows) {
+  const Isa& isa = *packing.isa;
+  if (packing.format == Format::float32) return isa.tiles[rows - 1][divide_up(tile.columns, isa.lanes) - 1](tile);
+  const Isa::TileKernel kernel = isa.narrow_tiles[static_cast<std::size_t>(packing.format)][rows - 1];
+  if (tile.columns == isa.panel_width()) return kernel(tile);
+
+  constexpr std::size_t stride = max_tile_vectors * cache_line_floats;
+  std::array<std::array<float, max_tile_rows * stride>, 2> copies{};
+  const auto copy_in = [&](ConstRows from, float* to) {
+    if (from.data != nullptr) isa.copy_padded(from, rows, tile.columns, {to, stride});
+    return ConstRows{from.data == nullptr ? nullptr : to, stride};
+  };
+  Tile whole = tile;
+  whole.start = copy_in(tile.start, copies[0].data());
+  whole.addend = copy_in(tile.addend, copies[1].data());
+  whole.out = {copies[0].data(), stride};
+  kernel(whole);
+  for (std::size_t r = 0; r < rows; ++r) std::copy_n(whole.out.from(r).data, tile.columns, tile.out.from(r).data);
+}
+
 /// Takes the only row through several whole panels at once, or through the narrow last one.
 void multiply_row(const Packing& packing, const Product& product, Range panels) {
   const Isa& isa = *packing.isa;
-  const Range columns = columns_of(packing, panels);
+  const Range columns = packing.columns_of(panels);
+  const float* const weights = product.weights + panels.begin * packing.panel_stride();
   const Tile tile{.x = {product.x.data},
-                  .depth = packing.depth,
+                  .depth = packing.words(),
                   .columns = columns.size,
-                  .weights = product.weights + panels.begin * packing.panel_stride(),
+                  .weights = weights,
                   .panel_stride = packing.panel_stride(),
                   .start = start_of(product).from(0, columns.begin),
                   .addend = product.addend.from(0, columns.begin),
-                  .out = product.out.from(0, columns.begin)};
-  if (panels.size > 1) {
+                  .out = product.out.from(0, columns.begin),
+                  .column_terms = weights + packing.terms_offset(),
+                  .row_terms = &product.terms.data,
+                  .takes_zeros = true};
+  if (panels.size == 1) {
+    run_tile(packing, tile, 1);
+  } else if (packing.format == Format::float32) {
     isa.row_tiles[panels.size - 1](tile);
   } else {
-    isa.tiles[0][divide_up(columns.size, isa.lanes) - 1](tile);
+    isa.narrow_row_tiles[static_cast<std::size_t>(packing.format)][panels.size - 1](tile);
   }
   isa.activate_with(product.activation, tile.out, 1, tile.columns);
 }
@@ -114,20 +143,24 @@ void prefetch_block(RowsOf<Float> block, std::size_t rows, std::size_t columns) 
 /// Takes a block of rows through one panel, and meanwhile fetches the weights that come next.
 void multiply_block(const Packing& packing, const Product& product, Range rows, std::size_t panel) {
   const Isa& isa = *packing.isa;
-  const Range columns = columns_of(packing, {panel, 1});
-  const std::size_t vectors = divide_up(columns.size, isa.lanes);
-  const std::size_t width = vectors * isa.lanes;
+  const Range columns = packing.columns_of({panel, 1});
+  const float* const weights = product.weights + panel * packing.panel_stride();
+  const std::size_t width = packing.row_size(columns.size);
   const std::size_t lines = divide_up(width, cache_line_floats);
-  const DepthBlocks depths(packing.depth, product.windows);
+  const DepthBlocks depths(packing.words(), product.windows);
   const Split tiles = Split::into_runs_of(max_tile_rows, rows.size);
   const bool is_far = product.rows * packing.columns > block_size;  // the result is not in L2
+  std::array<const float*, max_tile_rows> row_terms;
 
   for (std::size_t d = 0; d < depths.count(); ++d) {
     const Range depth = depths[d];
     const bool last = d + 1 == depths.count();
     Tile tile{.columns = columns.size,
-              .weights = product.weights + panel * packing.panel_stride() + depth.begin * width,
-              .prefetch_step = divide_up(width * sizeof(float), lines * tiles.count())};
+              .weights = weights + depth.begin * width,
+              .prefetch_step = divide_up(width * sizeof(float), lines * tiles.count()),
+              .column_terms = weights + packing.terms_offset(),
+              .row_terms = row_terms.data(),
+              .takes_zeros = last};
     tile.prefetch = tile.weights + depth.size * width;
     const std::size_t offset = depths.shape(d, tile);
 
@@ -135,22 +168,36 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
       const std::size_t row = rows.begin + tiles[t].begin;
       const std::size_t height = tiles[t].size;
       find_rows(product, {row, height}, offset, tile);
+      if (is_whole(packing.format)) find_terms(product, {row, height}, row_terms);
       tile.out = product.out.from(row, columns.begin);
       tile.start = d == 0 ? start_of(product).from(row, columns.begin)
                           : ConstRows{tile.out.data, tile.out.stride};
       if (last) tile.addend = product.addend.from(row, columns.begin);
       if (is_far && d == 0) prefetch_block(tile.out, height, columns.size);
       if (is_far && last) prefetch_block(tile.addend, height, columns.size);
-      isa.tiles[height - 1][vectors - 1](tile);
+      run_tile(packing, tile, height);
       if (last) isa.activate_with(product.activation, tile.out, height, tile.columns);
       tile.prefetch += depth.size * lines * tile.prefetch_step / sizeof(float);
     }
   }
 }
 
-/// Takes a block of rows through some panels of narrow weights. Each block of depth is copied,
+void widen_rows(const Packing& packing, const float* stored, std::size_t rows, Rows to) {
+  const std::size_t width = packing.isa->panel_width();
+  const std::size_t count = to.stride == width ? std::exchange(rows, 1) * width : to.stride;
+  for (std::size_t row = 0; row < rows; ++row, stored += width / 2) {
+    if (packing.format == Format::widened_bfloat16) {
+      packing.isa->widen(reinterpret_cast<const BFloat16*>(stored), count, to.from(row).data);
+    } else {
+      packing.isa->widen_halves(reinterpret_cast<const std::uint16_t*>(stored), count, to.from(row).data);
+    }
+  }
+}
+
+/// Takes many rows through some panels of weights that are widened once for all of them.
+/// Each block of depth is copied,
 /// since long rows would share a few sets of the cache, and each panel's part is widened beside it.
-void multiply_narrow(const Packing& packing, const Product& product, Range rows, Range panels,
+void multiply_widened(const Packing& packing, const Product& product, Range rows, Range panels,
                      float* scratch) {
   const Isa& isa = *packing.isa;
   const Split depths = Split::into_runs_of(block_depth, packing.depth);
@@ -162,16 +209,15 @@ void multiply_narrow(const Packing& packing, const Product& product, Range rows,
     const bool last = d + 1 == depths.count();
     isa.copy_padded(product.x.from(rows.begin, depth.begin), rows.size, depth.size, x);
     for (std::size_t panel = panels.begin; panel < panels.end(); ++panel) {
-      const Range columns = columns_of(packing, {panel, 1});
+      const Range columns = packing.columns_of({panel, 1});
       const std::size_t width = round_up(columns.size, isa.lanes);
       const std::size_t lines = divide_up(width, cache_line_floats);
-      const BFloat16* const stored = reinterpret_cast<const BFloat16*>(product.weights) +
-                                     panel * packing.panel_stride() + depth.begin * width;
-      isa.widen(stored, depth.size * width, scratch);
+      const float* const stored = product.weights + panel * packing.panel_stride() + depth.begin * packing.row_size(width);
+      widen_rows(packing, stored, depth.size, {scratch, width});
       Tile tile{.depth = depth.size,
                 .columns = columns.size,
                 .weights = scratch,
-                .prefetch = reinterpret_cast<const float*>(stored + packing.panel_stride()),
+                .prefetch = stored + packing.panel_stride(),
                 .prefetch_step = divide_up(width * sizeof(BFloat16), lines * tiles.count())};
 
       for (std::size_t t = 0; t < tiles.count(); ++t) {
@@ -193,68 +239,21 @@ void multiply_narrow(const Packing& packing, const Product& product, Range rows,
 
 }  // namespace
 
-std::size_t Packing::panel_count() const { return divide_up(columns, isa->panel_width()); }
-
-// The spare line keeps panels that are read side by side out of the same cache sets.
-std::size_t Packing::panel_stride() const { return depth * isa->panel_width() + cache_line_floats; }
-
-std::size_t Packing::size() const {
-  const std::size_t weights =
-      depth * round_up(columns, isa->lanes) + panel_count() * cache_line_floats;
-  return is_narrow ? divide_up(weights, 2) : weights;
-}
-
-std::size_t Packing::scratch_size() const {
-  return is_narrow ? block_depth * isa->panel_width() + narrow_task_rows * copied_stride : 0;
-}
-
-void Packing::pack(const float* matrix, float* packed) const {
-  if (!is_narrow) return pack_rows({matrix, columns}, packed, Team::solo());
-  for (std::size_t band = 0; band < depth; band += band_rows) {
-    for (std::size_t panel = 0; panel < panel_count(); ++panel) {
-      const Range taken = columns_of(*this, {panel, 1});
-      const std::size_t width = round_up(taken.size, isa->lanes);
-      for (std::size_t row = band; row < std::min(depth, band + band_rows); ++row) {
-        auto* const to = reinterpret_cast<BFloat16*>(packed) + panel * panel_stride() + row * width;
-        convert_all<narrow_again>(matrix + row * columns + taken.begin, taken.size, to);
-        std::fill(to + taken.size, to + width, BFloat16{});
-      }
-    }
-  }
-}
-
-void Packing::pack_rows(ConstRows rows, float* packed, Team& team) const noexcept {
-  const Split bands = Split::into_runs_of(band_rows, depth);
-  team_for(depth * columns, team).for_each(bands.count(), [&](std::size_t band, std::size_t) {
-    for (std::size_t panel = 0; panel < panel_count(); ++panel) {
-      const Range taken = columns_of(*this, {panel, 1});
-      const Rows to{packed + panel * panel_stride(), round_up(taken.size, isa->lanes)};
-      const auto [first, count] = bands[band];
-      isa->copy_padded(rows.from(first, taken.begin), count, taken.size, to.from(first));
-    }
-  });
-}
-
-void Packing::pack_columns(ConstRows transposed, float* packed, Team& team) const noexcept {
-  team_for(depth * columns, team).for_each(panel_count(), [&](std::size_t panel, std::size_t) {
-    const Range taken = columns_of(*this, {panel, 1});
-    const Rows rows{packed + panel * panel_stride(), round_up(taken.size, isa->lanes)};
-    if (taken.size < rows.stride) std::fill_n(rows.data, depth * rows.stride, 0.0F);
-    isa->transpose(transposed.from(taken.begin), taken.size, depth, rows);
-  });
+std::size_t matmul_scratch(const Packing& packing) {
+  return is_widened(packing.format) ? block_depth * packing.isa->panel_width() + narrow_task_rows * copied_stride : 0;
 }
 
 void matmul(const Packing& packing, const Product& product, Team& team) noexcept {
   Team& workers = team_for(product.rows * packing.depth * packing.columns, team);
   const std::size_t panels = packing.panel_count();
 
-  if (packing.is_narrow) {
+  if (is_widened(packing.format) && product.rows > most_rows_unwidened && product.windows == nullptr) {
     const Split blocks = Split::into_runs_of(narrow_task_rows, product.rows);
     const std::size_t fewest_groups = divide_up(packing.columns, narrow_task_columns);
     const Split groups(panels, std::min(panels, round_up(fewest_groups, workers.size())));
     return workers.for_each(
         blocks.count() * groups.count(), [&](std::size_t task, std::size_t thread) {
-          multiply_narrow(packing, product, blocks[task % blocks.count()],
+          multiply_widened(packing, product, blocks[task % blocks.count()],
                           groups[task / blocks.count()], product.scratch.from(thread).data);
         });
   }
@@ -271,14 +270,14 @@ void matmul(const Packing& packing, const Product& product, Team& team) noexcept
 
   // Where the panels are too few to keep the team busy, the rows are cut finer.
   const std::size_t wanted = workers.size() == 1 ? 1 : divide_up(2 * workers.size(), panels);
-  const std::size_t block_rows = std::max(least_block_rows, block_size / packing.depth);
+  const std::size_t block_rows = std::max(least_block_rows, block_size / packing.words());
   const Split blocks(product.rows,
                      std::max(divide_up(product.rows, block_rows),
                               std::min(wanted, divide_up(product.rows, max_tile_rows))));
   workers.for_each(blocks.count() * panels, [&](std::size_t task, std::size_t) {
     Range rows = blocks[task / panels];
     if (product.is_symmetric) {
-      const std::size_t past_diagonal = columns_of(packing, {task % panels, 1}).end();
+      const std::size_t past_diagonal = packing.columns_of({task % panels, 1}).end();
       if (rows.begin >= past_diagonal) return;
       rows.size = std::min(rows.size, past_diagonal - rows.begin);
     }

@@ -3,31 +3,9 @@
 #include <cstddef>
 #include <optional>
 
-#include "kernels/isa.h"
-#include "kernels/team.h"
+#include "kernels/packing.h"
 
 namespace motoric::kernels {
-
-/// How a [depth, columns] matrix of weights is laid out for an instruction set: in panels of a few
-/// vectors' worth of columns, each of which a tile reads from front to back. The last panel may be
-/// narrower, and is padded with zeros to whole vectors.
-struct Packing {
-  const Isa* isa;
-  std::size_t depth;
-  std::size_t columns;
-  /// The weights were bfloat16, and are packed as such. A product widens a block of them at a time.
-  bool is_narrow = false;
-
-  std::size_t panel_count() const;
-  std::size_t panel_stride() const;  ///< in weights
-  std::size_t size() const;          ///< in floats
-  /// The floats that a product needs for each thread.
-  std::size_t scratch_size() const;
-  void pack(const float* matrix, float* packed) const;
-  /// The same for a wide matrix that changes from call to call, and is given by rows or by columns.
-  void pack_rows(ConstRows rows, float* packed, Team& team) const noexcept;
-  void pack_columns(ConstRows transposed, float* packed, Team& team) const noexcept;
-};
 
 /// For a convolution, whose rows of x are the windows of padded images, read where they lie. The
 /// windows along one line of an image are `x.stride` apart.
@@ -44,7 +22,7 @@ struct Windows {
 /// out = activation(x·weights + bias + addend); the last three may be absent.
 struct Product {
   std::size_t rows;
-  ConstRows x;
+  ConstRows x;           ///< in words, if the format narrows it
   const float* weights;  ///< packed
   const float* bias = nullptr;
   ConstRows addend;
@@ -54,8 +32,12 @@ struct Product {
   /// The caller knows it to be, which saves half of the work.
   bool is_symmetric = false;
   bool adds = false;  ///< to what `out` holds, in the place of the bias
-  Rows scratch;       ///< a row for each thread, if the packing asks for any
+  Rows scratch;       ///< a row for each thread, if the format asks for any
+  ConstRows terms;    ///< for whole numbers: the scale and the zero of each row, or of each image
 };
+
+/// The floats that a product needs for each thread.
+std::size_t matmul_scratch(const Packing& packing);
 
 /// A result is the same, bit for bit, whatever the team and (unless it is mirrored) the other rows.
 void matmul(const Packing& packing, const Product& product, Team& team) noexcept;

@@ -9,16 +9,18 @@
 namespace motoric::kernels {
 namespace {
 
-constexpr std::size_t patch_points = 16;
+constexpr std::size_t most_side = 6;
+constexpr std::size_t most_points = most_side * most_side;
 /// Tiles that go through all three stages together: enough to pay for reading the weights.
 constexpr std::size_t block_tiles = 8 * max_tile_rows;
 
-/// Of one point's matrix of transformed tiles. The spare line spreads the 16 over the cache's sets.
+/// Of one point's matrix of transformed tiles. The spare line spreads them over the cache's sets.
 std::size_t plane_size(std::size_t channels) { return block_tiles * channels + cache_line_floats; }
 
 /// G·g along one axis.
-std::array<float, 4> transform_taps(float a, float b, float c) {
-  return {a, (a + b + c) / 2, (a - b + c) / 2, c};
+std::array<float, most_side> transform_taps(std::size_t m, float a, float b, float c) {
+  if (m == 2) return {a, (a + b + c) / 2, (a - b + c) / 2, c};
+  return {a / 4, -(a + b + c) / 6, -(a - b + c) / 6, (a + 2 * b + 4 * c) / 24, (a - 2 * b + 4 * c) / 24, c};
 }
 
 /// The tiles of one call, numbered through all its images.
@@ -26,24 +28,26 @@ class ImageTiling {
  public:
   ImageTiling(const Winograd& convolution, const Product& product)
       : isa_(*convolution.isa),
+        m_(convolution.m),
+        points_(convolution.points()),
         image_(convolution.image),
         packing_{convolution.isa, image_.channels, convolution.outputs},
         product_(product),
         height_(image_.down.positions(image_.height)),
         width_(image_.across.positions(image_.width)) {}
 
-  std::size_t tiles_per_image() const { return divide_up(height_, 2) * divide_up(width_, 2); }
+  std::size_t tiles_per_image() const { return divide_up(height_, m_) * divide_up(width_, m_); }
 
   void convolve(Range tiles, float* scratch) const {
     const Rows patches{scratch, plane_size(image_.channels)};
-    const Rows sums{patches.from(patch_points).data, plane_size(packing_.columns)};
-    float* const zeros = sums.from(patch_points).data;
+    const Rows sums{patches.from(points_).data, plane_size(packing_.columns)};
+    float* const zeros = sums.from(points_).data;
     std::fill_n(zeros, image_.channels, 0.0F);
 
     for (std::size_t i = 0; i < tiles.size; ++i) {
       read(locate(tiles.begin + i), zeros, patches.from(0, i * image_.channels));
     }
-    for (std::size_t point = 0; point < patch_points; ++point) {
+    for (std::size_t point = 0; point < points_; ++point) {
       matmul(packing_,
              {.rows = tiles.size,
               .x = {patches.from(point).data, image_.channels},
@@ -65,42 +69,47 @@ class ImageTiling {
   };
 
   Corner locate(std::size_t tile) const {
-    const std::size_t per_line = divide_up(width_, 2);
+    const std::size_t per_line = divide_up(width_, m_);
     const std::size_t within = tile % tiles_per_image();
-    return {tile / tiles_per_image(), within / per_line * 2, within % per_line * 2};
+    return {tile / tiles_per_image(), within / per_line * m_, within % per_line * m_};
   }
 
   void read(const Corner& corner, const float* zeros, Rows transformed) const {
-    std::array<const float*, patch_points> patch;
-    for (std::size_t i = 0; i < patch_points; ++i) {
-      // Before the edge these wrap around, and so fail the same test as those past it.
-      const std::size_t row = corner.row + i / 4 - image_.down.before;
-      const std::size_t column = corner.column + i % 4 - image_.across.before;
-      const std::size_t pixel = (corner.image * image_.height + row) * image_.width + column;
-      patch[i] = row < image_.height && column < image_.width
-                     ? product_.x.data + pixel * image_.channels
-                     : zeros;
+    std::array<const float*, most_points> patch;
+    for (std::size_t y = 0, i = 0; y < m_ + 2; ++y) {
+      for (std::size_t x = 0; x < m_ + 2; ++x, ++i) {
+        // Before the edge these wrap around, and so fail the same test as those past it.
+        const std::size_t row = corner.row + y - image_.down.before;
+        const std::size_t column = corner.column + x - image_.across.before;
+        const std::size_t pixel = (corner.image * image_.height + row) * image_.width + column;
+        patch[i] = row < image_.height && column < image_.width
+                       ? product_.x.data + pixel * image_.channels
+                       : zeros;
+      }
     }
-    isa_.winograd_input(patch.data(), image_.channels, transformed);
+    isa_.winograd[m_ / 4].input(patch.data(), image_.channels, transformed);
   }
 
   void write(const Corner& corner, ConstRows sums) const {
     const std::size_t first = (corner.image * height_ + corner.row) * width_ + corner.column;
-    std::array<const float*, 4> addends{};
-    std::array<float*, 4> pixels{};
-    for (std::size_t i = 0; i < 4; ++i) {
-      if (corner.row + i / 2 >= height_ || corner.column + i % 2 >= width_) continue;
-      addends[i] = product_.addend.from(first + i / 2 * width_ + i % 2).data;
-      pixels[i] = product_.out.from(first + i / 2 * width_ + i % 2).data;
+    const std::size_t rows = std::min(m_, height_ - corner.row);
+    const std::size_t columns = std::min(m_, width_ - corner.column);
+    std::array<const float*, 16> addends{};
+    std::array<float*, 16> pixels{};
+    for (std::size_t y = 0; y < rows; ++y) {
+      for (std::size_t x = 0; x < columns; ++x) {
+        addends[y * m_ + x] = product_.addend.from(first + y * width_ + x).data;
+        pixels[y * m_ + x] = product_.out.from(first + y * width_ + x).data;
+      }
     }
-    isa_.winograd_output(sums, packing_.columns, product_.bias, addends.data(), pixels.data());
-    for (std::size_t i = 0; i < 4 && pixels[i] != nullptr; i += 2) {
-      isa_.activate_with(product_.activation, {pixels[i], product_.out.stride},
-                         pixels[1] != nullptr ? 2 : 1, packing_.columns);
-    }
+    isa_.winograd[m_ / 4].output(sums, packing_.columns, product_.bias, addends.data(), pixels.data());
+    for (std::size_t y = 0; y < rows; ++y)
+      isa_.activate_with(product_.activation, product_.out.from(first + y * width_), columns, packing_.columns);
   }
 
   const Isa& isa_;
+  std::size_t m_;
+  std::size_t points_;
   const ImageWindow& image_;
   Packing packing_;
   const Product& product_;
@@ -118,8 +127,14 @@ bool Winograd::is_worthwhile() const {
          std::min(image.channels, outputs) >= 32;
 }
 
+// The larger tile has 36 matrices to read in the place of 16, and wastes more at the edges.
+Winograd Winograd::for_constant() const {
+  const bool is_large = std::min(image.down.positions(image.height), image.across.positions(image.width)) >= 12;
+  return {isa, image, outputs, is_large ? 4U : 2U};
+}
+
 std::size_t Winograd::packed_size() const {
-  return patch_points * Packing{isa, image.channels, outputs}.size();
+  return points() * Packing{isa, image.channels, outputs}.size();
 }
 
 void Winograd::pack(const float* kernel, float* packed) const {
@@ -136,25 +151,25 @@ void Winograd::pack_with(const float* kernel, float* packed, Rows scratch,
   // of two apart, and would evict each other, so each gets a run of values at a time.
   constexpr std::size_t run = 256;
   team.for_each(divide_up(size, run), [&](std::size_t task, std::size_t) {
-    std::array<std::array<float, run>, patch_points> values;
+    std::array<std::array<float, run>, most_points> values;
     const std::size_t first = task * run;
     const std::size_t count = std::min(run, size - first);
     for (std::size_t i = 0; i < count; ++i) {
       const auto line = [&](std::size_t row) {
         const float* const taps = kernel + 3 * row * size + first + i;
-        return transform_taps(taps[0], taps[size], taps[2 * size]);
+        return transform_taps(m, taps[0], taps[size], taps[2 * size]);
       };
       const std::array lines{line(0), line(1), line(2)};
-      for (std::size_t x = 0; x < 4; ++x) {
-        const std::array<float, 4> column = transform_taps(lines[0][x], lines[1][x], lines[2][x]);
-        for (std::size_t y = 0; y < 4; ++y) values[4 * y + x][i] = column[y];
+      for (std::size_t x = 0; x < m + 2; ++x) {
+        const auto column = transform_taps(m, lines[0][x], lines[1][x], lines[2][x]);
+        for (std::size_t y = 0; y < m + 2; ++y) values[(m + 2) * y + x][i] = column[y];
       }
     }
-    for (std::size_t point = 0; point < patch_points; ++point) {
+    for (std::size_t point = 0; point < points(); ++point) {
       std::copy_n(values[point].begin(), count, packed + point * stride + first);
     }
   });
-  team.for_each(patch_points, [&](std::size_t point, std::size_t thread) {
+  team.for_each(points(), [&](std::size_t point, std::size_t thread) {
     float* const matrix = scratch.from(thread).data;
     std::copy_n(packed + point * stride, size, matrix);
     packing.pack(matrix, packed + point * stride);
@@ -162,7 +177,7 @@ void Winograd::pack_with(const float* kernel, float* packed, Rows scratch,
 }
 
 std::size_t Winograd::scratch_size() const {
-  return patch_points * (plane_size(image.channels) + plane_size(outputs)) + image.channels;
+  return points() * (plane_size(image.channels) + plane_size(outputs)) + image.channels;
 }
 
 void Winograd::convolve(const Product& product, std::size_t count, Rows scratch,

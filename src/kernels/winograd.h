@@ -4,21 +4,26 @@
 
 namespace motoric::kernels {
 
-/// A 3×3 convolution of stride 1 by Winograd's F(2×2, 3×3) (Lavin and Gray, arXiv 1509.09308):
+/// A 3×3 convolution of stride 1 by Winograd's F(m×m, 3×3) (Lavin and Gray, arXiv 1509.09308):
 ///
 ///     Y = Aᵀ[(G g Gᵀ) ⊙ (Bᵀ d B)]A
 ///
-/// gives a 2×2 tile of outputs from a 4×4 patch d with 16 multiplications for each pair of
-/// channels, where the plain way takes 36. The transforms only add and halve, so it is about as
-/// accurate.
+/// gives an m×m tile of outputs from a patch d with (m + 2)² multiplications for each pair of
+/// channels, where the plain way takes 9m². With m = 2 the transforms only add and halve, so it is
+/// about as accurate; m = 4 rounds some ten times as much.
 struct Winograd {
   const Isa* isa;
   ImageWindow image;
   std::size_t outputs;
+  std::size_t m = 2;
 
   /// Whether it applies, and its transforms are small beside what it saves.
   bool is_worthwhile() const;
 
+  /// The same with the m that takes less time, for a kernel that is packed once.
+  Winograd for_constant() const;
+
+  std::size_t points() const { return (m + 2) * (m + 2); }
   std::size_t packed_size() const;
   /// From the kernel [3, 3, channels, outputs].
   void pack(const float* kernel, float* packed) const;

@@ -4,6 +4,7 @@
 
 #include "checkpoint/graph_file.h"
 #include "core/text.h"
+#include "kernels/isa.h"
 #include "models/family.h"
 #include "models/traced/traced.h"
 
@@ -32,7 +33,16 @@ bool is_within(const std::filesystem::path& tree, const std::filesystem::path& f
 }
 
 void close_settings(Settings& settings, Model& model) {
-  settings.one_of({"precision", std::nullopt, "float32"}, {"float32"});
+  const auto& names = graph::precision_names;
+  const std::string precision = settings.one_of({"precision", std::nullopt, "float32"}, {names.begin(), names.end()});
+  model.precision = static_cast<graph::Precision>(std::ranges::find(names, precision) - names.begin());
+  std::vector<std::string> caps(kernels::isa_caps().begin(), kernels::isa_caps().end());
+  caps.insert(caps.begin(), "best");
+  if (const std::string cap = settings.one_of({"instruction_set", std::nullopt, "best"}, caps); cap != "best") {
+    model.isa_cap = cap;
+    if (const std::string found = cap_of(kernels::capped_isa(cap)); found != cap)
+      model.doubt(fmt::format("this processor lacks {}, so {} is used", cap, found));
+  }
   settings.refuse_unknown();
   model.settings = settings.choices();
   for (const Choice& choice : model.settings) {

@@ -5,6 +5,7 @@
 
 #include "checkpoint/checkpoint.h"
 #include "core/settings.h"
+#include "graph/precision.h"
 #include "models/entry.h"
 
 namespace motoric::models {
@@ -20,6 +21,8 @@ struct Model {
   /// How far its agreement with the original is proven.
   std::string evidence;
   std::vector<Choice> settings;
+  graph::Precision precision = graph::Precision::float32;
+  std::string isa_cap;  ///< empty for none
   /// Other checkpoints that some of the entries take weights from.
   std::vector<Checkpoint> companions;
   /// What could be wrong with no error to show it.

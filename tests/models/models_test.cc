@@ -145,7 +145,7 @@ TEST(Families, SettingsThatCannotWorkAreRefused) {
   EXPECT_TRUE(is_refused(planner, {"min_std", "init_std"}, planner_with("min_std", "50")));
   EXPECT_TRUE(is_refused(planner, {"momentum", "never change"}, planner_with("momentum", "1")));
   EXPECT_TRUE(
-      is_refused(planner, {"precision", "choose from float32"}, planner_with("precision", "int8")));
+      is_refused(planner, {"precision", "choose from float32"}, planner_with("precision", "fp4")));
 }
 
 TEST(Families, GuessesAreAnnouncedUntilTheUserConfirmsThem) {

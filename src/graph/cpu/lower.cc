@@ -149,6 +149,11 @@ void Lowering::emit(Step step) {
   in_use_.clear();
 }
 
+std::size_t Lowering::shared(const Value& x, const std::function<std::size_t()>& make) {
+  if (!shared_.contains(x)) shared_[x] = make();
+  return in_use_.emplace_back(shared_[x]);
+}
+
 void Lowering::alias(const Value& y, Operand place) {
   places_[y] = std::move(place);
   in_use_.clear();

@@ -39,6 +39,9 @@ class Lowering {
   /// invariant, the step runs only in the first turn.
   void derive(const Value& source, std::size_t buffer, Step step);
 
+  /// The temporary that `make` fills from x, which it does only for the first step that asks.
+  std::size_t shared(const Value& x, const std::function<std::size_t()>& make);
+
   /// Gives a value that needs no step its place.
   void alias(const Value& y, Operand place);
 
@@ -55,6 +58,7 @@ class Lowering {
   std::vector<std::size_t> kept_;  ///< temporaries that last from turn to turn
   Program program_;
   ValueMap<Operand> places_;
+  ValueMap<std::size_t> shared_;
   ValueMap<std::size_t> result_buffers_;  ///< for values that are a result, perhaps reshaped
   std::vector<std::size_t> in_use_;       ///< by the step that is being lowered
 };

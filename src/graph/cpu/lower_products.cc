@@ -5,6 +5,7 @@
 #include "graph/primitives/matmul.h"
 #include "graph/primitives/source.h"
 #include "graph/primitives/window.h"
+#include "kernels/narrowing.h"
 #include "kernels/outer_products.h"
 #include "kernels/signal_winograd.h"
 #include "kernels/strassen.h"
@@ -13,6 +14,25 @@
 
 namespace motoric::graph::cpu {
 namespace {
+
+using kernels::Format;
+
+std::string_view format_name(Format format) {
+  constexpr std::array names{"widened bfloat16", "widened float16", "bfloat16", "int8", "int7", "float32"};
+  return names.at(static_cast<std::size_t>(format));
+}
+
+Format choose_format(const Node& node, const kernels::Isa& isa) {
+  const MatMul& product = *node.as<MatMul>();
+  const bool is_dense = product.slides.empty();
+  Format format = is_dense && stays_narrow(node.inputs[1]) ? Format::widened_bfloat16 : Format::float32;
+  if (product.precision == Precision::float16 && format == Format::float32) format = Format::widened_float16;
+  if (product.precision == Precision::bfloat16) format = isa.has_bfloat16_dot ? Format::bfloat16 : Format::widened_bfloat16;
+  if (product.precision == Precision::int8) format = isa.has_int8_dot ? Format::int8 : Format::int7;
+  // A convolution is bound by its arithmetic, and a word cannot lie across two pixels.
+  const bool suits = is_dense || (!is_widened(format) && node.inputs[0].dim(-1).fixed() % terms_per_word(format) == 0);
+  return suits ? format : Format::float32;
+}
 
 /// What every kind of product has.
 class Operands {
@@ -54,10 +74,10 @@ struct Panels {
   const kernels::Isa* isa;
   Dim depth;
   std::size_t columns;
-  bool is_narrow;
+  Format format;
 
   kernels::Packing operator()(const Sizes& sizes) const {
-    return {isa, depth(sizes), columns, is_narrow};
+    return {isa, depth(sizes), columns, format};
   }
   /// Enough at any depth.
   Dim size() const {
@@ -69,7 +89,7 @@ struct Panels {
 std::size_t pack(const Value& matrix, const Panels& panels, Lowering& lowering) {
   if (matrix.node->is_constant) {
     return lowering.packed(matrix,
-                           {panels.is_narrow ? "narrow panels" : "panels", panels.size().fixed(),
+                           {format_name(panels.format), panels.size().fixed(),
                             std::bind_front(&kernels::Packing::pack, panels({}))});
   }
   const std::optional<RowsOperand> turned = lowering.columns(matrix);
@@ -105,23 +125,51 @@ void lower_strassen(const NodePointer& node, const RowsOperand& x, Lowering& low
 }
 
 void lower_plain(const NodePointer& node, const RowsOperand& x,
-                 std::optional<kernels::Windows> windows, Lowering& lowering) {
+                 std::optional<kernels::Windows> windows, Format format, Lowering& lowering) {
   const Value& matrix = node->inputs[1];
   if (!windows && suits_strassen(x.count, matrix)) return lower_strassen(node, x, lowering);
   const Panels panels{&lowering.store().isa(), matrix.dim(0), matrix.dim(1).fixed(),
-                      !windows && stays_narrow(matrix)};
+format};
   const Operands operands(node, x, pack(matrix, panels, lowering), lowering);
   const auto run = [=](const Context& context) {
-    kernels::matmul(panels(context.sizes), operands.locate(context, windows ? &*windows : nullptr),
-                    context.team);
+    kernels::Product product = operands.locate(context, windows ? &*windows : nullptr);
+    if (is_whole(format)) {
+      const std::size_t stride = windows ? windows->image_stride : product.x.stride;
+      product.terms = {product.x.data + stride - 2, stride};
+    }
+    kernels::matmul(panels(context.sizes), product, context.team);
   };
-  lowering.emit({node->primitive->name(), run,
-                 [=](const Sizes& maxima) { return panels(maxima).scratch_size(); }});
+  const std::string kind = format == Format::float32 ? "" : std::string(format_name(format)) + " ";
+  lowering.emit({kind + node->primitive->name(), run,
+                 [=](const Sizes& maxima) { return matmul_scratch(panels(maxima)); }});
+}
+
+/// For the formats that narrow x too. Products of one x share that step.
+void lower_narrowed(const NodePointer& node, Format format, Lowering& lowering) {
+  const Value& x = node->inputs[0];
+  const std::vector<kernels::Slide>& slides = node->as<MatMul>()->slides;
+  const kernels::ImageWindow image = slides.empty() ? kernels::ImageWindow{1, 1, x.dim(-1).fixed()} : image_window(x.shape(), slides);
+  const kernels::Narrowing narrowing{&lowering.store().isa(), format, image};
+  const auto narrow = [&] {
+    const RowsOperand images = slides.empty() ? lowering.rows(x)
+        : RowsOperand{lowering.dense(x), image_count(x.shape(), image), image.height * image.width * image.channels};
+    const std::size_t words = lowering.temporary({images.count, narrowing.stride()});
+    lowering.emit_before({"narrow", [=](const Context& context) {
+                            narrowing.run(context.rows(images), images.count(context.sizes), context.buffer(words), context.team);
+                          }});
+    return words;
+  };
+  const Dim rows = product(without_axis(node->shapes[0], -1));
+  if (slides.empty())
+    return lower_plain(node, {{lowering.shared(x, narrow)}, rows, narrowing.stride()}, std::nullopt, format, lowering);
+  kernels::Windows windows = narrowing.in_words().windows();
+  windows.image_stride = narrowing.stride();
+  lower_plain(node, {{narrow()}, rows, image.across.stride * narrowing.in_words().channels}, windows, format, lowering);
 }
 
 std::size_t pack(const Value& matrix, const kernels::Winograd& winograd, Lowering& lowering) {
   if (matrix.node->is_constant) {
-    return lowering.packed(matrix, {"winograd", winograd.packed_size(),
+    return lowering.packed(matrix, {winograd.m == 2 ? "winograd 2" : "winograd 4", winograd.packed_size(),
                                     std::bind_front(&kernels::Winograd::pack, winograd)});
   }
   const Operand source = lowering.dense(matrix);
@@ -205,17 +253,24 @@ Operand pad(const Operand& x, const kernels::ImageWindow& image, Lowering& lower
 void lower_matmul(const NodePointer& node, Lowering& lowering) {
   const Value& x = node->inputs[0];
   const std::vector<kernels::Slide>& slides = node->as<MatMul>()->slides;
+  const Format format = choose_format(*node, lowering.store().isa());
   if (slides.empty()) {
+    if (terms_per_word(format) > 1) return lower_narrowed(node, format, lowering);
     if (const auto turned = lowering.columns(x); turned && suits_outer_products(*node))
       return lower_outer_products(node, *turned, lowering);
-    return lower_plain(node, lowering.rows(x), std::nullopt, lowering);
+    return lower_plain(node, lowering.rows(x), std::nullopt, format, lowering);
   }
 
   const kernels::ImageWindow image = image_window(x.shape(), slides);
+  const kernels::Winograd winograd{&lowering.store().isa(), image, node->shapes[0].back().fixed()};
+  // Only int8's instruction saves more than Winograd's method does.
+  if (format == Format::int8 || (format != Format::float32 && !winograd.is_worthwhile()))
+    return lower_narrowed(node, format, lowering);
   RowsOperand windows{lowering.dense(x), product(without_axis(node->shapes[0], -1)),
                       image.across.stride * image.channels};
-  const kernels::Winograd winograd{&lowering.store().isa(), image, node->shapes[0].back().fixed()};
-  if (winograd.is_worthwhile()) return lower_winograd(node, windows, winograd, lowering);
+  if (winograd.is_worthwhile()) {
+    return lower_winograd(node, windows, node->inputs[1].node->is_constant ? winograd.for_constant() : winograd, lowering);
+  }
   if (const Dim count = image_count(x.shape(), image);
       count.is_fixed() && !node->inputs[1].node->is_constant) {
     const kernels::SignalWinograd signals{winograd.isa, image, winograd.outputs, count.fixed()};
@@ -225,7 +280,7 @@ void lower_matmul(const NodePointer& node, Lowering& lowering) {
     if (taps.is_worthwhile()) return lower_unpacked(node, windows, "tapwise", taps, lowering);
   }
   if (image.has_padding()) windows.operand = pad(windows.operand, image, lowering);
-  lower_plain(node, windows, image.windows(), lowering);
+  lower_plain(node, windows, image.windows(), Format::float32, lowering);
 }
 
 void lower_stacked_products(const NodePointer& node, Lowering& lowering) {

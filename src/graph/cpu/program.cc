@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/cost.h"
 #include "graph/cpu/lower.h"
 #include "graph/passes/passes.h"
 
@@ -15,10 +16,12 @@ void Program::run(Frame& frame, const Sizes& sizes, kernels::Team& team,
   }
 }
 
-Executable compile(const Function& function, const kernels::Isa& isa) {
+Executable compile(const Function& function, const kernels::Isa& isa, Precision precision) {
   WeightStore store(isa);
-  Program program = lower(optimise(function), store);
-  return {std::move(program), store.load(), function.parameters.size(), &isa};
+  const Function optimised = narrow_products(optimise(function), precision);
+  Program program = lower(optimised, store);
+  return {std::move(program), store.load(), function.parameters.size(), &isa, store.bytes(),
+          count_operations(runtime_nodes(optimised))};
 }
 
 Executable compile(const Function& function) {

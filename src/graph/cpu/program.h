@@ -10,6 +10,7 @@
 
 #include "graph/graph.h"
 #include "graph/layout.h"
+#include "graph/precision.h"
 #include "kernels/memory.h"
 #include "kernels/rows.h"
 #include "kernels/team.h"
@@ -107,10 +108,13 @@ struct Executable {
   kernels::Memory weights;
   std::size_t parameter_count = 0;
   const kernels::Isa* isa = nullptr;
+  std::size_t weight_bytes = 0;
+  double operations = 0;  ///< as `count_operations` has them
 };
 
 /// Optimises a function, turns it into steps, and loads its weights one at a time.
-Executable compile(const Function& function, const kernels::Isa& isa);
+Executable compile(const Function& function, const kernels::Isa& isa,
+                   Precision precision = Precision::float32);
 /// For the fastest instruction set that this processor has.
 Executable compile(const Function& function);
 

@@ -1,6 +1,7 @@
 #include "graph/cpu/weight_store.h"
 
 #include <algorithm>
+#include <future>
 
 #include "graph/evaluate.h"
 #include "graph/primitives/source.h"
@@ -25,10 +26,23 @@ std::size_t WeightStore::place_packed(const Value& constant, Packed packing) {
 }
 
 kernels::Memory WeightStore::load() const {
+  constexpr std::size_t worth_a_thread = 1 << 16;
   kernels::Memory block(size_);
-  for (const auto& [value, packing, offset] : entries_) {
-    packing.pack(evaluate_constant(value)->floats().data(), block.data() + offset);
+  // Parts of a streamed array must be read in order, so it is the packing that goes aside.
+  std::future<void> packing;
+  for (const Entry& entry : entries_) {
+    const auto pack = [&entry, &block](const Tensor& values) {
+      entry.packing.pack(values->floats().data(), block.data() + entry.offset);
+    };
+    Tensor values = evaluate_constant(entry.value);
+    if (values->size() < worth_a_thread) {
+      pack(values);
+      continue;
+    }
+    if (packing.valid()) packing.get();
+    packing = std::async(pack, std::move(values));  // or later, if no thread can be started
   }
+  if (packing.valid()) packing.get();
   Values all(entries_.size());
   std::ranges::transform(entries_, all.begin(), &Entry::value);
   vouch_for(all);

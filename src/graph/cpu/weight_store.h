@@ -27,7 +27,9 @@ class WeightStore {
 
   std::size_t place_packed(const Value& constant, Packed packing);
 
-  /// Computes the constants one by one, so that little more than the block is ever in memory.
+  std::size_t bytes() const { return size_ * sizeof(float); }
+  /// Computes the constants in order, so that little more than the block is ever in memory. Another
+  /// thread packs a large one while this one reads and decodes the next.
   kernels::Memory load() const;
 
  private:

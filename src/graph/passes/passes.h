@@ -4,6 +4,7 @@
 // Constant nodes are left alone: they are folded when the weights load.
 
 #include "graph/graph.h"
+#include "graph/precision.h"
 
 namespace motoric::graph {
 
@@ -25,6 +26,10 @@ Function fuse_epilogues(const Function& function);
 
 /// Joins all other elementwise operations into formulas, computing nothing twice.
 Function fuse_elementwise(const Function& function);
+
+/// Lets products with constant matrices, in loops too, take a narrow precision. Small ones do not,
+/// nor those that no other product follows, whose errors would go straight to a result.
+Function narrow_products(const Function& function, Precision precision);
 
 /// The passes that must come before a gradient is taken, since it would read what they spare.
 Function prepare_for_gradient(const Function& function);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/precision.h"
 #include "graph/primitives/elementwise.h"
 #include "kernels/image.h"
 
@@ -19,6 +20,7 @@ struct MatMul final : Primitive {
   bool has_bias = false;
   bool has_addend = false;
   Activation activation;
+  Precision precision = Precision::float32;  ///< the least that will do; the reference ignores it
 };
 
 /// xᵀ·y for each of a stack: [..., K, M] and [..., K, N] give [..., M, N].

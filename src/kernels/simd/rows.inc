@@ -179,14 +179,3 @@ HWY_FLATTEN void copy_padded(ConstRows from, std::size_t rows, std::size_t colum
     });
   }
 }
-
-HWY_FLATTEN void widen_all(const BFloat16* from, std::size_t count, float* to) {
-  constexpr hn::Rebind<std::uint16_t, hn::ScalableTag<float>> halves;
-  constexpr hn::Rebind<std::uint32_t, hn::ScalableTag<float>> wholes;
-  std::size_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    const auto bits = hn::LoadU(halves, reinterpret_cast<const std::uint16_t*>(from + i));
-    store(hn::BitCast(tag, hn::ShiftLeft<16>(hn::PromoteTo(wholes, bits))), to + i);
-  }
-  for (; i < count; ++i) to[i] = widen(from[i]);
-}

@@ -7,15 +7,34 @@ constexpr std::size_t panel_vectors = has_32_registers ? 4 : 2;
 // A single row is bound by memory, which gives more to several streams than to one.
 constexpr std::size_t row_panels = has_32_registers ? 4 : 6;
 
+template <Format format>
+HWY_INLINE Vector load_weights(const float* row, std::size_t vector) {
+  if constexpr (is_widened(format)) {
+    return load_widened<format>(reinterpret_cast<const std::uint16_t*>(row) + vector * lanes);
+  } else {
+    return load(row + vector * lanes);
+  }
+}
+
+/// start + Σ x·w, where x = scale·(byte − zero) and w = its column's scale·byte.
+HWY_INLINE Vector rescale(Vector sums, const Tile& tile, std::size_t row, std::size_t vector) {
+  const float* const column = tile.column_terms + vector / panel_vectors * tile.panel_stride + vector % panel_vectors * lanes;
+  const float zero = tile.takes_zeros ? tile.row_terms[row][1] : 0;
+  const Vector whole = hn::NegMulAdd(splat(zero), load(column + panel_vectors * lanes), hn::ConvertTo(tag, hn::BitCast(ints, sums)));
+  const Vector start = tile.start.data == nullptr ? splat(0) : load(tile.start.from(row).data + vector * lanes);
+  return hn::MulAdd(whole * splat(tile.row_terms[row][0]), load(column), start);
+}
+
 /// Each sum takes its terms in order of depth, so a result does not depend on the tile that it is
 /// in.
-template <std::size_t rows, std::size_t vectors, std::size_t panels>
-void multiply(const Tile& tile) {
+template <std::size_t rows, std::size_t vectors, std::size_t panels, Format format = Format::float32>
+HWY_FLATTEN void multiply(const Tile& tile) {
   constexpr std::size_t width = vectors * panels;
-  const std::size_t last_lanes = tile.columns - (width - 1) * lanes;
+  constexpr std::size_t row_floats = vectors * lanes / (is_widened(format) ? 2 : 1);
+  const std::size_t last_lanes = format == Format::float32 ? tile.columns - (width - 1) * lanes : lanes;
 
   Vector sums[rows][width];
-  const ConstRows start = tile.start;
+  const ConstRows start = is_whole(format) ? ConstRows{} : tile.start;
   MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
     MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
       sums[r][v] = start.data == nullptr ? splat(0)
@@ -31,7 +50,7 @@ void multiply(const Tile& tile) {
   const char* ahead = reinterpret_cast<const char*>(tile.prefetch);
   const std::size_t depth = tile.depth;
   const std::size_t prefetch_step = tile.prefetch_step;
-  constexpr std::size_t lines = rows > 1 ? divide_up(vectors * lanes, cache_line_floats) : 0;
+  constexpr std::size_t lines = rows > 1 ? divide_up(row_floats, cache_line_floats) : 0;
   const bool fetches_each_line = lines * prefetch_step > cache_line_bytes;
   for (std::size_t segment = 0; segment < tile.segments; ++segment) {
     const std::size_t first = segment * tile.segment_stride;
@@ -42,15 +61,15 @@ void multiply(const Tile& tile) {
       ahead += lines * prefetch_step;
       Vector w[width];
       MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) w[v] =
-          load(weights[v / vectors] + v % vectors * lanes);
+          load_weights<format>(weights[v / vectors], v % vectors);
       MOTORIC_UNROLLED for (const float*& panel : weights) {
-        panel += vectors * lanes;
+        panel += row_floats;
         asm("" : "+r"(panel));  // or GCC keeps an index for each vector, and runs out of registers
       }
       MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
         const Vector factor = splat(x[r][k]);
         MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
-          sums[r][v] = hn::MulAdd(factor, w[v], sums[r][v]);
+          sums[r][v] = add_products<format>(sums[r][v], factor, w[v]);
         }
       }
     }
@@ -61,6 +80,7 @@ void multiply(const Tile& tile) {
   MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
     MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
       const std::size_t n = v + 1 < width ? lanes : last_lanes;
+      if constexpr (is_whole(format)) sums[r][v] = rescale(sums[r][v], tile, r, v);
       if (addend.data != nullptr)
         sums[r][v] += load(addend.data + r * addend.stride + v * lanes, n);
       store(sums[r][v], out.data + r * out.stride + v * lanes, n);
@@ -81,4 +101,24 @@ constexpr decltype(Isa::tiles) tile_table(std::index_sequence<rows...>) {
 template <std::size_t... panels>
 constexpr decltype(Isa::row_tiles) row_tile_table(std::index_sequence<panels...>) {
   return {multiply<1, panel_vectors, panels + 1>...};
+}
+
+/// For 1, 2, … rows, or else panels. Empty if this target lacks the instruction.
+template <Format format, bool counts_rows, std::size_t... counts>
+constexpr std::array<Isa::TileKernel, max_tile_rows> narrow_tiles_of(std::index_sequence<counts...>) {
+  if constexpr (can_multiply<format>) {
+    return {multiply<counts_rows ? counts + 1 : 1, panel_vectors, counts_rows ? 1 : counts + 1, format>...};
+  } else {
+    return {};
+  }
+}
+
+template <std::size_t... formats>
+constexpr decltype(Isa::narrow_tiles) narrow_tile_table(std::index_sequence<formats...>) {
+  return {narrow_tiles_of<static_cast<Format>(formats), true>(std::make_index_sequence<max_tile_rows>())...};
+}
+
+template <std::size_t... formats>
+constexpr decltype(Isa::narrow_row_tiles) narrow_row_tile_table(std::index_sequence<formats...>) {
+  return {narrow_tiles_of<static_cast<Format>(formats), false>(std::make_index_sequence<row_panels>())...};
 }
