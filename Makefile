@@ -5,7 +5,8 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/motoric
 JUDGES := "$(CACHE)/venv-judges/bin/python"
-BENCH_CHECKPOINTS := PYTHONPATH=tests $(JUDGES) benchmarks/checkpoints.py --cache "$(CACHE)/bench"
+BENCHMARK := PYTHONPATH=tests:build/python $(JUDGES) benchmarks/
+BENCH_CHECKPOINTS := $(BENCHMARK)checkpoints.py --cache "$(CACHE)/bench"
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 
 # So that a clone in another folder finds this one's objects in ccache.
@@ -19,7 +20,7 @@ INSTALLED := motoric_library motoric_help_files
 pack = cpack --config $(1)/CPackConfig.cmake -G '$(2)' && rm -r build/package/_CPack_Packages
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build mpi demo test lint format sanitize bench bench-checkpoints bench-serve bench-pi05 bench-delay bench-loop bench-trace install package wheel package-aarch64 test-aarch64 cartpole-policy help
+.PHONY: build mpi demo test lint format sanitize bench bench-tools bench-checkpoints bench-serve bench-pi05 bench-delay bench-loop bench-trace install package wheel package-aarch64 test-aarch64 cartpole-policy help
 .NOTPARALLEL:
 
 build: ## Build build/motoric (the default)
@@ -66,43 +67,34 @@ sanitize: ## Run the C++ tests under the address, undefined-behaviour and thread
 	ninja -C build/tsan -j$(JOBS) threaded_tests
 	$(CTEST) build/tsan --label-regex threaded
 
-bench: ## Time motoric beside JAX, ONNX Runtime and the machine's limit; see ARGS=--help
+bench-tools:
 	@tools/setup.sh build test bench
 	@$(call configure,test)
-	@ninja -C build -j$(JOBS) motoric limits checkpoint_io training_step >&2
-	@$(if $(ARGS),,ninja -C build -j$(JOBS) muscle_environment >&2 && build/benchmarks/muscle_environment examples/myofullbody/recurrent.yaml)
-	@PYTHONPATH=tests $(JUDGES) benchmarks/compare.py --cache "$(CACHE)/bench" $(ARGS); \
+	@ninja -C build -j$(JOBS) motoric motoric_python limits checkpoint_io training_step request_rate muscle_environment >&2
+
+bench: bench-tools ## Time motoric beside JAX, ONNX Runtime and the machine's limit; see ARGS=--help
+	@$(if $(ARGS),,build/benchmarks/muscle_environment examples/myofullbody/recurrent.yaml)
+	@$(BENCHMARK)compare.py --cache "$(CACHE)/bench" $(ARGS); \
 	  status=$$?; $(if $(ARGS),,$(BENCH_CHECKPOINTS) &&) exit $$status
 
-bench-checkpoints: ## Time restoring, saving and listing beside Orbax; part of a plain `make bench`
-	@tools/setup.sh build test bench
-	@$(call configure,test)
-	@ninja -C build -j$(JOBS) motoric checkpoint_io >&2
+bench-checkpoints: bench-tools ## Time restoring, saving and listing beside Orbax; part of a plain `make bench`
 	@$(BENCH_CHECKPOINTS) $(ARGS)
 
-bench-serve: ## Time the server beside one in Python, and give it 200 clients for a minute
-	@tools/setup.sh build test bench
-	@$(call configure,test)
-	@ninja -C build -j$(JOBS) motoric request_rate >&2
-	@PYTHONPATH=tests $(JUDGES) benchmarks/serving.py --cache "$(CACHE)/bench" $(ARGS)
+bench-serve: bench-tools ## Time the server beside one in Python, and give it 200 clients for a minute
+	@$(BENCHMARK)serving.py --cache "$(CACHE)/bench" $(ARGS)
 
-bench-pi05: build ## Time π0.5 at its released size beside JAX; needs 22 GB of memory
-	@tools/setup.sh test bench
-	@PYTHONPATH=tests $(JUDGES) benchmarks/pi05.py --cache "$(CACHE)/bench" $(ARGS)
+bench-pi05: bench-tools ## Time π0.5 at its released size beside JAX; needs 22 GB of memory
+	@$(BENCHMARK)pi05.py --cache "$(CACHE)/bench" $(ARGS)
 
-bench-loop: build ## Time a step within a loop at 50 Hz beside ONNX Runtime, and the tail at 1 kHz
-	@tools/setup.sh test
-	@PYTHONPATH=tests $(JUDGES) benchmarks/loop.py --cache "$(CACHE)/bench" $(ARGS)
+bench-loop: bench-tools ## Time a step within a loop at 50 Hz beside ONNX Runtime, and the tail at 1 kHz
+	@$(BENCHMARK)loop.py --cache "$(CACHE)/bench" $(ARGS)
 
-bench-trace: ## Time traced networks beside JAX and jax2onnx, and beside the built-in actors
-	@tools/setup.sh build test jax2onnx
-	@$(call configure,test)
-	@ninja -C build -j$(JOBS) motoric motoric_python >&2
+bench-trace: bench-tools ## Time traced networks beside JAX and jax2onnx, and beside the built-in actors
+	@tools/setup.sh jax2onnx
 	@PYTHONPATH=tests:build/python "$(CACHE)/venv-jax2onnx/bin/python" benchmarks/tracing.py --cache "$(CACHE)/bench" $(ARGS)
 
-bench-delay: build ## Measure success against delay for each schedule; see ARGS=--help
-	@tools/setup.sh test
-	@PYTHONPATH=tests $(JUDGES) benchmarks/delay.py $(ARGS)
+bench-delay: bench-tools ## Measure success against delay for each schedule; see ARGS=--help
+	@$(BENCHMARK)delay.py $(ARGS)
 
 install: build ## Install the command, the library and its CMake package under PREFIX
 	ninja -C build -j$(JOBS) $(INSTALLED)
@@ -126,7 +118,7 @@ test-aarch64: ## Run the kernels' tests on NEON, under qemu
 	@tools/setup.sh aarch64
 	@$(call configure,aarch64)
 	ninja -C build/aarch64 -j$(JOBS) test_kernels test_team
-	$(CTEST) build/aarch64 --tests-regex '^(kernels|team)$$'
+	$(CTEST) build/aarch64 --tests-regex '^(kernels|kernels_dot|team)$$'
 
 cartpole-policy: ## Train the cart-pole's policy again with Brax, into build/cartpole
 	@tools/setup.sh brax

@@ -72,6 +72,23 @@ def check_planner(motoric: Path, folder: Path, checkpoint: Path) -> Findings:
     ]
 
 
+def check_precisions(motoric: Path, folder: Path, checkpoint: Path) -> Findings:
+    is_planner = checkpoint.parent != folder
+    flags = ["--steps", STEPS]
+    if is_planner:
+        flags = ["--steps", PLANNER_STEPS, *(f"--set={setting}" for setting in PLANNER_SETTINGS)]
+    results = []
+    for precision in ("float16", "bfloat16", "int8"):
+        task = "planner.yaml" if is_planner else "robot.yaml"
+        report = walk(
+            motoric, checkpoint, task, folder / "scene.xml", *flags, f"--set=precision={precision}"
+        )
+        own, wide = (each["mean_base_velocity"][0] for each in (report, report["float32"]))
+        holds = report["falls"] == 0 and abs(own - wide) <= SPEED_TOLERANCE
+        results.append((holds, f"walks at {own:.3f} m/s in {precision}, and {wide:.3f} in float32"))
+    return results
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("motoric", type=Path, metavar="MOTORIC")
@@ -86,7 +103,8 @@ def main() -> int:
         ("planner", check_planner, args.planner),
     ):
         try:
-            findings = check(args.motoric.absolute(), args.folder, checkpoint)
+            call = args.motoric.absolute(), args.folder, checkpoint
+            findings = check(*call) + check_precisions(*call)
         except subprocess.CalledProcessError as failed:
             findings = [(False, f"exit {failed.returncode}: {failed.stderr.strip()}")]
         for holds, finding in findings:

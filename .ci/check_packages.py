@@ -210,7 +210,7 @@ def check_git_url(scratch: Path) -> None:
     commit = shell("git rev-parse HEAD", ROOT).strip()
     # As in tools/wheel.sh, so that ccache has the objects.
     cached = f"TMPDIR={scratch} SKBUILD_BUILD_DIR=build CMAKE_CXX_COMPILER_LAUNCHER=ccache"
-    cached += " CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON"
+    cached += " CC=cc CXX=c++ CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON"
     check_python_package(f"git+{ROOT.as_uri()}@{commit}", scratch, cached)
 
 

@@ -11,6 +11,7 @@ import sys
 import tempfile
 
 import whole_training
+from chart import draw_chart
 from cold_start import measure_cold_start
 from latency import measure_latency
 from machine import pinned, processor_name, usable_cpus
@@ -30,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=10, help="spent on a row's rounds (default: 10)")
     add("--rounds", type=int, default=5, help="the fewest that a row gets (default: 5)")
     add("--markdown", action="store_true", help="print the tables in Markdown")
+    add("--chart", type=pathlib.Path, help="draw the speed-ups on one thread in this SVG file")
     add("--cache", type=pathlib.Path, required=True, help="keeps the full-size checkpoints")
     args = parser.parse_args()
 
@@ -52,7 +54,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     args = parse_arguments()
     budget, colds = Budget(args.seconds, args.rounds), {c.row.name: c for c in COLD_ROWS}
-    latencies, cold_starts = [], []
+    latencies, cold_starts, cpus = [], [], usable_cpus()
     for row, threads in itertools.product(args.rows, args.threads):
         print(f"timing {row.name} on {threads} thread(s)", file=sys.stderr)
         with tempfile.TemporaryDirectory() as folder:
@@ -62,7 +64,7 @@ def main() -> int:
                 if cold := colds.get(row.name):
                     cold_starts.append(measure_cold_start(cold, ours, threads, budget, scratch))
                 else:
-                    latencies.append(measure_latency(row, ours, threads, budget))
+                    latencies += measure_latency(row, ours, threads, budget, cpus)
     steps, trainings = [], []
     for row, threads in itertools.product(args.step_rows, args.threads):
         print(f"timing {row.name} on {threads} thread(s)", file=sys.stderr)
@@ -78,6 +80,8 @@ def main() -> int:
     print(f"{processor_name()}; {', '.join(versions)}. All outputs agreed.")
     print("Times, speed-ups and shares of the limit are medians over interleaved rounds.\n")
     print(report(latencies, cold_starts, steps, trainings, args.markdown))
+    if args.chart:
+        args.chart.write_text(draw_chart([result for result in latencies if result.threads == 1]))
     verdicts = [r.verdict for r in latencies + steps] + [r.verdict for r in cold_starts]
     verdicts += [r.verdict for r in trainings]
     return int("MISSED" in verdicts)

@@ -1,7 +1,7 @@
 // What this machine can do at best: its peak of fused multiply-adds, and how fast it reads a block
 // of a given size again and again. It shares no loop with the kernels that it judges.
 //
-// usage: limits --threads N --bytes B
+// usage: limits --threads N --bytes B --precision P
 
 #include <algorithm>
 #include <atomic>
@@ -49,6 +49,40 @@ double multiply_add(float seed) {
   }
   keep(sums);
   return 2.0 * chains * turns * vector_bytes / sizeof(float);
+}
+
+/// The same for a dot product of so many terms, if the processor has one.
+template <std::size_t terms>
+double multiply_narrow(float seed) {
+#if defined(__AVX512VNNI__) && defined(__AVX512BF16__)
+  constexpr bool has_it = true;
+#elif defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+  constexpr bool has_it = terms == 4;
+#else
+  constexpr bool has_it = false;
+#endif
+  if constexpr (!has_it) {
+    return multiply_add(seed) * (terms == 4 ? 2 : 1);  // at best, by pairs of 16 bits
+  } else {
+    constexpr std::size_t chains = 14;
+    constexpr std::size_t turns = 100'000;
+    const Vector factor = Vector{} + seed;
+    Vector sums[chains] = {};
+    for (std::size_t turn = 0; turn < turns; ++turn) {
+#pragma GCC unroll 32
+      for (Vector& sum : sums) {
+        if constexpr (terms == 2) {
+          asm volatile("vdpbf16ps %1, %1, %0" : "+v"(sum) : "v"(factor));
+        } else if constexpr (vector_bytes == 64) {
+          asm volatile("vpdpbusd %1, %1, %0" : "+v"(sum) : "v"(factor));
+        } else {
+          asm volatile("%{vex%} vpdpbusd %1, %1, %0" : "+x"(sum) : "x"(factor));
+        }
+      }
+    }
+    keep(sums);
+    return 2.0 * terms * chains * turns * vector_bytes / sizeof(float);
+  }
 }
 
 /// Reads a block in several distant streams at once, and returns the bytes read.
@@ -107,16 +141,19 @@ double best_bandwidth(std::size_t threads, std::size_t bytes) {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string_view> words(argv + 1, argv + argc);
-  const bool is_formed = words.size() == 4 && words[0] == "--threads" && words[2] == "--bytes";
+  const bool is_formed = words.size() == 6 && words[0] == "--threads" && words[2] == "--bytes";
   const std::size_t threads = is_formed ? motoric::parse_digits(words[1]).value_or(0) : 0;
   const std::size_t bytes = is_formed ? motoric::parse_digits(words[3]).value_or(0) : 0;
   if (threads == 0 || bytes == 0) {
-    std::fputs("usage: limits --threads N --bytes B\n", stderr);
+    std::fputs("usage: limits --threads N --bytes B --precision P\n", stderr);
     return 2;
   }
   const volatile float unknown_to_the_compiler = 0.5F;
+  const auto multiply = words[5] == "int8"       ? multiply_narrow<4>
+                        : words[5] == "bfloat16" ? multiply_narrow<2>
+                                                 : multiply_add;
   const double flops =
-      rate(threads, [&](std::size_t) { return multiply_add(unknown_to_the_compiler); });
+      rate(threads, [&](std::size_t) { return multiply(unknown_to_the_compiler); });
   std::printf("{\"flops_per_second\": %.6g, \"bytes_per_second\": %.6g}\n", flops,
               best_bandwidth<1, 2, 4, 8, 16>(threads, bytes));
 } catch (const std::exception& error) {

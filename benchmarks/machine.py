@@ -23,11 +23,15 @@ def usable_cpus() -> list[int]:
     return sorted(allowed, key=lambda cpu: cpu not in first_of_core.values())
 
 
-@contextlib.contextmanager
-def pinned(threads: int) -> Iterator[None]:
+def pinned(threads: int) -> contextlib.AbstractContextManager[None]:
     """Processes started meanwhile get `threads` CPUs, the same ones each time."""
+    return on_cpus(usable_cpus()[:threads])
+
+
+@contextlib.contextmanager
+def on_cpus(cpus: list[int]) -> Iterator[None]:
     before = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, usable_cpus()[:threads])
+    os.sched_setaffinity(0, cpus)
     try:
         yield
     finally:

@@ -1,5 +1,6 @@
 """Calls motoric on a row's checkpoint and inputs."""
 
+import functools
 import json
 import pathlib
 import subprocess
@@ -28,16 +29,15 @@ class Peaks(NamedTuple):
     bytes_per_second: float
 
 
-def limits(threads: int, weight_bytes: int) -> Peaks:
-    flags = ["--threads", str(threads), "--bytes", str(weight_bytes)]
+def limits(threads: int, weight_bytes: int, precision: str = "float32") -> Peaks:
+    flags = ["--threads", str(threads), "--bytes", str(weight_bytes), "--precision", precision]
     return Peaks(**json.loads(output_of([BUILD / "benchmarks/limits", *flags])))
 
 
 class Ours:
     def __init__(self, row: Row, threads: int, cache: pathlib.Path, scratch: pathlib.Path) -> None:
         self.checkpoint = row.checkpoint(cache)
-        self._name = row.name
-        self._tolerance = row.tolerance
+        self._row, self._folders = row, (cache, scratch)
         self._output = scratch / "out.npz"
         np.savez(scratch / "in.npz", allow_pickle=False, **row.inputs())
         self._arguments: Command = [
@@ -50,12 +50,25 @@ class Ours:
             *("--output", self._output),
         ]
 
+    def on_threads(self, threads: int) -> "Ours":
+        return Ours(self._row, threads, *self._folders)
+
+    @functools.cached_property
+    def has_avx512(self) -> bool:
+        return bool(self.bench(0)["instruction_set"] == "avx512")
+
     def bench_command(self, seconds: float, *flags: str) -> Command:
         timing = ["--seconds", str(seconds), "--json", *flags]
         return [BUILD / "motoric", "bench", *self._arguments, *timing]
 
     def bench(self, seconds: float, *flags: str) -> Any:
         return json.loads(output_of(self.bench_command(seconds, *flags)))
+
+    def outputs(self, *flags: str) -> list[np.ndarray]:
+        """In the order of their names."""
+        output_of([*self.run_command, *flags])
+        with np.load(self._output) as outputs:
+            return [outputs[name] for name in sorted(outputs)]
 
     def require_agreement(self, peer: str, outputs: Sequence[np.ndarray]) -> None:
         """Compares a peer's outputs, in the order of their names, with our last run's."""
@@ -65,7 +78,7 @@ class Ours:
                     ours[name],
                     theirs,
                     rtol=1e-5,
-                    atol=self._tolerance,
+                    atol=self._row.tolerance,
                     strict=True,
-                    err_msg=f"{self._name}: motoric and {peer} disagree on {name}",
+                    err_msg=f"{self._row.name}: motoric and {peer} disagree on {name}",
                 )

@@ -1,7 +1,10 @@
 """JAX and ONNX Runtime, each called in every way that might be its fastest."""
 
 import contextlib
+import logging
 import multiprocessing
+import pathlib
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
@@ -9,9 +12,14 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+import onnx
 import onnxruntime
+from onnxruntime.quantization import quantize_dynamic
+from onnxruntime.tools.onnx_model_utils import make_dim_param_fixed
+from onnxruntime.transformers.optimizer import optimize_model
 
-from onnx_graph import to_onnx
+import motoric
+from ours import BUILD, output_of
 from reference.model import Arrays, Model, Tree, entry_function
 
 
@@ -61,10 +69,43 @@ def jitted_ways(function: Callable[[Any, Any], Any], params: Any, arrays: Arrays
     ]
 
 
+def exported_models(job: Job, folder: pathlib.Path) -> dict[str, pathlib.Path]:
+    """The Flax model as it is written, traced at the job's sizes; and that after ONNX Runtime's
+    optimiser for transformers."""
+    function, plain = entry_function(job.model, job.entry), folder / "plain.onnx"
+    motoric.trace(lambda params, **x: function(params, x), job.weights, **job.inputs).save(
+        folder / "traced"
+    )
+    np.savez(folder / "in.npz", allow_pickle=False, **job.inputs)
+    output_of([BUILD / "motoric", "export", folder / "traced", plain, "--input", folder / "in.npz"])
+    model = onnx.load(plain)
+    make_dim_param_fixed(model.graph, "batch", len(next(iter(job.inputs.values()))))
+    onnx.save(model, plain)
+    optimize_model(str(plain), opt_level=0).save_model_to_file(str(folder / "fused.onnx"))
+    return {"": plain, "transformer optimiser, ": folder / "fused.onnx"}
+
+
+def ways_of(models: dict[str, pathlib.Path], job: Job) -> list[Way]:
+    return [
+        Way(name + way.name, way.call)
+        for name, path in models.items()
+        for way in session_ways(path.read_bytes(), job.inputs, job.threads)
+    ]
+
+
 def onnx_runtime_ways(job: Job) -> list[Way]:
-    function = entry_function(job.model, job.entry)
-    graph = to_onnx(lambda inputs: function(job.weights, inputs), job.inputs)
-    return session_ways(graph.SerializeToString(), job.inputs, job.threads)
+    with tempfile.TemporaryDirectory() as folder:
+        return ways_of(exported_models(job, pathlib.Path(folder)), job)
+
+
+def onnx_int8_ways(job: Job) -> list[Way]:
+    """Its dynamic quantisation, with a scale for each column, which is its most accurate."""
+    with tempfile.TemporaryDirectory() as folder:
+        models = exported_models(job, pathlib.Path(folder))
+        for path in models.values():
+            options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
+            quantize_dynamic(path, path, per_channel=True, extra_options=options)
+        return ways_of(models, job)
 
 
 def session_ways(model: bytes, inputs: Arrays, threads: int) -> list[Way]:
@@ -88,7 +129,7 @@ def session_ways(model: bytes, inputs: Arrays, threads: int) -> list[Way]:
     return [Way("run", lambda: session.run(names, inputs)), Way("IO binding", run_bound)]
 
 
-PEERS = {"JAX": jax_ways, "ONNX Runtime": onnx_runtime_ways}
+PEERS = {"JAX": jax_ways, "ONNX Runtime": onnx_runtime_ways, "its int8": onnx_int8_ways}
 
 
 def durations(call: Callable[[], object], seconds: float, fewest: int) -> list[float]:
@@ -109,6 +150,7 @@ def take_turn(call: Callable[[], object], seconds: float) -> Timing:
 
 
 def serve(name: str, parent: Connection) -> None:
+    logging.disable(logging.WARNING)
     ways = PEERS[name](parent.recv())
     parent.send({way.name: way.call() for way in ways})
     while True:

@@ -32,7 +32,9 @@ MODEL = Pi05(wm=Foresight(), layout="release")
 ROBOT = Robot(MODEL)
 SETTINGS = MODEL.unsaved_settings() | {"config": "pi05_libero"}
 PROMPT = "pick up the black bowl and place it on the plate"
-THREADS, TARGET, ALLOWED_BYTES = 2, 2, 8e9
+THREADS = 2
+# For each precision: the speed-up, the most memory, and how far an action may be from JAX's.
+TARGETS = {"float32": (2, 8e9, 2e-3), "int8": (4, 4.5e9, 0.3)}
 
 
 def synthesise(model: Pi05) -> Tree:
@@ -61,7 +63,9 @@ def peak_bytes(server: Server) -> int:
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
 
 
-def time_a_round(release: pathlib.Path, valid: Array, scratch: pathlib.Path) -> float:
+def time_a_round(
+    release: pathlib.Path, valid: Array, precision: str, scratch: pathlib.Path
+) -> float:
     """The module and the expert, on a prefix that has been computed."""
     rng = np.random.default_rng(0)
     cache = rng.normal(size=(1, MODEL.depth, valid.size, MODEL.key_heads, MODEL.head_size))
@@ -70,12 +74,21 @@ def time_a_round(release: pathlib.Path, valid: Array, scratch: pathlib.Path) -> 
     inputs |= random_inputs(MODEL, "sample_corrected")
     np.savez(scratch / "round.npz", allow_pickle=False, **inputs)
     flags = ["--input", str(scratch / "round.npz"), "--threads", str(THREADS), "--json"]
-    command = [str(BUILD / "motoric"), "bench", str(release), *flags, *set_flags(SETTINGS)]
+    command = [
+        str(BUILD / "motoric"),
+        "bench",
+        str(release),
+        *flags,
+        *set_flags(SETTINGS | {"precision": precision}),
+    ]
     reports = (json.loads(output_of([*command, "--entry", e])) for e in ("correct", "denoise"))
     return float(sum(report["p50_us"] for report in reports)) / 1e6
 
 
-def compare(release: pathlib.Path, rounds: int, scratch: pathlib.Path) -> list[Cells]:
+def compare(
+    release: pathlib.Path, rounds: int, precision: str, scratch: pathlib.Path
+) -> list[Cells]:
+    target, allowed_bytes, tolerance = TARGETS[precision]
     rng, ids = np.random.default_rng(0), tokenize(PROMPT)
     (base, wrist), state = rng.integers(0, 256, (2, 256, 256, 3), np.uint8), rng.normal(size=8)
     request: Message = {"observation/image": base, "observation/wrist_image": wrist}
@@ -87,7 +100,11 @@ def compare(release: pathlib.Path, rounds: int, scratch: pathlib.Path) -> list[C
     files = scratch / "whole.npz", scratch / "trimmed.npz"
     np.savez(files[0], allow_pickle=False, **whole)
     np.savez(files[1], allow_pickle=False, **{k: v[:, : kept.get(k)] for k, v in whole.items()})
-    flags = ["--threads", str(THREADS), *set_flags(SETTINGS | {"noise": str(files[0])})]
+    flags = [
+        "--threads",
+        str(THREADS),
+        *set_flags(SETTINGS | {"noise": str(files[0]), "precision": precision}),
+    ]
 
     peer = pathlib.Path(__file__).with_name("jax_pi05.py")
     with start_rival([sys.executable, peer, release / "policy/params"], KEEP_MEMORY) as ask:
@@ -100,11 +117,11 @@ def compare(release: pathlib.Path, rounds: int, scratch: pathlib.Path) -> list[C
             for _ in range(rounds):
                 (ours, actions), *answers = timed(server, request), *map(ask, map(str, files))
                 for found in actions, *(ROBOT.restore(answer["actions"]) for answer in answers):
-                    np.testing.assert_allclose(found, expected, atol=2e-3)
+                    np.testing.assert_allclose(found, expected, atol=tolerance)
                 turns.append([ours, *(answer["seconds"] for answer in answers)])
             peak = peak_bytes(server)
     patches = whole["image_mask"].repeat(MODEL.patches_across**2, axis=1)
-    a_round = time_a_round(release, np.hstack([patches, whole["token_mask"]]), scratch)
+    a_round = time_a_round(release, np.hstack([patches, whole["token_mask"]]), precision, scratch)
 
     def row(what: str, figure: str, target: str = "-", is_met: bool | None = None) -> Cells:
         verdict = "-" if is_met is None else "met" if is_met else "MISSED"
@@ -114,12 +131,16 @@ def compare(release: pathlib.Path, rounds: int, scratch: pathlib.Path) -> list[C
     ratios = [statistics.median(turn[who] / turn[0] for turn in turns) for who in (1, 2)]
     return [
         row(f"motoric, with {len(ids)} tokens", times[0]),
-        row("JAX", f"{times[1]}, {ratios[0]:.2f}×", f"{TARGET}×", ratios[0] >= TARGET),
+        row("JAX", f"{times[1]}, {ratios[0]:.2f}×", f"{target}×", ratios[0] >= target),
         row("JAX, given only the valid rows", f"{times[2]}, {ratios[1]:.2f}×"),
+        row(
+            "the actions' largest error",
+            f"{np.abs(actions - expected).max():.2g}, of {np.abs(expected).max():.2g}",
+        ),
         row("motoric, corrected", scaled(corrected, "s")),
         row("a further corrected round", scaled(a_round, "s")),
         row("loading", scaled(loading, "s")),
-        row("peak memory", scaled(peak, "B"), scaled(ALLOWED_BYTES, "B"), peak < ALLOWED_BYTES),
+        row("peak memory", scaled(peak, "B"), scaled(allowed_bytes, "B"), peak < allowed_bytes),
     ]
 
 
@@ -127,6 +148,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--rounds", type=int, default=3, help="turns that each contender gets (default: 3)")
+    add("--precision", choices=TARGETS, default="float32")
     add("--markdown", action="store_true", help="print the table in Markdown")
     add("--cache", type=pathlib.Path, required=True, help="keeps the checkpoint, of 5 GB")
     args = parser.parse_args()
@@ -134,7 +156,7 @@ def main() -> int:
     if not (release / "policy/assets").exists():
         ROBOT.save(release / "policy")
     with pinned(THREADS), tempfile.TemporaryDirectory() as scratch:
-        rows = compare(release, args.rounds, pathlib.Path(scratch))
+        rows = compare(release, args.rounds, args.precision, pathlib.Path(scratch))
     print(f"{processor_name()}; medians of {args.rounds} rounds. All actions agreed.\n")
     print(table(rows, args.markdown))
     return int(any(row["verdict"] == "MISSED" for row in rows))

@@ -5,17 +5,19 @@ from collections.abc import Callable
 import whole_training
 from cold_start import ColdStart, Cost
 from latency import NEAR_LIMIT, Latency
-from peers import PEERS, Timing
+from peers import Timing
+from rows import FLOAT32_PEERS
 
 Cells = dict[str, str]  # by heading
 
 LATENCY_NOTE = f"""\
-The median, and in brackets the 99th percentile, of back-to-back calls in float32.
+The median, and in brackets the 99th percentile, of back-to-back calls.
 In a round of fewer than 100 calls, that percentile is the slowest call.
 A target is the best peer's median over ours, on one thread. A call also meets it by running at
-{NEAR_LIMIT:.0%} of the machine's limit, and no slower than any peer."""
+{NEAR_LIMIT:.0%} of the machine's limit, and no slower than any peer. The last columns are the error of a narrow
+precision, the gain from a second thread, and the time with AVX2 over that with AVX-512."""
 LIMIT_NOTE = """\
-The limit is the longer of the least known arithmetic at the FMA peak, and of reading the weights
+The limit is the longer of the least known arithmetic at its precision's peak, and of reading the weights
 once at the bandwidth measured for their size. Each peer is shown at its fastest."""
 COLD_START_NOTE = """\
 From a new process to the first action, with the files in the page cache: the median wall time and
@@ -54,24 +56,36 @@ def verdict_cells(result: Latency | ColdStart, target: str) -> Cells:
 
 
 def peer_cells(result: Latency, text: Callable[[str, Timing], str]) -> Cells:
-    """What `text` says of each peer's fastest way."""
-    return {n: text(*result.fastest_way(n)) if n in result.row.peers else "-" for n in PEERS}
+    """What `text` says of each peer's fastest way. ONNX Runtime's int8 takes its column."""
+    cells = dict.fromkeys(FLOAT32_PEERS, "-")
+    for name in result.row.peers:
+        is_wide = name in cells
+        cells[name if is_wide else "ONNX Runtime"] = text(*result.fastest_way(name)) + (
+            "" if is_wide else " in int8"
+        )
+    return cells
 
 
 def latency_cells(result: Latency) -> Cells:
+    shared, capped = result.ratio_with("two threads"), result.ratio_with("AVX2")
+    errors = (f"{error:.2%}" for error in result.errors if error)
     return {
+        "precision": result.precision,
         "motoric": timing_text(result.ours),
-        **peer_cells(result, lambda _, timing: timing_text(timing)),
+        **peer_cells(result, lambda _, timing: scaled(timing.median, "s")),
         "limit": scaled(result.limit(result.peaks), "s"),
         "of limit": f"{result.share_of_limit:.0%}",
-        **verdict_cells(result, f"{result.row.target:g}×"),
+        **verdict_cells(result, f"{result.row.target:g}×" if result.row.target else "-"),
+        "error": " against ".join(errors) or "-",
+        "two threads": f"{1 / shared:.2f}×" if shared else "-",
+        "AVX2": f"{capped:.2f}" if capped else "-",
     }
 
 
 def limit_cells(result: Latency) -> Cells:
     return {
         "arithmetic": scaled(result.work.flops, "FLOP"),
-        "FMA peak": scaled(result.peaks.flops_per_second, "FLOP/s"),
+        "peak": scaled(result.peaks.flops_per_second, "FLOP/s"),
         "weights": scaled(result.work.weight_bytes, "B"),
         "bandwidth": scaled(result.peaks.bytes_per_second, "B/s"),
         **peer_cells(result, lambda way, _: way),
@@ -91,7 +105,7 @@ def cold_start_cells(result: ColdStart) -> Cells:
 def step_cells(result: Latency) -> Cells:
     times = {"motoric": result.ours.median, "JAX": result.fastest_way("JAX")[1].median}
     cells = limit_cells(result) | latency_cells(result)
-    order = ("arithmetic", "FMA peak", "weights", "bandwidth", "limit", "of limit")
+    order = ("arithmetic", "peak", "weights", "bandwidth", "limit", "of limit")
     return {
         **{name: scaled(seconds, "s") for name, seconds in times.items()},
         **{name: cells[name] for name in order},

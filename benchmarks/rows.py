@@ -19,6 +19,8 @@ from work import Count, Work, dense_work, foresight_work, plan_work, student_wor
 
 M = TypeVar("M", bound=Model)
 
+FLOAT32_PEERS = ("JAX", "ONNX Runtime")
+
 
 def cached_checkpoint(
     model: M, cache: pathlib.Path, weights: Callable[[M], Tree] = random_weights
@@ -36,6 +38,14 @@ def cached_checkpoint(
     return folder
 
 
+class Narrow(NamedTuple):
+    """The same call in another precision."""
+
+    precision: str
+    target: float = 0
+    peers: tuple[str, ...] = FLOAT32_PEERS
+
+
 @dataclasses.dataclass(frozen=True)
 class Row:
     name: str
@@ -46,7 +56,8 @@ class Row:
     optional_inputs: tuple[str, ...] = ()
     tolerance: float = 5e-5  # absolute, between our outputs and a peer's
     work: Count = dataclasses.field(default_factory=dense_work)
-    peers: tuple[str, ...] = ("JAX", "ONNX Runtime")
+    peers: tuple[str, ...] = FLOAT32_PEERS
+    narrow: tuple[Narrow, ...] = ()
 
     def inputs(self) -> Arrays:
         ports = self.model.inputs(self.entry, self.batch, time=1)
@@ -72,28 +83,56 @@ class ColdRow(NamedTuple):
     peak_mib: int
 
 
-def beside_jax(
-    name: str, model: M, entry: str, target: float, work: Callable[[M, Tree, int], Work]
+def with_work(
+    name: str,
+    model: M,
+    entry: str,
+    target: float,
+    work: Callable[[M, Tree, int], Work],
+    *narrow: Narrow,
 ) -> Row:
-    """A row whose operations onnx_graph.py has no rules for."""
-    return Row(name, model, target, entry, work=partial(work, model), peers=("JAX",))
+    return Row(name, model, target, entry, work=partial(work, model), narrow=narrow)
 
 
-RESIDUAL = Row("residual_ppo act", ResidualPPO(), target=1.2)
-STUDENT = beside_jax("distill act, 10 steps", Distill(steps=10), "act", 2, student_work)
+AT_BATCH_1 = Narrow("float16", 2.2), Narrow("int8", 1.3, ("its int8",))
+RESIDUAL = Row("residual_ppo act", ResidualPPO(), target=1.2, narrow=AT_BATCH_1)
+STUDENT = with_work(
+    "distill act, 10 steps", Distill(steps=10), "act", 2.5, student_work, Narrow("int8")
+)
 
 ROWS = (
     # Without noise, the 12 columns that give the spread are not needed.
-    Row("brax_ppo act, Go2", BraxPPO(), target=2, work=dense_work(128 * 12)),
+    Row("brax_ppo act, Go2", BraxPPO(), target=2.5, work=dense_work(128 * 12)),
     RESIDUAL,
-    Row("residual_ppo act, batch 256", ResidualPPO(), target=1.6, batch=256),
-    Row("recurrent_ppo act", RecurrentPPO(), target=1.15, optional_inputs=("hidden",)),
+    Row(
+        "residual_ppo act, batch 256",
+        ResidualPPO(),
+        target=1.6,
+        batch=256,
+        narrow=(Narrow("bfloat16"), Narrow("int8", 3)),
+    ),
+    Row(
+        "recurrent_ppo act",
+        RecurrentPPO(),
+        target=1.15,
+        optional_inputs=("hidden",),
+        narrow=AT_BATCH_1,
+    ),
     STUDENT,
-    beside_jax("world_model plan, manipulation", MANIPULATION, "plan", 1.4, plan_work),
-    beside_jax("world_model plan, Go2", WorldModel(), "plan", 2.5, plan_work),
+    with_work(
+        "world_model plan, manipulation", MANIPULATION, "plan", 2, plan_work, Narrow("int8", 3.5)
+    ),
+    with_work("world_model plan, Go2", WorldModel(), "plan", 3.5, plan_work, Narrow("int8")),
     # Its outputs reach 20, and it has the wider tolerance at which its original is reproduced.
     dataclasses.replace(
-        beside_jax("foresight predict, 968 rows", Foresight(), "predict", 5, foresight_work),
+        with_work(
+            "foresight predict, 968 rows",
+            Foresight(),
+            "predict",
+            5,
+            foresight_work,
+            Narrow("float16", 15),
+        ),
         tolerance=5e-4,
     ),
 )

@@ -9,6 +9,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # With the paths and flags of `make`, most objects are in ccache already.
+export CC=${CC:-cc} CXX=${CXX:-c++}
 export TMPDIR=$work CCACHE_BASEDIR=$work CCACHE_NOHASHDIR=true SKBUILD_BUILD_DIR=build
 export CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_COMPILE_WARNING_AS_ERROR=ON"
 "$python" -m build --outdir "$work/bare" "$(dirname "$0")/.."

@@ -53,7 +53,10 @@ def flatten(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     if children is None:
         yield path, tree
     elif not children:
-        yield path, {} if isinstance(tree, Mapping) else tree if type(tree) in (list, tuple) else None
+        yield (
+            path,
+            {} if isinstance(tree, Mapping) else tree if type(tree) in (list, tuple) else None,
+        )
     for key, child in children or ():
         yield from flatten(child, (*path, key))
 

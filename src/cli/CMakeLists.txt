@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_executable(
   motoric_cli
+  accuracy.cc
   bench.cc
   command.cc
   convert.cc

@@ -80,6 +80,11 @@ void bench(BenchArguments& arguments) {
        {"p99_us", timings.steps.quantile(0.99) * 1e6},
        {"p999_us", timings.steps.quantile(0.999) * 1e6},
        {"max_us", timings.steps.quantile(1) * 1e6}});
+  const graph::cpu::Executable& executable = CompiledPolicy::of(policy).executable;
+  report["program"] = {{"steps", executable.program.size().steps},
+                       {"operations", executable.operations},
+                       {"weight_bytes", executable.weight_bytes},
+                       {"temporary_bytes", executable.program.size().temporary_bytes}};
   if (arguments.options.rate > 0) {
     report["response"] = {{"p50_us", timings.responses.quantile(0.5) * 1e6},
                           {"p999_us", timings.responses.quantile(0.999) * 1e6},

@@ -65,6 +65,7 @@ Command verify_command();
 Command diff_command();
 Command run_command();
 Command bench_command();
+Command accuracy_command();
 Command sim_command();
 Command replay_command();
 Command serve_command();

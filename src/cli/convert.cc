@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "core/text.h"
 #include "models/inference.h"
+#include "models/narrow_tree.h"
 
 namespace motoric::cli {
 namespace {
@@ -28,12 +29,20 @@ void run(const ConvertArguments& arguments) {
   conversion.target = arguments.target;
   if (!arguments.cast.empty()) conversion.cast = parse_float_type(arguments.cast);
   if (arguments.keep > 0) conversion.keep = arguments.keep;
-  if (arguments.inference) {
+  const bool narrows = arguments.settings.contains("precision");
+  if (narrows && conversion.cast)
+    fail("--cast rounds all the floats, and --set precision only some; give one of them");
+  if (arguments.inference || narrows) {
     conversion.choose = [&](const Checkpoint& checkpoint) {
-      return models::tree_for_acting(checkpoint, arguments.settings);
+      OutputTree tree = arguments.inference
+                            ? models::tree_for_acting(checkpoint, arguments.settings)
+                            : tree_of(checkpoint);
+      return narrows ? models::narrow_tree(std::move(tree), checkpoint, arguments.settings) : tree;
     };
   } else if (!arguments.settings.empty()) {
-    fail("--set only tells --inference which model this is, and is not saved; leave it out");
+    fail(
+        "--set only tells --inference or a precision which model this is, and is not saved; leave "
+        "it out");
   }
   const Converted result = convert(conversion, print_note);
   if (arguments.json) {
@@ -79,7 +88,9 @@ Command convert_command() {
            &conversion.select},
           {"--drop", "TREE", "Leave this subtree out. May be repeated", &conversion.drop},
           {"--inference", "", "Keep only what acting needs", &arguments->inference},
-          {"--set", "KEY=VALUE", "A setting that --inference needs to open the model",
+          {"--set", "KEY=VALUE",
+           "precision=int8, float16 or bfloat16 stores the large matrices so; others are only for "
+           "opening the model",
            &arguments->settings},
           {"--cast", "DTYPE", "Cast floats to float64, float32, bfloat16 or float16",
            &arguments->cast},

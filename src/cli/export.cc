@@ -24,6 +24,8 @@ void run_export(const ExportArguments& arguments) {
   const GivenInputs given = arguments.input.empty() ? GivenInputs() : open_inputs(arguments.input);
   const PolicyOptions options = arguments.policy_options(arguments.entry);
   const OpenModel opened(arguments.path, options, {arguments.entry, given.source, given.find});
+  if (opened.model.precision != graph::Precision::float32)
+    fail("an export is float32; leave out the setting precision, and narrow it in the runtime");
   const models::Entry& entry = opened.model.entry(arguments.entry);
   if (entry.check_proof) CompiledPolicy::compile(opened, options);
 

@@ -111,7 +111,8 @@ int report(std::string_view problem, int status) {
 }
 
 std::vector<Command> list_commands() {
-  std::vector<Command> commands{inspect_command(), run_command(), bench_command()};
+  std::vector<Command> commands{inspect_command(), run_command(), bench_command(),
+                                accuracy_command()};
 #ifdef MOTORIC_HAS_SIM
   commands.insert(commands.end(), {sim_command(), train_command()});
 #else

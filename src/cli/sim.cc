@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/command.h"
+#include "core/text.h"
 #include "sim/myo/report.h"
 #include "sim/report.h"
 
@@ -18,6 +19,27 @@ struct SimArguments {
   std::uint64_t seed = 0;
 };
 
+/// The same episodes to compare with, if the request has a narrow precision and nobody steers.
+std::optional<sim::Request> in_float32(sim::Request request) {
+  const auto narrow = std::erase_if(request.overrides, [](const auto& setting) {
+    return (setting.first == "precision" || setting.first == "policy.precision") &&
+           lower_case(trim(setting.second)) != "float32";
+  });
+  request.record = request.video = request.log = "";
+  return narrow > 0 && !request.view ? std::optional(request) : std::nullopt;
+}
+
+std::string describe_float32(const nlohmann::ordered_json& report) {
+  std::string text =
+      fmt::format("float32  return {:.1f}, {} falls", report["mean_return"].get<double>(),
+                  report["falls"].get<std::size_t>());
+  if (report.contains("success_rate"))
+    text += fmt::format(", {:.1f}% success", 100 * report["success_rate"].get<double>());
+  if (report.contains("mean_base_velocity"))
+    text += fmt::format(", {:.2f} m/s forward", report["mean_base_velocity"][0].get<double>());
+  return text + "\n";
+}
+
 void run_sim(const SimArguments& arguments) {
   sim::Request request = arguments.request;
   request.checkpoint = arguments.model.path;
@@ -28,13 +50,20 @@ void run_sim(const SimArguments& arguments) {
                       arguments.seed};
   if (request.view && !request.video.empty())
     fail("--view and --video each need OpenGL to themselves; give one of them");
-  const auto print = [&](const auto& result) {
-    if (arguments.model.json) return print_json(report_json(request, result));
-    fmt::print("{}", report_text(request, result));
+  const auto print = [&](const auto& run) {
+    const auto result = run(request);
+    nlohmann::ordered_json report = report_json(request, result);
+    std::string text = report_text(request, result);
+    if (const std::optional<sim::Request> wide = in_float32(request)) {
+      mute_notes();
+      const nlohmann::ordered_json& other = report["float32"] = report_json(*wide, run(*wide));
+      text += describe_float32(other);
+    }
+    arguments.model.json ? print_json(report) : fmt::print("{}", text);
   };
-  if (sim::myo::is_requested(request)) return print(sim::myo::evaluate(request));
+  if (sim::myo::is_requested(request)) return print(sim::myo::evaluate);
   if (request.view && arguments.episodes == 0) request.episodes.episodes = SIZE_MAX;
-  print(sim::simulate(request));
+  print(sim::simulate);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 motoric_layer(
   control
-  SOURCES adaptation.cc
+  SOURCES accuracy.cc
+          adaptation.cc
           adapter.cc
           benchmark.cc
           call.cc

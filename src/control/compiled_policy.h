@@ -32,7 +32,6 @@ struct CompiledPolicy {
   std::vector<float> usual_deviation;
   std::filesystem::path location;  ///< of the tree
   std::optional<bool> is_proven;   ///< as the entry's `check_proof` said, if it has one
-  graph::Precision precision = graph::Precision::float32;
 
   /// Policy::open, for inputs like those of `example`.
   static Policy open(const std::filesystem::path& path, const PolicyOptions& options,

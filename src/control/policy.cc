@@ -37,8 +37,10 @@ Notes notes_of(const PolicyOptions& options) {
   return options.on_note ? options.on_note : print_note;
 }
 
-graph::cpu::Executable compile_function(const models::Model& model, const models::Entry& entry, graph::Precision precision) {
-  const kernels::Isa& isa = model.isa_cap.empty() ? kernels::supported_isas()[0] : kernels::capped_isa(model.isa_cap);
+graph::cpu::Executable compile_function(const models::Model& model, const models::Entry& entry,
+                                        graph::Precision precision) {
+  const kernels::Isa& isa =
+      model.isa_cap.empty() ? kernels::supported_isas()[0] : kernels::capped_isa(model.isa_cap);
   return graph::cpu::compile(entry.function, isa, precision);
 }
 
@@ -114,12 +116,15 @@ Policy CompiledPolicy::compile(const models::Model& model, const models::Entry& 
   // A proof is of the graph, and so is checked in float32.
   const bool is_narrow = model.precision != graph::Precision::float32;
   std::optional<bool> is_proven;
-  if (entry.check_proof && is_narrow) is_proven = entry.check_proof(compile_function(model, entry, graph::Precision::float32));
-  const auto compiled = std::make_shared<CompiledPolicy>(CompiledPolicy{
-      model.family, entry.name, entry.inputs, entry.outputs, entry.axes, entry.rules,
-      find_other_inputs(model, entry), std::move(settings), compile_function(model, entry, model.precision),
-      values_of(entry.usual_mean), values_of(entry.usual_deviation), model.location, is_proven, model.precision});
-  if (entry.check_proof && !is_narrow) compiled->is_proven = entry.check_proof(compiled->executable);
+  if (entry.check_proof && is_narrow)
+    is_proven = entry.check_proof(compile_function(model, entry, graph::Precision::float32));
+  const auto compiled = std::make_shared<CompiledPolicy>(
+      CompiledPolicy{model.family, entry.name, entry.inputs, entry.outputs, entry.axes, entry.rules,
+                     find_other_inputs(model, entry), std::move(settings),
+                     compile_function(model, entry, model.precision), values_of(entry.usual_mean),
+                     values_of(entry.usual_deviation), model.location, is_proven});
+  if (entry.check_proof && !is_narrow)
+    compiled->is_proven = entry.check_proof(compiled->executable);
   return Policy(compiled);
 }
 

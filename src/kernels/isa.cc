@@ -87,13 +87,14 @@ constexpr Isa isa{
     .copy_padded = copy_padded,
     .widen = widen_all,
     .widen_halves = widen_halves,
-    .find_range = find_range,
+    .choose_terms = choose_terms,
     .quantise = quantise,
     .round_to_bfloat16 = round_to_bfloat16,
     .transpose = transpose,
     .maximum_over = maximum_over,
     .maximum_gradient = maximum_gradient,
-    .winograd = {{{winograd_input<2>, winograd_output<2>}, {winograd_input<4>, winograd_output<4>}}},
+    .winograd = {{{winograd_input<2>, winograd_output<2>},
+                  {winograd_input<4>, winograd_output<4>}}},
     .attend = attend_table(std::make_index_sequence<panel_vectors>()),
     .attend_gradient = attend_gradient_table(std::make_index_sequence<panel_vectors>()),
     .attend_abreast = attend_abreast,
@@ -163,7 +164,8 @@ std::span<const Isa> supported_isas() {
 
 std::span<const std::string_view> isa_caps() {
 #if HWY_ARCH_X86
-  static constexpr std::array<std::string_view, 6> caps{"avx512+dot", "avx512", "avx2+dot", "avx2", "sse4", "portable"};
+  static constexpr std::array<std::string_view, 6> caps{"avx512+dot", "avx512", "avx2+dot",
+                                                        "avx2",       "sse4",   "portable"};
 #elif HWY_ARCH_ARM_A64
   static constexpr std::array<std::string_view, 2> caps{"neon+dot", "neon"};
 #else

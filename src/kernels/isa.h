@@ -35,11 +35,12 @@ struct Tile {
   /// further. Where a whole row's steps stay within a line, one fetch serves them all.
   const float* prefetch;
   std::size_t prefetch_step;
-  /// For whole numbers. A panel's columns have their scales, and then their sums; each row of x has
-  /// its scale, and then its zero. The zeros count in one block of depth alone.
+  /// With whole numbers, `start` and `out` are int32 unless there are these, which the last block
+  /// of depth has. A panel's columns have their scales, and then their sums; each row of x has its
+  /// scale, and then its zero.
   const float* column_terms;
   const float* const* row_terms;
-  bool takes_zeros;
+  const float* bias;
 };
 
 /// One head's attention for a few vectors' worth of queries: out = softmax(q·kᵀ)·v.
@@ -142,11 +143,13 @@ struct Isa {
   void (*copy_padded)(ConstRows from, std::size_t rows, std::size_t columns, Rows to);
   void (*widen)(const BFloat16* from, std::size_t count, float* to);
   void (*widen_halves)(const std::uint16_t* from, std::size_t count, float* to);  ///< whole vectors
-  /// The least and the greatest, of these and of zero. The second is NaN if any is.
-  std::array<float, 2> (*find_range)(const float* x, std::size_t count);
-  /// These write whole words. The first gives the low byte of round(x·factor + zero).
-  void (*quantise)(const float* x, std::size_t count, float factor, float zero, float* words);
-  void (*round_to_bfloat16)(const float* x, std::size_t count, float* words);
+  /// For each row, the scale and the zero with which x = scale·(byte − zero), for bytes from
+  /// `lowest` to `lowest` + `levels`. The scale is NaN if a value is not finite.
+  void (*choose_terms)(ConstRows x, std::size_t rows, std::size_t columns, float lowest,
+                       float levels, Rows terms);
+  /// These write whole words.
+  void (*quantise)(ConstRows x, std::size_t rows, std::size_t columns, ConstRows terms, Rows words);
+  void (*round_to_bfloat16)(ConstRows x, std::size_t rows, std::size_t columns, Rows words);
   /// Row i of `from` becomes column i of `to`.
   void (*transpose)(ConstRows from, std::size_t rows, std::size_t columns, Rows to);
   /// The greatest value of each channel in a rectangle of pixels.

@@ -47,7 +47,9 @@ void find_terms(const Product& product, Range rows, std::span<const float*> term
   const Windows* const windows = product.windows;
   for (std::size_t r = 0; r < rows.size; ++r) {
     const std::size_t row = rows.begin + r;
-    terms[r] = product.terms.from(windows == nullptr ? row : row / (windows->per_line * windows->lines)).data;
+    terms[r] =
+        product.terms.from(windows == nullptr ? row : row / (windows->per_line * windows->lines))
+            .data;
   }
 }
 
@@ -81,19 +83,22 @@ class DepthBlocks {
 };
 
 /// What the sums start from.
-ConstRows start_of(const Product& product) {
+ConstRows start_of(const Packing& packing, const Product& product) {
+  if (is_whole(packing.format)) return {};  // They take the bias once they are floats.
   return product.adds ? ConstRows{product.out.data, product.out.stride} : ConstRows{product.bias};
 }
 
 /// A narrow kernel fills a whole panel, so the last few columns go by way of a copy.
 void run_tile(const Packing& packing, const Tile& tile, std::size_t rows) {
   const Isa& isa = *packing.isa;
-  if (packing.format == Format::float32) return isa.tiles[rows - 1][divide_up(tile.columns, isa.lanes) - 1](tile);
-  const Isa::TileKernel kernel = isa.narrow_tiles[static_cast<std::size_t>(packing.format)][rows - 1];
+  if (packing.format == Format::float32)
+    return isa.tiles[rows - 1][divide_up(tile.columns, isa.lanes) - 1](tile);
+  const Isa::TileKernel kernel =
+      isa.narrow_tiles[static_cast<std::size_t>(packing.format)][rows - 1];
   if (tile.columns == isa.panel_width()) return kernel(tile);
 
   constexpr std::size_t stride = max_tile_vectors * cache_line_floats;
-  std::array<std::array<float, max_tile_rows * stride>, 2> copies{};
+  std::array<std::array<float, max_tile_rows * stride>, 3> copies{};
   const auto copy_in = [&](ConstRows from, float* to) {
     if (from.data != nullptr) isa.copy_padded(from, rows, tile.columns, {to, stride});
     return ConstRows{from.data == nullptr ? nullptr : to, stride};
@@ -101,9 +106,11 @@ void run_tile(const Packing& packing, const Tile& tile, std::size_t rows) {
   Tile whole = tile;
   whole.start = copy_in(tile.start, copies[0].data());
   whole.addend = copy_in(tile.addend, copies[1].data());
+  whole.bias = copy_in({tile.bias}, copies[2].data()).data;
   whole.out = {copies[0].data(), stride};
   kernel(whole);
-  for (std::size_t r = 0; r < rows; ++r) std::copy_n(whole.out.from(r).data, tile.columns, tile.out.from(r).data);
+  for (std::size_t r = 0; r < rows; ++r)
+    std::copy_n(whole.out.from(r).data, tile.columns, tile.out.from(r).data);
 }
 
 /// Takes the only row through several whole panels at once, or through the narrow last one.
@@ -116,12 +123,12 @@ void multiply_row(const Packing& packing, const Product& product, Range panels) 
                   .columns = columns.size,
                   .weights = weights,
                   .panel_stride = packing.panel_stride(),
-                  .start = start_of(product).from(0, columns.begin),
+                  .start = start_of(packing, product).from(0, columns.begin),
                   .addend = product.addend.from(0, columns.begin),
                   .out = product.out.from(0, columns.begin),
                   .column_terms = weights + packing.terms_offset(),
                   .row_terms = &product.terms.data,
-                  .takes_zeros = true};
+                  .bias = ConstRows{product.bias}.from(0, columns.begin).data};
   if (panels.size == 1) {
     run_tile(packing, tile, 1);
   } else if (packing.format == Format::float32) {
@@ -158,9 +165,9 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
     Tile tile{.columns = columns.size,
               .weights = weights + depth.begin * width,
               .prefetch_step = divide_up(width * sizeof(float), lines * tiles.count()),
-              .column_terms = weights + packing.terms_offset(),
+              .column_terms = last ? weights + packing.terms_offset() : nullptr,
               .row_terms = row_terms.data(),
-              .takes_zeros = last};
+              .bias = ConstRows{product.bias}.from(0, columns.begin).data};
     tile.prefetch = tile.weights + depth.size * width;
     const std::size_t offset = depths.shape(d, tile);
 
@@ -170,7 +177,7 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
       find_rows(product, {row, height}, offset, tile);
       if (is_whole(packing.format)) find_terms(product, {row, height}, row_terms);
       tile.out = product.out.from(row, columns.begin);
-      tile.start = d == 0 ? start_of(product).from(row, columns.begin)
+      tile.start = d == 0 ? start_of(packing, product).from(row, columns.begin)
                           : ConstRows{tile.out.data, tile.out.stride};
       if (last) tile.addend = product.addend.from(row, columns.begin);
       if (is_far && d == 0) prefetch_block(tile.out, height, columns.size);
@@ -189,7 +196,8 @@ void widen_rows(const Packing& packing, const float* stored, std::size_t rows, R
     if (packing.format == Format::widened_bfloat16) {
       packing.isa->widen(reinterpret_cast<const BFloat16*>(stored), count, to.from(row).data);
     } else {
-      packing.isa->widen_halves(reinterpret_cast<const std::uint16_t*>(stored), count, to.from(row).data);
+      packing.isa->widen_halves(reinterpret_cast<const std::uint16_t*>(stored), count,
+                                to.from(row).data);
     }
   }
 }
@@ -198,7 +206,7 @@ void widen_rows(const Packing& packing, const float* stored, std::size_t rows, R
 /// Each block of depth is copied,
 /// since long rows would share a few sets of the cache, and each panel's part is widened beside it.
 void multiply_widened(const Packing& packing, const Product& product, Range rows, Range panels,
-                     float* scratch) {
+                      float* scratch) {
   const Isa& isa = *packing.isa;
   const Split depths = Split::into_runs_of(block_depth, packing.depth);
   const Split tiles = Split::into_runs_of(max_tile_rows, rows.size);
@@ -212,7 +220,8 @@ void multiply_widened(const Packing& packing, const Product& product, Range rows
       const Range columns = packing.columns_of({panel, 1});
       const std::size_t width = round_up(columns.size, isa.lanes);
       const std::size_t lines = divide_up(width, cache_line_floats);
-      const float* const stored = product.weights + panel * packing.panel_stride() + depth.begin * packing.row_size(width);
+      const float* const stored =
+          product.weights + panel * packing.panel_stride() + depth.begin * packing.row_size(width);
       widen_rows(packing, stored, depth.size, {scratch, width});
       Tile tile{.depth = depth.size,
                 .columns = columns.size,
@@ -225,7 +234,7 @@ void multiply_widened(const Packing& packing, const Product& product, Range rows
         const std::size_t row = rows.begin + first;
         for (std::size_t r = 0; r < height; ++r) tile.x[r] = x.from(first + r).data;
         tile.out = product.out.from(row, columns.begin);
-        tile.start = d == 0 ? start_of(product).from(row, columns.begin)
+        tile.start = d == 0 ? start_of(packing, product).from(row, columns.begin)
                             : ConstRows{tile.out.data, tile.out.stride};
         if (last) tile.addend = product.addend.from(row, columns.begin);
         prefetch_block(tile.out.from(height), height, columns.size);
@@ -240,21 +249,24 @@ void multiply_widened(const Packing& packing, const Product& product, Range rows
 }  // namespace
 
 std::size_t matmul_scratch(const Packing& packing) {
-  return is_widened(packing.format) ? block_depth * packing.isa->panel_width() + narrow_task_rows * copied_stride : 0;
+  return is_widened(packing.format)
+             ? block_depth * packing.isa->panel_width() + narrow_task_rows * copied_stride
+             : 0;
 }
 
 void matmul(const Packing& packing, const Product& product, Team& team) noexcept {
   Team& workers = team_for(product.rows * packing.depth * packing.columns, team);
   const std::size_t panels = packing.panel_count();
 
-  if (is_widened(packing.format) && product.rows > most_rows_unwidened && product.windows == nullptr) {
+  if (is_widened(packing.format) && product.rows > most_rows_unwidened &&
+      product.windows == nullptr) {
     const Split blocks = Split::into_runs_of(narrow_task_rows, product.rows);
     const std::size_t fewest_groups = divide_up(packing.columns, narrow_task_columns);
     const Split groups(panels, std::min(panels, round_up(fewest_groups, workers.size())));
     return workers.for_each(
         blocks.count() * groups.count(), [&](std::size_t task, std::size_t thread) {
           multiply_widened(packing, product, blocks[task % blocks.count()],
-                          groups[task / blocks.count()], product.scratch.from(thread).data);
+                           groups[task / blocks.count()], product.scratch.from(thread).data);
         });
   }
 

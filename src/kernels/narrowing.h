@@ -5,8 +5,8 @@
 namespace motoric::kernels {
 
 /// Turns the x of a product into the words that its format multiplies. A row counts as an image of
-/// one pixel. For whole numbers each image has a scale of its own, so that no row of a batch affects
-/// another, and a NaN or an infinity makes that scale NaN.
+/// one pixel. For whole numbers each image has a scale of its own, so that no row of a batch
+/// affects another, and a NaN or an infinity makes that scale NaN.
 struct Narrowing {
   const Isa* isa;
   Format format;

@@ -27,7 +27,8 @@ std::uint16_t to_float16(float value) {
 
 /// Sets `terms` rows of the narrow matrix side by side, as a row of words in each panel.
 template <class Narrow, std::size_t terms, class Convert>
-void pack_narrow(const Packing& packing, const float* matrix, float* packed, const Convert& convert) {
+void pack_narrow(const Packing& packing, const float* matrix, float* packed,
+                 const Convert& convert) {
   const std::size_t width = packing.isa->panel_width();
   const std::size_t padded = packing.panel_count() * width;
   std::vector<Narrow> rows(terms * padded);
@@ -37,10 +38,12 @@ void pack_narrow(const Packing& packing, const float* matrix, float* packed, con
       if (k >= packing.depth) std::fill_n(&rows[term * padded], padded, Narrow{});
     }
     for (std::size_t panel = 0; panel < packing.panel_count(); ++panel) {
-      auto* const to = reinterpret_cast<Narrow*>(packed + panel * packing.panel_stride() + word * packing.row_size(width));
+      auto* const to = reinterpret_cast<Narrow*>(packed + panel * packing.panel_stride() +
+                                                 word * packing.row_size(width));
       const Narrow* const from = &rows[panel * width];
       for (std::size_t column = 0; column < width; ++column) {
-        for (std::size_t term = 0; term < terms; ++term) to[column * terms + term] = from[term * padded + column];
+        for (std::size_t term = 0; term < terms; ++term)
+          to[column * terms + term] = from[term * padded + column];
       }
     }
   }
@@ -49,17 +52,17 @@ void pack_narrow(const Packing& packing, const float* matrix, float* packed, con
 template <std::size_t terms>
 void pack_bfloat16(const Packing& packing, const float* matrix, float* packed) {
   std::vector<float> words(divide_up(packing.columns, 2));
-  pack_narrow<std::uint16_t, terms>(packing, matrix, packed, [&](const float* row, std::uint16_t* to) {
-    packing.isa->round_to_bfloat16(row, packing.columns, words.data());
-    std::memcpy(to, words.data(), packing.columns * sizeof(*to));
-  });
+  pack_narrow<std::uint16_t, terms>(
+      packing, matrix, packed, [&](const float* row, std::uint16_t* to) {
+        packing.isa->round_to_bfloat16({row}, 1, packing.columns, {words.data()});
+        std::memcpy(to, words.data(), packing.columns * sizeof(*to));
+      });
 }
 
 void pack_float16(const Packing& packing, const float* matrix, float* packed) {
-  const auto [least, most] = packing.isa->find_range(matrix, packing.depth * packing.columns);
-  if (const float size = std::max(most, -least); size > 65504)
-    fail("precision float16 cannot hold a weight of {}; use bfloat16 or int8", size);
   pack_narrow<std::uint16_t, 1>(packing, matrix, packed, [&](const float* row, std::uint16_t* to) {
+    if (std::count_if(row, row + packing.columns, [](float w) { return std::abs(w) > 65504; }) > 0)
+      fail("precision float16 cannot hold a weight above 65504; use bfloat16 or int8");
     convert_all<to_float16>(row, packing.columns, to);
   });
 }
@@ -69,7 +72,8 @@ void pack_int8(const Packing& packing, const float* matrix, float* packed) {
   const std::size_t columns = packing.columns;
   std::vector<float> scales(columns);
   for (std::size_t k = 0; k < packing.depth; ++k) {
-    for (std::size_t n = 0; n < columns; ++n) scales[n] = std::max(scales[n], std::abs(matrix[k * columns + n]));
+    for (std::size_t n = 0; n < columns; ++n)
+      scales[n] = std::max(scales[n], std::abs(matrix[k * columns + n]));
   }
   std::vector<float> factors(columns);
   for (std::size_t n = 0; n < columns; ++n) factors[n] = scales[n] > 1e-30F ? 127 / scales[n] : 0;
@@ -84,7 +88,8 @@ void pack_int8(const Packing& packing, const float* matrix, float* packed) {
   });
   const std::size_t width = packing.isa->panel_width();
   for (std::size_t n = 0; n < packing.panel_count() * width; ++n) {
-    float* const terms = packed + n / width * packing.panel_stride() + packing.terms_offset() + n % width;
+    float* const terms =
+        packed + n / width * packing.panel_stride() + packing.terms_offset() + n % width;
     terms[0] = n < columns ? scales[n] / 127 : 0;
     terms[width] = n < columns ? static_cast<float>(sums[n]) : 0;
   }

@@ -20,7 +20,9 @@ std::size_t plane_size(std::size_t channels) { return block_tiles * channels + c
 /// G·g along one axis.
 std::array<float, most_side> transform_taps(std::size_t m, float a, float b, float c) {
   if (m == 2) return {a, (a + b + c) / 2, (a - b + c) / 2, c};
-  return {a / 4, -(a + b + c) / 6, -(a - b + c) / 6, (a + 2 * b + 4 * c) / 24, (a - 2 * b + 4 * c) / 24, c};
+  return {
+      a / 4, -(a + b + c) / 6, -(a - b + c) / 6, (a + 2 * b + 4 * c) / 24, (a - 2 * b + 4 * c) / 24,
+      c};
 }
 
 /// The tiles of one call, numbered through all its images.
@@ -102,9 +104,11 @@ class ImageTiling {
         pixels[y * m_ + x] = product_.out.from(first + y * width_ + x).data;
       }
     }
-    isa_.winograd[m_ / 4].output(sums, packing_.columns, product_.bias, addends.data(), pixels.data());
+    isa_.winograd[m_ / 4].output(sums, packing_.columns, product_.bias, addends.data(),
+                                 pixels.data());
     for (std::size_t y = 0; y < rows; ++y)
-      isa_.activate_with(product_.activation, product_.out.from(first + y * width_), columns, packing_.columns);
+      isa_.activate_with(product_.activation, product_.out.from(first + y * width_), columns,
+                         packing_.columns);
   }
 
   const Isa& isa_;
@@ -129,7 +133,8 @@ bool Winograd::is_worthwhile() const {
 
 // The larger tile has 36 matrices to read in the place of 16, and wastes more at the edges.
 Winograd Winograd::for_constant() const {
-  const bool is_large = std::min(image.down.positions(image.height), image.across.positions(image.width)) >= 12;
+  const bool is_large =
+      std::min(image.down.positions(image.height), image.across.positions(image.width)) >= 12;
   return {isa, image, outputs, is_large ? 4U : 2U};
 }
 

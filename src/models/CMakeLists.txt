@@ -5,6 +5,7 @@ motoric_layer(
           image_input.cc
           inference.cc
           model.cc
+          narrow_tree.cc
           saved_config.cc
           brax/brax_ppo.cc
           distill/distill.cc

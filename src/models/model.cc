@@ -34,11 +34,14 @@ bool is_within(const std::filesystem::path& tree, const std::filesystem::path& f
 
 void close_settings(Settings& settings, Model& model) {
   const auto& names = graph::precision_names;
-  const std::string precision = settings.one_of({"precision", std::nullopt, "float32"}, {names.begin(), names.end()});
-  model.precision = static_cast<graph::Precision>(std::ranges::find(names, precision) - names.begin());
+  const std::string precision =
+      settings.one_of({"precision", std::nullopt, "float32"}, {names.begin(), names.end()});
+  model.precision =
+      static_cast<graph::Precision>(std::ranges::find(names, precision) - names.begin());
   std::vector<std::string> caps(kernels::isa_caps().begin(), kernels::isa_caps().end());
   caps.insert(caps.begin(), "best");
-  if (const std::string cap = settings.one_of({"instruction_set", std::nullopt, "best"}, caps); cap != "best") {
+  if (const std::string cap = settings.one_of({"instruction_set", std::nullopt, "best"}, caps);
+      cap != "best") {
     model.isa_cap = cap;
     if (const std::string found = cap_of(kernels::capped_isa(cap)); found != cap)
       model.doubt(fmt::format("this processor lacks {}, so {} is used", cap, found));
@@ -118,7 +121,8 @@ std::optional<Model> describe(const Checkpoint& checkpoint, const Overrides& ove
       return model;
     } catch (const traced::Misfit&) {
       if (family == nullptr || is_within(checkpoint.location(), graph_file->parent_path())) throw;
-      neighbour = fmt::format("{} is passed over, since it is of another network", graph_file->string());
+      neighbour =
+          fmt::format("{} is passed over, since it is of another network", graph_file->string());
     }
   }
   if (family == nullptr) return std::nullopt;

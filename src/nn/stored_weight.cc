@@ -5,10 +5,30 @@
 namespace motoric::nn {
 namespace {
 
+std::optional<Array> read_scale(const Checkpoint& checkpoint, const Leaf& leaf) {
+  const Leaf* const scale = find_scale(checkpoint, leaf);
+  return scale == nullptr ? std::nullopt : std::optional(to_float32(checkpoint.read(*scale)));
+}
+
+/// `values` are the elements of an array of this shape, from `first` on.
+void apply_scale(std::span<float> values, std::size_t first, const Shape& shape,
+                 const Array& scale) {
+  const auto axis = std::ranges::mismatch(shape, scale.shape()).in1;
+  const std::size_t length = axis == shape.end() ? 1 : *axis;
+  const std::size_t inner = axis == shape.end() ? 1 : element_count({axis + 1, shape.end()});
+  for (std::size_t done = 0; done < values.size();) {
+    const std::size_t at = first + done;
+    const float* const factors = &scale.floats()[at / inner / length * inner + at % inner];
+    const std::size_t run = std::min(inner - at % inner, values.size() - done);
+    for (std::size_t i = 0; i < run; ++i) values[done++] *= factors[i];
+  }
+}
+
 /// `stored` is the leaf's elements from `first` on.
-Array checked_floats(Array stored, std::size_t first, const Checkpoint& checkpoint,
-                     const Leaf& leaf, Domain domain) {
+Array checked_floats(Array stored, const std::optional<Array>& scale, std::size_t first,
+                     const Checkpoint& checkpoint, const Leaf& leaf, Domain domain) {
   Array array = to_float32(std::move(stored));
+  if (scale) apply_scale(array.floats(), first, leaf.shape, *scale);
   const std::span<const float> values = array.floats();
   const auto refuse = [&](std::size_t index, std::string_view expected) {
     fail(
@@ -28,8 +48,40 @@ Array checked_floats(Array stored, std::size_t first, const Checkpoint& checkpoi
 
 }  // namespace
 
+Path scale_path(Path weight) {
+  const bool is_nnx = weight.size() > 1 && weight.back().name == "value";
+  Key& key = weight.rbegin()[is_nnx ? 1 : 0];
+  key = {key.name + "_scale"};
+  return weight;
+}
+
+const Leaf* find_scale(const Checkpoint& checkpoint, const Leaf& leaf) {
+  if (leaf.dtype != DType::int8 || leaf.path.empty()) return nullptr;
+  const Path path = scale_path(leaf.path);
+  const auto found = std::ranges::find_if(checkpoint.leaves(), [&](const Leaf& other) {
+    return std::ranges::equal(other.path, path, {}, &Key::name, &Key::name);
+  });
+  if (found == checkpoint.leaves().end() || !found->is_array() ||
+      found->shape.size() != leaf.shape.size())
+    return nullptr;
+  Shape spread = found->shape;
+  if (const auto [own, other] = std::ranges::mismatch(spread, leaf.shape);
+      own != spread.end() && *own == 1)
+    *own = *other;
+  return spread == leaf.shape ? &*found : nullptr;
+}
+
+std::unordered_set<const Leaf*> list_scales(const Checkpoint& checkpoint) {
+  std::unordered_set<const Leaf*> scales;
+  for (const Leaf& leaf : checkpoint.leaves()) {
+    if (const Leaf* const scale = find_scale(checkpoint, leaf)) scales.insert(scale);
+  }
+  return scales;
+}
+
 Array load_weight(const Checkpoint& checkpoint, const Leaf& leaf, Domain domain) {
-  return checked_floats(checkpoint.read(leaf), 0, checkpoint, leaf, domain);
+  return checked_floats(checkpoint.read(leaf), read_scale(checkpoint, leaf), 0, checkpoint, leaf,
+                        domain);
 }
 
 Array PartReader::load(std::size_t first, const Shape& shape, Domain domain) try {
@@ -38,12 +90,13 @@ Array PartReader::load(std::size_t first, const Shape& shape, Domain domain) try
   if (!stream_ || first < position_) {
     stream_ = checkpoint_.stream_bytes(leaf_);
     position_ = 0;
+    scale_ = read_scale(checkpoint_, leaf_);
   }
   skip_to(first);
   Array stored(leaf_.dtype, shape);
   stream_(stored.bytes());
   position_ += stored.size();
-  return checked_floats(std::move(stored), first, checkpoint_, leaf_, domain);
+  return checked_floats(std::move(stored), scale_, first, checkpoint_, leaf_, domain);
 } catch (const Error&) {
   const std::scoped_lock lock(mutex_);
   stream_ = nullptr;  // it is at no known place

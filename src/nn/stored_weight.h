@@ -1,6 +1,8 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
+#include <unordered_set>
 
 #include "checkpoint/checkpoint.h"
 
@@ -8,6 +10,12 @@ namespace motoric::nn {
 
 /// What a weight's values must be, besides finite.
 enum class Domain { any, not_zero, not_negative };
+
+/// An int8 weight NAME stands for its product with NAME_scale, which has size 1 along one axis.
+Path scale_path(Path weight);
+/// Null unless the leaf is such a weight.
+const Leaf* find_scale(const Checkpoint& checkpoint, const Leaf& leaf);
+std::unordered_set<const Leaf*> list_scales(const Checkpoint& checkpoint);
 
 /// A leaf as float32. Throws if a value is not in the domain.
 Array load_weight(const Checkpoint& checkpoint, const Leaf& leaf, Domain domain);
@@ -31,6 +39,7 @@ class PartReader {
   std::mutex mutex_;
   ByteStream stream_;  ///< empty between passes
   std::size_t position_ = 0;
+  std::optional<Array> scale_;
 };
 
 }  // namespace motoric::nn

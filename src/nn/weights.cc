@@ -16,6 +16,7 @@ struct Weights::Branch {
   std::map<std::pair<std::size_t, std::size_t>, graph::Value> values;
   std::shared_ptr<PartReader> parts;
   bool is_skipped = false;
+  bool has_floats = false;
 
   bool mentions(std::string_view text) const {
     return std::ranges::any_of(children, [&](const auto& child) {
@@ -41,12 +42,15 @@ bool ends_in_value(const Leaf& leaf) {
 Weights::Weights(Checkpoint checkpoint, Training* training)
     : checkpoint_(std::move(checkpoint)), root_(std::make_unique<Branch>()), training_(training) {
   const std::size_t left_out = std::ranges::all_of(checkpoint_.leaves(), ends_in_value) ? 1 : 0;
+  const std::unordered_set<const Leaf*> scales = list_scales(checkpoint_);
   for (const Leaf& leaf : checkpoint_.leaves()) {
-    if (leaf.is_empty()) continue;
+    if (leaf.is_empty() || scales.contains(&leaf)) continue;
     Branch* branch = root_.get();
     for (const Key& key : std::span(leaf.path).first(leaf.path.size() - left_out))
       branch = &branch->children[key.name];
     branch->leaf = &leaf;
+    branch->has_floats =
+        number_kind(leaf.dtype) == NumberKind::floating || find_scale(checkpoint_, leaf) != nullptr;
   }
 }
 
@@ -91,7 +95,7 @@ Scope Scope::part(std::size_t index, std::size_t count) const {
 bool Scope::is_array(std::size_t rank) const {
   const Leaf* const leaf = exists() ? branch_->leaf : nullptr;
   return leaf != nullptr && leaf->byte_size() > 0 && leaf->shape.size() == stack_.size() + rank &&
-         number_kind(leaf->dtype) == NumberKind::floating;
+         branch_->has_floats;
 }
 
 std::vector<std::string> Scope::keys() const {
@@ -124,7 +128,7 @@ const Leaf& Scope::array() const {
     refuse(fmt::format("should be an array, but holds {}", join(keys())));
   const Leaf& leaf = *branch_->leaf;
   if (leaf.kind == LeafKind::unreadable) refuse("cannot be read: " + leaf.text);
-  if (!leaf.is_array() || number_kind(leaf.dtype) != NumberKind::floating) {
+  if (!leaf.is_array() || !branch_->has_floats) {
     refuse(fmt::format("should be floats, but is {}; save the weights as they were trained",
                        leaf.is_array() ? dtype_name(leaf.dtype) : "text"));
   }

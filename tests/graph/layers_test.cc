@@ -64,15 +64,17 @@ TEST_F(Layers, DeepWindowsAreTakenInBlocks) {
 }
 
 TEST_F(Layers, WinogradEqualsThePlainConvolutionOnOddSizes) {
-  for (const std::size_t padding : {0, 1}) {
+  // The last has the larger tile.
+  for (const auto& [padding, height, width] :
+       {std::array<std::size_t, 3>{0, 9, 8}, {1, 6, 7}, {1, 13, 14}}) {
     const Slide slide{3, 1, padding, padding};
-    const Value x = parameter({batch, 9 - padding * 3, 8 - padding, 33});
+    const Value x = parameter({batch, height, width, 33});
     const Value plain = convolve(x, random_weight({3, 3, 33, 35}, random, 0.06F), {slide, slide});
     const Value skip = parameter(plain.shape());
     const Function function{
         {x, skip}, {padding == 0 ? plain : tanh(plain + random_weight({35}, random) + skip)}};
     EXPECT_TRUE(cpu::compile(function).program.steps.at(0).name.starts_with("winograd"));
-    expect_equal_to_reference(function, {5}, {1}, random);
+    expect_equal_to_reference(function, {height < 13 ? 5U : 1U}, {1}, random);
   }
 }
 

@@ -9,7 +9,7 @@ from flax.traverse_util import unflatten_dict
 from small_world_models import BLIND
 
 from jax_ppo import draw_minibatch, predict
-from latency import Latency, Round
+from latency import Errors, Latency, Round
 from ours import Peaks
 from peers import Job, Timing, onnx_runtime_ways
 from reference.distill import Sizes
@@ -32,8 +32,8 @@ def round_of(ours, best_peer, peak=1):
 @pytest.mark.parametrize(
     ("best_peer", "flops", "weight_bytes", "verdict"),
     [
-        (200, 1, 1, "met"),
-        (199, 84, 84, "MISSED"),
+        (250, 1, 1, "met"),
+        (249, 84, 84, "MISSED"),
         (100, 85, 1, "met at the limit"),
         (100, 1, 85, "met at the limit"),
         (99, 100, 100, "MISSED"),
@@ -41,7 +41,13 @@ def round_of(ours, best_peer, peak=1):
 )
 def test_a_target_is_met_by_its_ratio_or_near_the_limit(best_peer, flops, weight_bytes, verdict):
     result = Latency(GO2, 1, Work(flops, weight_bytes), [round_of(100, best_peer)])
-    assert (GO2.target, result.verdict) == (2, verdict)
+    assert (GO2.target, result.verdict) == (2.5, verdict)
+
+
+def test_a_narrow_peer_must_not_be_more_accurate():
+    rounds = [round_of(100, 900)]
+    verdicts = [Latency(GO2, 1, Work(1, 1), rounds, "int8", Errors(e, 2)).verdict for e in (2, 3)]
+    assert verdicts == ["met", "MISSED"]
 
 
 def test_ratios_are_taken_within_a_round_so_that_drift_cancels():
@@ -91,7 +97,7 @@ def shrunk(row: Row) -> Row:
 
 
 @pytest.mark.parametrize(
-    "row", [shrunk(row) for row in ROWS if "ONNX Runtime" in row.peers], ids=lambda row: row.name
+    "row", [shrunk(row) for row in ROWS if "ppo" in row.name], ids=lambda row: row.name
 )
 def test_onnx_runtime_computes_what_flax_does(row):
     job = Job(row.model, row.entry, row.weights(), row.inputs(), threads=1)

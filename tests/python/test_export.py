@@ -53,7 +53,9 @@ def test_every_entry_exports_and_equals_the_engine(motoric, model, tmp_path):
         inputs = {}
         for key, port in entry.get("inputs", {}).items():
             shape = [2 if isinstance(size, str) else size for size in port["shape"]]
-            is_whole = port["dtype"] == "uint8" or any(x in key for x in ("mask", "token", "valid", "is_"))
+            is_whole = port["dtype"] == "uint8" or any(
+                x in key for x in ("mask", "token", "valid", "is_")
+            )
             inputs[key] = np.ones(shape, port["dtype"]) if is_whole else rng.uniform(0.1, 1, shape)
         if inputs:
             call = path, inputs, "--entry", name, *flags

@@ -141,7 +141,9 @@ def test_a_changed_network_is_refused(traced, tmp_path, tree, message):
         assert_close(package.open(tmp_path, weights="ema").run(obs=OBS), linear(weights(), OBS))
 
 
-def test_a_family_is_not_taken_in_the_place_of_a_graph_that_does_not_fit(traced, examples, tmp_path, caplog):
+def test_a_family_is_not_taken_in_the_place_of_a_graph_that_does_not_fit(
+    traced, examples, tmp_path, caplog
+):
     brax = package.load(examples / "cartpole/policy")
     traced.save(tmp_path / "policy_1")
     package.save(tmp_path / "policy_2", brax)

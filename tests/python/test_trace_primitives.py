@@ -88,13 +88,17 @@ def test_guards_tails_and_signed_zeros_are_kept(motoric):
 
     formulas = {
         "floor": lambda x, _: jnp.log(jnp.clip(x, 1e-8)),
-        "guard": lambda x, _: jnp.log(jax.nn.relu(x) + 1e-8) + jnp.log(jax.nn.softplus(50 * x) + 1e-8),
+        "guard": lambda x, _: (
+            jnp.log(jax.nn.relu(x) + 1e-8) + jnp.log(jax.nn.softplus(50 * x) + 1e-8)
+        ),
         "mended": lambda x, _: jax.nn.relu(jnp.nan_to_num(jnp.log(x))),
         "far notch": lambda x, _: jnp.where(jnp.abs(20 * x / 2 - 10) < 1, 0, jax.nn.relu(20 * x)),
         "tail": lambda x, _: jnp.log(jax.scipy.special.erfc(4 + x)),
         "heading": lambda x, _: jnp.arctan2(-positive(x), -positive(x[:, ::-1])),
         "unordered": lambda x, _: jnp.argsort(jnp.log(x)),
-        "any": lambda x, _: ~((x > 0) @ np.ones((6, 2), bool)) + 0.0 + ((x > 0) @ np.ones((6, 2), bool)),
+        "any": lambda x, _: (
+            ~((x > 0) @ np.ones((6, 2), bool)) + 0.0 + ((x > 0) @ np.ones((6, 2), bool))
+        ),
         "table": lambda x, _: jnp.interp(x, np.arange(-2.0, 3), np.arange(5.0) ** 2),
     }
     check_all(motoric, formulas)

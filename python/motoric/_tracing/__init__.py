@@ -22,7 +22,9 @@ LEAST_SCALE = 0.01  # as the engine has it for a proof
 def _batch_candidates(examples: Arrays) -> Iterator[list[str]]:
     """Inputs whose first axes may be the batch, and at last none. A vector may match by chance."""
     arrays = sorted((x for x in examples.values() if x.ndim > 0), key=lambda x: x.ndim == 1)
-    for rows in dict.fromkeys(x.shape[:1] for x in arrays if min(x.ndim, 2) == min(arrays[0].ndim, 2)):
+    for rows in dict.fromkeys(
+        x.shape[:1] for x in arrays if min(x.ndim, 2) == min(arrays[0].ndim, 2)
+    ):
         alike = [name for name, x in examples.items() if x.shape[:1] == rows]
         matrices = [name for name in alike if examples[name].ndim > 1]
         yield from map(list, dict.fromkeys(tuple(x) for x in (alike, matrices, matrices[:1]) if x))

@@ -193,7 +193,9 @@ def _write_erfc(x: Node) -> Node:
 # Those of OPERATIONS that the engine has no kernel for.
 COMPOSITES: dict[str, Callable[[Node], Node]] = {
     "erfc": _write_erfc,
-    "exact_gelu": lambda x: multiply(multiply(x, 0.5), add(1, apply("erf", divide(x, math.sqrt(2))))),
+    "exact_gelu": lambda x: multiply(
+        multiply(x, 0.5), add(1, apply("erf", divide(x, math.sqrt(2))))
+    ),
 }
 
 

@@ -93,7 +93,9 @@ def _digest(arrays: list[tuple[Path, NDArray[Any]]], used: list[int]) -> dict[st
     digest = hashlib.sha256()
     for path, array in (arrays[index] for index in used):
         values = np.ravel(array).astype(np.float32)
-        if not np.isfinite(values).all() or (is_whole(array.dtype) and np.abs(values).max() > EXACT):
+        if not np.isfinite(values).all() or (
+            is_whole(array.dtype) and np.abs(values).max() > EXACT
+        ):
             raise Error(
                 f"the weight {'/'.join(map(str, path))} is not finite, or is a whole number above "
                 "2²⁴; if that is meant, make it a constant within the function"
@@ -151,7 +153,9 @@ def translate(function: Function, batched: list[str]) -> Graph:
     for name in states:
         result = jaxpr.out_avals[function.output_names.index(f"next_{name}")]
         if is_whole(function.examples[name].dtype) and not is_whole(np.dtype(result.dtype)):
-            raise Error(f"the state '{name}' is whole numbers, but 'next_{name}' is not; give an example of floats")
+            raise Error(
+                f"the state '{name}' is whole numbers, but 'next_{name}' is not; give an example of floats"
+            )
     ports = [
         _describe_input(name, x, encode_shape(shapes[name], batch), name in states)
         for name, x in function.examples.items()
@@ -165,4 +169,10 @@ def translate(function: Function, batched: list[str]) -> Graph:
         "nodes": nodes,
     }
     tolerance = NARROW_TOLERANCE if interpreter.other_floats - {"float64"} else TOLERANCE
-    return Graph(fields, batched, _digest([*arrays.items()], used), tolerance, _list_notes(jaxpr, interpreter))
+    return Graph(
+        fields,
+        batched,
+        _digest([*arrays.items()], used),
+        tolerance,
+        _list_notes(jaxpr, interpreter),
+    )

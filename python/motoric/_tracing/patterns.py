@@ -7,14 +7,34 @@ from typing import Any
 import numpy as np
 
 from . import arithmetic, views
-from .arithmetic import ACTIVATIONS, COMPOSITES, OPERATIONS, apply, divide, multiply, reduce, subtract
+from .arithmetic import (
+    ACTIVATIONS,
+    COMPOSITES,
+    OPERATIONS,
+    apply,
+    divide,
+    multiply,
+    reduce,
+    subtract,
+)
 from .nodes import Node, is_fixed, make, rewrite
 from .products import lower_einsum
 from .views import apart, arrange, broadcast, number, reshape, unspread
 
 MOST_IN_ACTIVATION = 24
 PROBES = np.concatenate([np.linspace(0, 8, 81), np.geomspace(1e-6, 1e30, 73), [np.inf, np.nan]])
-SMOOTH = ("add", "subtract", "multiply", "divide", "exp", "expm1", "log1p", "tanh", "sigmoid", "erfc")
+SMOOTH = (
+    "add",
+    "subtract",
+    "multiply",
+    "divide",
+    "exp",
+    "expm1",
+    "log1p",
+    "tanh",
+    "sigmoid",
+    "erfc",
+)
 # A logit below this gets no weight beside any that a network gives.
 HIDDEN = -1e9
 

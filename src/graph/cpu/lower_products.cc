@@ -18,19 +18,30 @@ namespace {
 using kernels::Format;
 
 std::string_view format_name(Format format) {
-  constexpr std::array names{"widened bfloat16", "widened float16", "bfloat16", "int8", "int7", "float32"};
+  constexpr std::array names{"widened bfloat16", "widened float16", "bfloat16", "int8", "int7",
+                             "float32"};
   return names.at(static_cast<std::size_t>(format));
 }
 
 Format choose_format(const Node& node, const kernels::Isa& isa) {
   const MatMul& product = *node.as<MatMul>();
   const bool is_dense = product.slides.empty();
-  Format format = is_dense && stays_narrow(node.inputs[1]) ? Format::widened_bfloat16 : Format::float32;
-  if (product.precision == Precision::float16 && format == Format::float32) format = Format::widened_float16;
-  if (product.precision == Precision::bfloat16) format = isa.has_bfloat16_dot ? Format::bfloat16 : Format::widened_bfloat16;
+  Format format =
+      is_dense && stays_narrow(node.inputs[1]) ? Format::widened_bfloat16 : Format::float32;
+  if (product.precision == Precision::float16 && format == Format::float32)
+    format = Format::widened_float16;
+  if (product.precision == Precision::bfloat16)
+    format = isa.has_bfloat16_dot ? Format::bfloat16 : Format::widened_bfloat16;
   if (product.precision == Precision::int8) format = isa.has_int8_dot ? Format::int8 : Format::int7;
-  // A convolution is bound by its arithmetic, and a word cannot lie across two pixels.
-  const bool suits = is_dense || (!is_widened(format) && node.inputs[0].dim(-1).fixed() % terms_per_word(format) == 0);
+  // Widening pays only where memory bounds a product: not in a convolution, nor for a matrix that
+  // stays in cache.
+  constexpr std::size_t least_widened = 1 << 15;
+  if (is_widened(format))
+    return is_dense && graph::product(node.inputs[1].shape()).fixed() >= least_widened
+               ? format
+               : Format::float32;
+  // A word cannot lie across two pixels.
+  const bool suits = is_dense || node.inputs[0].dim(-1).fixed() % terms_per_word(format) == 0;
   return suits ? format : Format::float32;
 }
 
@@ -88,9 +99,8 @@ struct Panels {
 /// A constant matrix is packed when it loads, and any other by a step of its own.
 std::size_t pack(const Value& matrix, const Panels& panels, Lowering& lowering) {
   if (matrix.node->is_constant) {
-    return lowering.packed(matrix,
-                           {format_name(panels.format), panels.size().fixed(),
-                            std::bind_front(&kernels::Packing::pack, panels({}))});
+    return lowering.packed(matrix, {format_name(panels.format), panels.size().fixed(),
+                                    std::bind_front(&kernels::Packing::pack, panels({}))});
   }
   const std::optional<RowsOperand> turned = lowering.columns(matrix);
   const RowsOperand source = turned ? *turned : lowering.rows(matrix);
@@ -128,8 +138,7 @@ void lower_plain(const NodePointer& node, const RowsOperand& x,
                  std::optional<kernels::Windows> windows, Format format, Lowering& lowering) {
   const Value& matrix = node->inputs[1];
   if (!windows && suits_strassen(x.count, matrix)) return lower_strassen(node, x, lowering);
-  const Panels panels{&lowering.store().isa(), matrix.dim(0), matrix.dim(1).fixed(),
-format};
+  const Panels panels{&lowering.store().isa(), matrix.dim(0), matrix.dim(1).fixed(), format};
   const Operands operands(node, x, pack(matrix, panels, lowering), lowering);
   const auto run = [=](const Context& context) {
     kernels::Product product = operands.locate(context, windows ? &*windows : nullptr);
@@ -148,29 +157,36 @@ format};
 void lower_narrowed(const NodePointer& node, Format format, Lowering& lowering) {
   const Value& x = node->inputs[0];
   const std::vector<kernels::Slide>& slides = node->as<MatMul>()->slides;
-  const kernels::ImageWindow image = slides.empty() ? kernels::ImageWindow{1, 1, x.dim(-1).fixed()} : image_window(x.shape(), slides);
+  const kernels::ImageWindow image = slides.empty() ? kernels::ImageWindow{1, 1, x.dim(-1).fixed()}
+                                                    : image_window(x.shape(), slides);
   const kernels::Narrowing narrowing{&lowering.store().isa(), format, image};
   const auto narrow = [&] {
-    const RowsOperand images = slides.empty() ? lowering.rows(x)
-        : RowsOperand{lowering.dense(x), image_count(x.shape(), image), image.height * image.width * image.channels};
+    const RowsOperand images = slides.empty()
+                                   ? lowering.rows(x)
+                                   : RowsOperand{lowering.dense(x), image_count(x.shape(), image),
+                                                 image.height * image.width * image.channels};
     const std::size_t words = lowering.temporary({images.count, narrowing.stride()});
     lowering.emit_before({"narrow", [=](const Context& context) {
-                            narrowing.run(context.rows(images), images.count(context.sizes), context.buffer(words), context.team);
+                            narrowing.run(context.rows(images), images.count(context.sizes),
+                                          context.buffer(words), context.team);
                           }});
     return words;
   };
   const Dim rows = product(without_axis(node->shapes[0], -1));
   if (slides.empty())
-    return lower_plain(node, {{lowering.shared(x, narrow)}, rows, narrowing.stride()}, std::nullopt, format, lowering);
+    return lower_plain(node, {{lowering.shared(x, narrow)}, rows, narrowing.stride()}, std::nullopt,
+                       format, lowering);
   kernels::Windows windows = narrowing.in_words().windows();
   windows.image_stride = narrowing.stride();
-  lower_plain(node, {{narrow()}, rows, image.across.stride * narrowing.in_words().channels}, windows, format, lowering);
+  lower_plain(node, {{narrow()}, rows, image.across.stride * narrowing.in_words().channels},
+              windows, format, lowering);
 }
 
 std::size_t pack(const Value& matrix, const kernels::Winograd& winograd, Lowering& lowering) {
   if (matrix.node->is_constant) {
-    return lowering.packed(matrix, {winograd.m == 2 ? "winograd 2" : "winograd 4", winograd.packed_size(),
-                                    std::bind_front(&kernels::Winograd::pack, winograd)});
+    return lowering.packed(matrix,
+                           {winograd.m == 2 ? "winograd 2" : "winograd 4", winograd.packed_size(),
+                            std::bind_front(&kernels::Winograd::pack, winograd)});
   }
   const Operand source = lowering.dense(matrix);
   const std::size_t packed = lowering.temporary({winograd.packed_size()});
@@ -269,7 +285,9 @@ void lower_matmul(const NodePointer& node, Lowering& lowering) {
   RowsOperand windows{lowering.dense(x), product(without_axis(node->shapes[0], -1)),
                       image.across.stride * image.channels};
   if (winograd.is_worthwhile()) {
-    return lower_winograd(node, windows, node->inputs[1].node->is_constant ? winograd.for_constant() : winograd, lowering);
+    return lower_winograd(node, windows,
+                          node->inputs[1].node->is_constant ? winograd.for_constant() : winograd,
+                          lowering);
   }
   if (const Dim count = image_count(x.shape(), image);
       count.is_fixed() && !node->inputs[1].node->is_constant) {

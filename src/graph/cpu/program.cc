@@ -20,12 +20,31 @@ Executable compile(const Function& function, const kernels::Isa& isa, Precision 
   WeightStore store(isa);
   const Function optimised = narrow_products(optimise(function), precision);
   Program program = lower(optimised, store);
-  return {std::move(program), store.load(), function.parameters.size(), &isa, store.bytes(),
+  return {std::move(program),
+          store.load(),
+          function.parameters.size(),
+          &isa,
+          store.bytes(),
           count_operations(runtime_nodes(optimised))};
 }
 
 Executable compile(const Function& function) {
   return compile(function, kernels::supported_isas()[0]);
+}
+
+Program::Size Program::size() const {
+  Sizes ones;
+  ones.fill(1);
+  Size total{steps.size()};
+  for (const Buffer& buffer : buffers) {
+    if (buffer.kind == Buffer::Kind::temporary)
+      total.temporary_bytes += product(buffer.shape)(ones) * sizeof(float);
+  }
+  for (const Step& step : steps) {
+    const Size inner = step.body ? step.body->size() : Size();
+    total = {total.steps + inner.steps, total.temporary_bytes + inner.temporary_bytes};
+  }
+  return total;
 }
 
 std::vector<std::string> Program::step_names() const {

@@ -100,6 +100,13 @@ struct Program {
   void run(Frame& frame, const Sizes& sizes, kernels::Team& team,
            bool is_later_turn = false) const noexcept;
   std::vector<std::string> step_names() const;
+
+  /// What does not depend on the clock, and shows a lost fusion. A loop's body counts once.
+  struct Size {
+    std::size_t steps = 0;
+    std::size_t temporary_bytes = 0;  ///< of all the buffers, where each named axis has size 1
+  };
+  Size size() const;
 };
 
 /// A program with its weights, which are folded and packed.

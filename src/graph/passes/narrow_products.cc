@@ -10,15 +10,30 @@ namespace {
 
 bool is_worth_narrowing(const Value& matrix) {
   constexpr std::size_t least_depth = 64;
+  constexpr std::size_t most_depth = 1 << 16;  // whose sum of bytes' products an int32 holds
   constexpr std::size_t least_columns = 48;
   return matrix.node->is_constant && matrix.dim(0).fixed() >= least_depth &&
-         matrix.dim(1).fixed() >= least_columns;
+         matrix.dim(0).fixed() <= most_depth && matrix.dim(1).fixed() >= least_columns;
+}
+
+/// Gives a convolution of three channels, such as a colour image's, a fourth of zeros.
+void fill_words(Value& x, Value& matrix) {
+  const std::size_t channels = x.dim(-1).fixed();
+  if (channels % 4 != 3) return;
+  const auto with_one_more = [](const Value& a, int axis) {
+    return concatenate({a, zeros(with_axis(a.shape(), axis, 1))}, axis);
+  };
+  const std::size_t taps = matrix.dim(0).fixed() / channels;
+  const Value kernel = with_one_more(reshape(matrix, {taps, channels, matrix.dim(1)}), 1);
+  matrix = reshape(kernel, {taps * (channels + 1), matrix.dim(1)});
+  x = with_one_more(x, -1);
 }
 
 bool has_product(const Node& node) {
   const auto* const loop = node.as<Loop>();
   if (loop == nullptr) return node.as<MatMul>() != nullptr;
-  return std::ranges::any_of(runtime_nodes(loop->body), [](const auto& inner) { return has_product(*inner); });
+  return std::ranges::any_of(runtime_nodes(loop->body),
+                             [](const auto& inner) { return has_product(*inner); });
 }
 
 Function narrow_within(const Function& function, Precision precision, bool is_followed) {
@@ -38,7 +53,9 @@ Function narrow_within(const Function& function, Precision precision, bool is_fo
     } else if (product != nullptr && is_inner && is_worth_narrowing(node->inputs[1])) {
       MatMul narrow = *product;
       narrow.precision = precision;
-      rewriter.replace({node}, apply(narrow, rewriter[node->inputs]));
+      Values inputs = rewriter[node->inputs];
+      if (precision == Precision::int8 && !narrow.slides.empty()) fill_words(inputs[0], inputs[1]);
+      rewriter.replace({node}, apply(narrow, inputs));
     } else {
       rewriter.carry_over(node);
     }

@@ -25,7 +25,8 @@ Function prepare_for_gradient(const Function& function) {
 }
 
 Function optimise(const Function& function) {
-  return fuse_elementwise(fuse_epilogues(attend_before_projecting(drop_unused_rows(optimise_loops(merge_scans(function))))));
+  return fuse_elementwise(fuse_epilogues(
+      attend_before_projecting(drop_unused_rows(optimise_loops(merge_scans(function))))));
 }
 
 }  // namespace motoric::graph

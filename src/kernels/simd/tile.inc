@@ -16,25 +16,29 @@ HWY_INLINE Vector load_weights(const float* row, std::size_t vector) {
   }
 }
 
-/// start + Σ x·w, where x = scale·(byte − zero) and w = its column's scale·byte.
+/// bias + Σ x·w, where x = scale·(byte − zero) and w = its column's scale·byte.
 HWY_INLINE Vector rescale(Vector sums, const Tile& tile, std::size_t row, std::size_t vector) {
-  const float* const column = tile.column_terms + vector / panel_vectors * tile.panel_stride + vector % panel_vectors * lanes;
-  const float zero = tile.takes_zeros ? tile.row_terms[row][1] : 0;
-  const Vector whole = hn::NegMulAdd(splat(zero), load(column + panel_vectors * lanes), hn::ConvertTo(tag, hn::BitCast(ints, sums)));
-  const Vector start = tile.start.data == nullptr ? splat(0) : load(tile.start.from(row).data + vector * lanes);
-  return hn::MulAdd(whole * splat(tile.row_terms[row][0]), load(column), start);
+  const float* const column = tile.column_terms + vector / panel_vectors * tile.panel_stride +
+                              vector % panel_vectors * lanes;
+  const Vector whole =
+      hn::NegMulAdd(splat(tile.row_terms[row][1]), load(column + panel_vectors * lanes),
+                    hn::ConvertTo(tag, hn::BitCast(ints, sums)));
+  const Vector bias = tile.bias == nullptr ? splat(0) : load(tile.bias + vector * lanes);
+  return hn::MulAdd(whole * splat(tile.row_terms[row][0]), load(column), bias);
 }
 
 /// Each sum takes its terms in order of depth, so a result does not depend on the tile that it is
 /// in.
-template <std::size_t rows, std::size_t vectors, std::size_t panels, Format format = Format::float32>
+template <std::size_t rows, std::size_t vectors, std::size_t panels,
+          Format format = Format::float32>
 HWY_FLATTEN void multiply(const Tile& tile) {
   constexpr std::size_t width = vectors * panels;
   constexpr std::size_t row_floats = vectors * lanes / (is_widened(format) ? 2 : 1);
-  const std::size_t last_lanes = format == Format::float32 ? tile.columns - (width - 1) * lanes : lanes;
+  const std::size_t last_lanes =
+      format == Format::float32 ? tile.columns - (width - 1) * lanes : lanes;
 
   Vector sums[rows][width];
-  const ConstRows start = is_whole(format) ? ConstRows{} : tile.start;
+  const ConstRows start = tile.start;
   MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
     MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
       sums[r][v] = start.data == nullptr ? splat(0)
@@ -75,12 +79,15 @@ HWY_FLATTEN void multiply(const Tile& tile) {
     }
   }
 
+  if (is_whole(format) && tile.column_terms != nullptr) {
+    MOTORIC_UNROLLED for (std::size_t i = 0; i < rows * width; ++i) sums[i % rows][i / rows] =
+        rescale(sums[i % rows][i / rows], tile, i % rows, i / rows);
+  }
   const ConstRows addend = tile.addend;
   const Rows out = tile.out;
   MOTORIC_UNROLLED for (std::size_t r = 0; r < rows; ++r) {
     MOTORIC_UNROLLED for (std::size_t v = 0; v < width; ++v) {
       const std::size_t n = v + 1 < width ? lanes : last_lanes;
-      if constexpr (is_whole(format)) sums[r][v] = rescale(sums[r][v], tile, r, v);
       if (addend.data != nullptr)
         sums[r][v] += load(addend.data + r * addend.stride + v * lanes, n);
       store(sums[r][v], out.data + r * out.stride + v * lanes, n);
@@ -105,9 +112,11 @@ constexpr decltype(Isa::row_tiles) row_tile_table(std::index_sequence<panels...>
 
 /// For 1, 2, … rows, or else panels. Empty if this target lacks the instruction.
 template <Format format, bool counts_rows, std::size_t... counts>
-constexpr std::array<Isa::TileKernel, max_tile_rows> narrow_tiles_of(std::index_sequence<counts...>) {
+constexpr std::array<Isa::TileKernel, max_tile_rows> narrow_tiles_of(
+    std::index_sequence<counts...>) {
   if constexpr (can_multiply<format>) {
-    return {multiply<counts_rows ? counts + 1 : 1, panel_vectors, counts_rows ? 1 : counts + 1, format>...};
+    return {multiply < counts_rows ? counts + 1 : 1, panel_vectors, counts_rows ? 1 : counts + 1,
+            format > ...};
   } else {
     return {};
   }
@@ -115,10 +124,12 @@ constexpr std::array<Isa::TileKernel, max_tile_rows> narrow_tiles_of(std::index_
 
 template <std::size_t... formats>
 constexpr decltype(Isa::narrow_tiles) narrow_tile_table(std::index_sequence<formats...>) {
-  return {narrow_tiles_of<static_cast<Format>(formats), true>(std::make_index_sequence<max_tile_rows>())...};
+  return {narrow_tiles_of<static_cast<Format>(formats), true>(
+      std::make_index_sequence<max_tile_rows>())...};
 }
 
 template <std::size_t... formats>
 constexpr decltype(Isa::narrow_row_tiles) narrow_row_tile_table(std::index_sequence<formats...>) {
-  return {narrow_tiles_of<static_cast<Format>(formats), false>(std::make_index_sequence<row_panels>())...};
+  return {narrow_tiles_of<static_cast<Format>(formats), false>(
+      std::make_index_sequence<row_panels>())...};
 }

@@ -31,7 +31,8 @@ HWY_FLATTEN void winograd_input(const float* const* patch, std::size_t channels,
   for_each_vector(channels, [&](std::size_t c, std::size_t n) HWY_ATTR {
     Vector d[side * side];
     MOTORIC_UNROLLED for (std::size_t column = 0; column < side; ++column) {
-      MOTORIC_UNROLLED for (std::size_t i = column; i < side * side; i += side) d[i] = load(patch[i] + c, n);
+      MOTORIC_UNROLLED for (std::size_t i = column; i < side * side; i += side) d[i] =
+          load(patch[i] + c, n);
       transform_line<m>(d + column, side);
     }
     MOTORIC_UNROLLED for (std::size_t first = 0; first < side * side; first += side) {

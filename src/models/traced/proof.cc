@@ -98,8 +98,7 @@ class Proof {
 
 decltype(Entry::check_proof) read_proof(const Item& proof, const std::string& file,
                                         const Entry& entry, const graph::Values& weights) {
-  return std::bind_front(&Proof::check,
-                         std::make_shared<const Proof>(proof, file, entry, weights));
+  return std::bind_front(&Proof::check, std::make_shared<const Proof>(proof, file, entry, weights));
 }
 
 }  // namespace motoric::models::traced

@@ -34,6 +34,7 @@ class Placement {
     for (const Leaf& leaf : checkpoint.leaves()) {
       if (leaf.is_array()) arrays_[plain_path(join_path(leaf.path))] = &leaf;
     }
+    scales_ = nn::list_scales(checkpoint);
   }
 
   /// What comes before the listed paths: "", or such as "params/".
@@ -54,9 +55,14 @@ class Placement {
     graph::Values values;
     for (const auto& [path, shape] : listed_) {
       const Leaf& leaf = *arrays_.at(prefix + path);
-      graph::Constant weight(join_path(leaf.path), shape, [checkpoint = checkpoint_, &leaf] {
-        return nn::load_weight(checkpoint, leaf, nn::Domain::any);
-      });
+      // Where the function was traced with the scale, it applies that itself.
+      const bool is_bare = leaf.dtype == DType::int8 &&
+                           std::ranges::count(listed_, path + "_scale", &ListedWeight::path) > 0;
+      graph::Constant weight(join_path(leaf.path), shape,
+                             [checkpoint = checkpoint_, &leaf, is_bare] {
+                               if (is_bare) return to_float32(checkpoint.read(leaf));
+                               return nn::load_weight(checkpoint, leaf, nn::Domain::any);
+                             });
       weight.is_narrow = leaf.dtype == DType::bfloat16;
       values.push_back(graph::apply(std::move(weight), {}));
     }
@@ -89,7 +95,7 @@ class Placement {
       known.insert(found->first);
     }
     for (const auto& [path, leaf] : arrays_) {
-      if (!path.starts_with(prefix) || known.contains(path)) continue;
+      if (!path.starts_with(prefix) || known.contains(path) || scales_.contains(leaf)) continue;
       if (!is_trainers_key(split(std::string_view(path).substr(prefix.size()), '/')[0]))
         return fmt::format("has {}, for which the graph has no place", path);
     }
@@ -100,6 +106,7 @@ class Placement {
   std::vector<ListedWeight> listed_;
   std::string file_;
   std::map<std::string, const Leaf*> arrays_;
+  std::unordered_set<const Leaf*> scales_;
 };
 
 }  // namespace

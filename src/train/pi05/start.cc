@@ -193,7 +193,8 @@ void Start::fit_to(const data::Demonstrations& data) {
   if (!around_.tokenizer) recipe_.refuse("settings.tokenizer", "training needs one; name its file");
 
   for (const Choice& choice : model_->settings) {
-    if (choice.name != "correction" && choice.name != "precision" && choice.name != "instruction_set")
+    if (choice.name != "correction" && choice.name != "precision" &&
+        choice.name != "instruction_set")
       record_[choice.name] = choice.value;
   }
   record_["robot"] = openpi::robot_names[static_cast<std::size_t>(around_.robot)];
