@@ -4,6 +4,7 @@ import contextlib
 import logging
 import multiprocessing
 import pathlib
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -82,6 +83,11 @@ def exported_models(job: Job, folder: pathlib.Path) -> dict[str, pathlib.Path]:
     make_dim_param_fixed(model.graph, "batch", len(next(iter(job.inputs.values()))))
     onnx.save(model, plain)
     optimize_model(str(plain), opt_level=0).save_model_to_file(str(folder / "fused.onnx"))
+    try:
+        onnxruntime.InferenceSession(folder / "fused.onnx")
+    except Exception as error:
+        print(f"the transformer optimiser spoils this model: {error!r:.100}", file=sys.stderr)
+        return {"": plain}
     return {"": plain, "transformer optimiser, ": folder / "fused.onnx"}
 
 

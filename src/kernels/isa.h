@@ -158,8 +158,8 @@ struct Isa {
   /// Adds each channel's `dy` to `dx`, which lies as `pixels` do, at the first that is `greatest`.
   void (*maximum_gradient)(ConstRows pixels, std::size_t rows, std::size_t columns,
                            std::size_t channels, const float* greatest, const float* dy, float* dx);
-  /// For tiles of 2×2 outputs, and of 4×4.
-  std::array<WinogradTransforms, 2> winograd;
+  /// For tiles of 2×2 outputs, of 4×4, and of a signal's 4.
+  std::array<WinogradTransforms, 3> winograd;
   /// [v − 1] takes up to v vectors' worth of queries, for v up to `panel_vectors`.
   std::array<void (*)(const QueryBlock&), max_tile_vectors> attend;
   std::array<void (*)(const QueryBlockGradient&), max_tile_vectors> attend_gradient;

@@ -169,6 +169,8 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
               .row_terms = row_terms.data(),
               .bias = ConstRows{product.bias}.from(0, columns.begin).data};
     tile.prefetch = tile.weights + depth.size * width;
+    // A lone tile reads a small matrix, which lies in L3, faster with no fetching ahead.
+    if (tiles.count() == 1 && packing.depth * packing.columns <= block_size) tile.prefetch_step = 0;
     const std::size_t offset = depths.shape(d, tile);
 
     for (std::size_t t = 0; t < tiles.count(); ++t) {

@@ -30,7 +30,9 @@ class ImageTiling {
  public:
   ImageTiling(const Winograd& convolution, const Product& product)
       : isa_(*convolution.isa),
+        transforms_(isa_.winograd[convolution.is_signal() ? 2 : convolution.m / 4]),
         m_(convolution.m),
+        patch_rows_(convolution.patch_rows()),
         points_(convolution.points()),
         image_(convolution.image),
         packing_{convolution.isa, image_.channels, convolution.outputs},
@@ -78,7 +80,7 @@ class ImageTiling {
 
   void read(const Corner& corner, const float* zeros, Rows transformed) const {
     std::array<const float*, most_points> patch;
-    for (std::size_t y = 0, i = 0; y < m_ + 2; ++y) {
+    for (std::size_t y = 0, i = 0; y < patch_rows_; ++y) {
       for (std::size_t x = 0; x < m_ + 2; ++x, ++i) {
         // Before the edge these wrap around, and so fail the same test as those past it.
         const std::size_t row = corner.row + y - image_.down.before;
@@ -89,7 +91,7 @@ class ImageTiling {
                        : zeros;
       }
     }
-    isa_.winograd[m_ / 4].input(patch.data(), image_.channels, transformed);
+    transforms_.input(patch.data(), image_.channels, transformed);
   }
 
   void write(const Corner& corner, ConstRows sums) const {
@@ -104,15 +106,16 @@ class ImageTiling {
         pixels[y * m_ + x] = product_.out.from(first + y * width_ + x).data;
       }
     }
-    isa_.winograd[m_ / 4].output(sums, packing_.columns, product_.bias, addends.data(),
-                                 pixels.data());
+    transforms_.output(sums, packing_.columns, product_.bias, addends.data(), pixels.data());
     for (std::size_t y = 0; y < rows; ++y)
       isa_.activate_with(product_.activation, product_.out.from(first + y * width_), columns,
                          packing_.columns);
   }
 
   const Isa& isa_;
+  const WinogradTransforms& transforms_;
   std::size_t m_;
+  std::size_t patch_rows_;
   std::size_t points_;
   const ImageWindow& image_;
   Packing packing_;
@@ -127,6 +130,8 @@ bool Winograd::is_worthwhile() const {
   const auto fits = [](const Slide& slide, std::size_t length) {
     return slide.size == 3 && slide.stride == 1 && slide.positions(length) >= 6;
   };
+  if (is_signal())
+    return m == 4 && fits(image.across, image.width) && std::min(image.channels, outputs) >= 128;
   return fits(image.down, image.height) && fits(image.across, image.width) &&
          std::min(image.channels, outputs) >= 32;
 }
@@ -135,7 +140,7 @@ bool Winograd::is_worthwhile() const {
 Winograd Winograd::for_constant() const {
   const bool is_large =
       std::min(image.down.positions(image.height), image.across.positions(image.width)) >= 12;
-  return {isa, image, outputs, is_large ? 4U : 2U};
+  return {isa, image, outputs, is_large || is_signal() ? 4U : 2U};
 }
 
 std::size_t Winograd::packed_size() const {
@@ -164,10 +169,11 @@ void Winograd::pack_with(const float* kernel, float* packed, Rows scratch,
         const float* const taps = kernel + 3 * row * size + first + i;
         return transform_taps(m, taps[0], taps[size], taps[2 * size]);
       };
-      const std::array lines{line(0), line(1), line(2)};
+      const std::array lines{line(0), line(is_signal() ? 0 : 1), line(is_signal() ? 0 : 2)};
       for (std::size_t x = 0; x < m + 2; ++x) {
-        const auto column = transform_taps(m, lines[0][x], lines[1][x], lines[2][x]);
-        for (std::size_t y = 0; y < m + 2; ++y) values[(m + 2) * y + x][i] = column[y];
+        auto column = transform_taps(m, lines[0][x], lines[1][x], lines[2][x]);
+        if (is_signal()) column[0] = lines[0][x];
+        for (std::size_t y = 0; y < patch_rows(); ++y) values[(m + 2) * y + x][i] = column[y];
       }
     }
     for (std::size_t point = 0; point < points(); ++point) {

@@ -23,7 +23,10 @@ struct Winograd {
   /// The same with the m that takes less time, for a kernel that is packed once.
   Winograd for_constant() const;
 
-  std::size_t points() const { return (m + 2) * (m + 2); }
+  /// For a constant kernel of 3 taps it is F(4, 3), along the one axis.
+  bool is_signal() const { return image.down.padded(image.height) == 1; }
+  std::size_t patch_rows() const { return is_signal() ? 1 : m + 2; }
+  std::size_t points() const { return patch_rows() * (m + 2); }
   std::size_t packed_size() const;
   /// From the kernel [3, 3, channels, outputs].
   void pack(const float* kernel, float* packed) const;

@@ -78,6 +78,14 @@ TEST_F(Layers, WinogradEqualsThePlainConvolutionOnOddSizes) {
   }
 }
 
+TEST_F(Layers, WinogradEqualsThePlainConvolutionOfASignal) {
+  const Value x = parameter({batch, 9, 129});
+  const Value y = convolve(x, random_weight({3, 129, 130}, random, 0.05F), {{3, 1, 2, 0}});
+  const Function function{{x}, {tanh(y + random_weight({130}, random))}};
+  EXPECT_TRUE(cpu::compile(function).program.steps.at(0).name.starts_with("winograd"));
+  expect_equal_to_reference(function, {2}, {1}, random);
+}
+
 TEST_F(Layers, ABatchNormFoldsIntoTheConvolutionBeforeIt) {
   const Value x = parameter({batch, 5, 3});
   const auto row = [&] { return random_weight({4}, random); };

@@ -184,9 +184,11 @@ void lower_narrowed(const NodePointer& node, Format format, Lowering& lowering) 
 
 std::size_t pack(const Value& matrix, const kernels::Winograd& winograd, Lowering& lowering) {
   if (matrix.node->is_constant) {
-    return lowering.packed(matrix,
-                           {winograd.m == 2 ? "winograd 2" : "winograd 4", winograd.packed_size(),
-                            std::bind_front(&kernels::Winograd::pack, winograd)});
+    return lowering.packed(
+        matrix, {winograd.is_signal() ? "winograd 4"
+                 : winograd.m == 2    ? "winograd 2×2"
+                                      : "winograd 4×4",
+                 winograd.packed_size(), std::bind_front(&kernels::Winograd::pack, winograd)});
   }
   const Operand source = lowering.dense(matrix);
   const std::size_t packed = lowering.temporary({winograd.packed_size()});
@@ -278,17 +280,15 @@ void lower_matmul(const NodePointer& node, Lowering& lowering) {
   }
 
   const kernels::ImageWindow image = image_window(x.shape(), slides);
-  const kernels::Winograd winograd{&lowering.store().isa(), image, node->shapes[0].back().fixed()};
+  kernels::Winograd winograd{&lowering.store().isa(), image, node->shapes[0].back().fixed()};
+  if (node->inputs[1].node->is_constant) winograd = winograd.for_constant();
   // Only int8's instruction saves more than Winograd's method does.
-  if (format == Format::int8 || (format != Format::float32 && !winograd.is_worthwhile()))
+  if (format == Format::int8 ||
+      (format != Format::float32 && (winograd.is_signal() || !winograd.is_worthwhile())))
     return lower_narrowed(node, format, lowering);
   RowsOperand windows{lowering.dense(x), product(without_axis(node->shapes[0], -1)),
                       image.across.stride * image.channels};
-  if (winograd.is_worthwhile()) {
-    return lower_winograd(node, windows,
-                          node->inputs[1].node->is_constant ? winograd.for_constant() : winograd,
-                          lowering);
-  }
+  if (winograd.is_worthwhile()) return lower_winograd(node, windows, winograd, lowering);
   if (const Dim count = image_count(x.shape(), image);
       count.is_fixed() && !node->inputs[1].node->is_constant) {
     const kernels::SignalWinograd signals{winograd.isa, image, winograd.outputs, count.fixed()};

@@ -25,17 +25,18 @@ HWY_INLINE void transform_line(Vector* line, std::size_t step) {
   }
 }
 
-template <std::size_t m>
+template <std::size_t m, std::size_t rows>
 HWY_FLATTEN void winograd_input(const float* const* patch, std::size_t channels, Rows transformed) {
   constexpr std::size_t side = m + 2;
+  constexpr std::size_t lines = rows == 1 ? 1 : side;
   for_each_vector(channels, [&](std::size_t c, std::size_t n) HWY_ATTR {
-    Vector d[side * side];
+    Vector d[lines * side];
     MOTORIC_UNROLLED for (std::size_t column = 0; column < side; ++column) {
-      MOTORIC_UNROLLED for (std::size_t i = column; i < side * side; i += side) d[i] =
+      MOTORIC_UNROLLED for (std::size_t i = column; i < lines * side; i += side) d[i] =
           load(patch[i] + c, n);
-      transform_line<m>(d + column, side);
+      if constexpr (rows > 1) transform_line<m>(d + column, side);
     }
-    MOTORIC_UNROLLED for (std::size_t first = 0; first < side * side; first += side) {
+    MOTORIC_UNROLLED for (std::size_t first = 0; first < lines * side; first += side) {
       transform_line<m>(d + first, 1);
       MOTORIC_UNROLLED for (std::size_t i = first; i < first + side; ++i)
           store(d[i], transformed.data + i * transformed.stride + c, n);
@@ -61,22 +62,24 @@ HWY_INLINE void combine_line(const Vector* s, Vector* y, std::size_t step) {
   }
 }
 
-template <std::size_t m>
+template <std::size_t m, std::size_t rows>
 HWY_FLATTEN void winograd_output(ConstRows sums, std::size_t channels, const float* bias,
                                  const float* const* addends, float* const* pixels) {
   constexpr std::size_t side = m + 2;
+  constexpr std::size_t lines = rows == 1 ? 1 : side;
   for_each_vector(channels, [&](std::size_t c, std::size_t n) HWY_ATTR {
-    Vector lines[m * side];
+    Vector combined[rows * side];
     MOTORIC_UNROLLED for (std::size_t column = 0; column < side; ++column) {
-      Vector s[side];
-      MOTORIC_UNROLLED for (std::size_t row = 0; row < side; ++row) s[row] =
+      Vector s[lines];
+      MOTORIC_UNROLLED for (std::size_t row = 0; row < lines; ++row) s[row] =
           load(sums.data + (side * row + column) * sums.stride + c, n);
-      combine_line<m>(s, lines + column, side);
+      if constexpr (rows > 1) combine_line<m>(s, combined + column, side);
+      if constexpr (rows == 1) combined[column] = s[0];
     }
     const Vector start = bias == nullptr ? splat(0) : load(bias + c, n);
-    MOTORIC_UNROLLED for (std::size_t row = 0; row < m; ++row) {
+    MOTORIC_UNROLLED for (std::size_t row = 0; row < rows; ++row) {
       Vector line[m];
-      combine_line<m>(lines + row * side, line, 1);
+      combine_line<m>(combined + row * side, line, 1);
       MOTORIC_UNROLLED for (std::size_t i = row * m; i < (row + 1) * m; ++i) {
         if (pixels[i] == nullptr) continue;
         const Vector y = start + line[i % m];
@@ -85,3 +88,7 @@ HWY_FLATTEN void winograd_output(ConstRows sums, std::size_t channels, const flo
     }
   });
 }
+
+/// For tiles of so many rows: m, or a signal's 1.
+template <std::size_t m, std::size_t rows>
+constexpr WinogradTransforms winograd_transforms{winograd_input<m, rows>, winograd_output<m, rows>};
