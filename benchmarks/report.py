@@ -14,11 +14,12 @@ LATENCY_NOTE = f"""\
 The median, and in brackets the 99th percentile, of back-to-back calls.
 In a round of fewer than 100 calls, that percentile is the slowest call.
 A target is the best peer's median over ours, on one thread. A call also meets it by running at
-{NEAR_LIMIT:.0%} of the machine's limit, and no slower than any peer. The last columns are the error of a narrow
-precision, the gain from a second thread, and the time with AVX2 over that with AVX-512."""
+{NEAR_LIMIT:.0%} of the machine's limit, and no slower than any peer.
+The last columns are a narrow precision's error, the gain from a second thread, and the time with
+AVX2 over that with AVX-512."""
 LIMIT_NOTE = """\
-The limit is the longer of the least known arithmetic at its precision's peak, and of reading the weights
-once at the bandwidth measured for their size. Each peer is shown at its fastest."""
+The limit is the longer of the least known arithmetic at its precision's peak, and of reading the
+weights once at the bandwidth measured for their size. Each peer is shown at its fastest."""
 COLD_START_NOTE = """\
 From a new process to the first action, with the files in the page cache: the median wall time and
 the peak resident memory. JAX restores only the leaves that it needs."""

@@ -110,7 +110,8 @@ def _decode_array(name: str, dtype: str, data: NDArray[np.uint8]) -> NDArray[Any
     with contextlib.suppress(TypeError):
         return data.view(np.dtype(dtype))
     with contextlib.suppress(ImportError):
-        return data.view(np.dtype(getattr(importlib.import_module("ml_dtypes"), dtype)))
+        importlib.import_module("ml_dtypes")  # which teaches NumPy their names
+        return data.view(np.dtype(dtype))
     if dtype != "bfloat16":
         raise Error(f"{name} is {dtype}, which NumPy lacks; install ml_dtypes")
     return (data.view(np.uint16).astype(np.uint32) << 16).view(np.float32)

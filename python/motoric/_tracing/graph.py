@@ -154,7 +154,8 @@ def translate(function: Function, batched: list[str]) -> Graph:
         result = jaxpr.out_avals[function.output_names.index(f"next_{name}")]
         if is_whole(function.examples[name].dtype) and not is_whole(np.dtype(result.dtype)):
             raise Error(
-                f"the state '{name}' is whole numbers, but 'next_{name}' is not; give an example of floats"
+                f"the state '{name}' is whole numbers, but 'next_{name}' is not; "
+                "give an example of floats"
             )
     ports = [
         _describe_input(name, x, encode_shape(shapes[name], batch), name in states)

@@ -70,7 +70,7 @@ def _name_activation(source: Node, steps: list[Node]) -> str | None:
         for name, function in ACTIVATIONS.items():
             # No absolute tolerance, or a guard such as + 1e-8 would be lost. But GELU's tail
             # magnifies the rounding of its constants.
-            tail = (-15 < values[source]) & (values[source] < -0.5) & name.endswith("gelu")
+            tail = (values[source] > -15) & (values[source] < -0.5) & name.endswith("gelu")
             expected = function(values[source])
             if np.allclose(values[steps[-1]], expected, 3e-7, 1e-7 * tail, equal_nan=True):
                 return name
