@@ -191,7 +191,7 @@ const char* describe(Status status) noexcept {
     case Status::non_finite_output: return "the network overflowed on these inputs";
     case Status::queue_full: return "the adapter is behind, and dropped the sample";
     case Status::learning_failed: return "the adapter has stopped learning; its wait() says why";
-    case Status::invalid_token: return "a token or an index is not a whole number within its range";
+    case Status::invalid_token: return "a token is not within the vocabulary, or an index is not a whole number";
   }
   return "an unknown status";
 }

@@ -24,7 +24,7 @@ FAMILIES = {
         "act",
         (20, 217_492, 15_184),
     ),
-    "distill": (Distill(buffer_capacity=None, steps=10), "act", (41, 44_053_774, 580_080)),
+    "distill": (Distill(buffer_capacity=None, steps=10), "act", (40, 44_053_774, 561_648)),
     "quadruped": (QUADRUPED, "plan", (159, 623_524, 29_480)),
     "arm": (ARM, "plan", (187, 21_514_854, 4_365_368)),
     "foresight": (Foresight(hidden_width=128, width=64), "predict", (86, 1_330_100, 85_972)),
