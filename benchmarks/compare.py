@@ -84,7 +84,9 @@ def main() -> int:
         args.chart.write_text(draw_chart([result for result in latencies if result.threads == 1]))
     verdicts = [r.verdict for r in latencies + steps] + [r.verdict for r in cold_starts]
     verdicts += [r.verdict for r in trainings]
-    return int("MISSED" in verdicts)
+    return int(
+        "MISSED" in verdicts or any(r.misses_second_thread or r.misses_avx2 for r in latencies)
+    )
 
 
 if __name__ == "__main__":

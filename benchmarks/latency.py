@@ -18,6 +18,9 @@ from step_rows import StepRow
 from work import Work
 
 NEAR_LIMIT = 0.85
+LEAST_THREAD_GAIN = 1.7
+MOST_AVX2_RATIO = 2.1
+MOST_ERROR = 0.1  # beyond which a narrow precision is taken to be broken
 TURN_SECONDS = 0.1
 BYTES = {"float32": 4, "float16": 2, "bfloat16": 2, "int8": 1}
 
@@ -56,6 +59,17 @@ class Latency:
         return statistics.median(r.others[condition] / r.ours.median for r in self.rounds)
 
     @property
+    def misses_second_thread(self) -> bool:
+        """Of a call above a millisecond that arithmetic bounds, and not memory."""
+        flops, weight_bytes = (x / peak for x, peak in zip(self.work, self.peaks, strict=True))
+        is_judged = self.ours.median > 1e-3 and flops > weight_bytes
+        return is_judged and (self.ratio_with("two threads") or 0) > 1 / LEAST_THREAD_GAIN
+
+    @property
+    def misses_avx2(self) -> bool:
+        return (self.ratio_with("AVX2") or 0) > MOST_AVX2_RATIO
+
+    @property
     def ours(self) -> Timing:
         return typical([r.ours for r in self.rounds])
 
@@ -88,7 +102,7 @@ class Latency:
     def verdict(self) -> str:
         if self.threads > 1 or self.row.target == 0:
             return "-"  # Targets are for one thread.
-        if self.errors.theirs is not None and self.errors.ours > self.errors.theirs:
+        if self.errors.ours > (self.errors.theirs or MOST_ERROR):
             return "MISSED"
         if self.speedup >= self.row.target:
             return "met"

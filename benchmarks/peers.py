@@ -105,7 +105,7 @@ def onnx_runtime_ways(job: Job) -> list[Way]:
 
 
 def onnx_int8_ways(job: Job) -> list[Way]:
-    """Its dynamic quantisation, with a scale for each column, which is its most accurate."""
+    """Its dynamic quantisation, with a scale for each column. It takes the last layer too."""
     with tempfile.TemporaryDirectory() as folder:
         models = exported_models(job, pathlib.Path(folder))
         for path in models.values():

@@ -116,8 +116,11 @@ def compare(
             turns = []
             for _ in range(rounds):
                 (ours, actions), *answers = timed(server, request), *map(ask, map(str, files))
-                for found in actions, *(ROBOT.restore(answer["actions"]) for answer in answers):
-                    np.testing.assert_allclose(found, expected, atol=tolerance)
+                np.testing.assert_allclose(actions, expected, atol=tolerance)
+                for answer in answers:
+                    np.testing.assert_allclose(
+                        ROBOT.restore(answer["actions"]), expected, atol=2e-3
+                    )
                 turns.append([ours, *(answer["seconds"] for answer in answers)])
             peak = peak_bytes(server)
     patches = whole["image_mask"].repeat(MODEL.patches_across**2, axis=1)

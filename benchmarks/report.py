@@ -78,8 +78,10 @@ def latency_cells(result: Latency) -> Cells:
         "of limit": f"{result.share_of_limit:.0%}",
         **verdict_cells(result, f"{result.row.target:g}×" if result.row.target else "-"),
         "error": " against ".join(errors) or "-",
-        "two threads": f"{1 / shared:.2f}×" if shared else "-",
-        "AVX2": f"{capped:.2f}" if capped else "-",
+        "two threads": f"{1 / shared:.2f}×" + " MISSED" * result.misses_second_thread
+        if shared
+        else "-",
+        "AVX2": f"{capped:.2f}" + " MISSED" * result.misses_avx2 if capped else "-",
     }
 
 

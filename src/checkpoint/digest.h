@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-struct SHA256state_st;
+struct SHA256state_st;  // NOLINT(readability-identifier-naming): OpenSSL's
 
 namespace motoric {
 

@@ -191,7 +191,8 @@ const char* describe(Status status) noexcept {
     case Status::non_finite_output: return "the network overflowed on these inputs";
     case Status::queue_full: return "the adapter is behind, and dropped the sample";
     case Status::learning_failed: return "the adapter has stopped learning; its wait() says why";
-    case Status::invalid_token: return "a token is not within the vocabulary, or an index is not a whole number";
+    case Status::invalid_token:
+      return "a token is not within the vocabulary, or an index is not a whole number";
   }
   return "an unknown status";
 }

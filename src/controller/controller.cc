@@ -265,6 +265,7 @@ void Controller::start() noexcept { impl_->pilot.wish(controller::Pilot::Wish::r
 void Controller::stop() noexcept { impl_->pilot.wish(controller::Pilot::Wish::damp); }
 void Controller::clear() noexcept { impl_->pilot.clear(); }
 
+// NOLINTBEGIN(bugprone-exception-escape): it is not the swap of two objects
 std::uint64_t Controller::swap(const std::filesystem::path& policy) {
   return swap(policy, impl_->acting.policy);
 }
@@ -279,6 +280,7 @@ std::uint64_t Controller::swap(const std::filesystem::path& policy, const Policy
   if (!options.on_note) acting.policy.on_note = impl_->acting.policy.on_note;
   return impl_->pilot.seat(policy.string(), acting);
 }
+// NOLINTEND(bugprone-exception-escape)
 
 void Controller::close_log() { impl_->pilot.close_log(); }
 

@@ -91,7 +91,7 @@ std::uint64_t Pilot::seat(const std::string& location, const ActorOptions& optio
     seat->record.location = absolute(compiled.location);  // A run's newest step will change.
     seat->usual_mean = compiled.usual_mean;
     seat->usual_deviation = compiled.usual_deviation;
-    seat->record.instruction_set = compiled.executable.isa->name;
+    seat->record.instruction_set = cap_of(*compiled.executable.isa);
   }
 
   const std::scoped_lock lock(seating_);

@@ -77,11 +77,11 @@ class Replayer {
       fail("{}: takes {} values and gives {}, but {} has {} and {}; give a policy of that robot",
            location, size, actor_->action_size(), log, sight_.policy_size(), action_.size());
     }
-    const std::string_view here = CompiledPolicy::of(*actor_->policy()).executable.isa->name;
+    const std::string here = cap_of(*CompiledPolicy::of(*actor_->policy()).executable.isa);
     if (record_ == nullptr && here != record.instruction_set && options_.tolerance == 0) {
       print_note(
           fmt::format("the log was made with {}, and this machine rounds as {}; allow for "
-                      "that with --tolerance 1e-4",
+                      "that with --tolerance, such as 1e-4 in float32",
                       record.instruction_set, here));
     }
     record_ = &record;

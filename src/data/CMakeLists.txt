@@ -23,3 +23,10 @@ motoric_layer(
   PRIVATE motoric_checkpoint ${HDF5_C_LIBRARIES} PkgConfig::libturbojpeg)
 target_include_directories(motoric_data SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 target_link_options(motoric_data INTERFACE LINKER:--as-needed)
+
+if(MOTORIC_BUILD_TESTS)
+  # So that it is compiled and linted with the rest.
+  add_library(motoric_without_hdf5 OBJECT hdf5_absent.cc)
+  motoric_configure(motoric_without_hdf5)
+  target_link_libraries(motoric_without_hdf5 PRIVATE motoric_data)
+endif()

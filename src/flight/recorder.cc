@@ -91,12 +91,12 @@ void Recorder::add_readings(double now, double measured, std::span<const double>
   enqueue(readings_topic, [&](CdrWriter& out) { out(now, measured, values, command); });
 }
 
-void Recorder::add_image(std::size_t index, std::span<const float> pixels) noexcept {
-  const robot::Camera& camera = cameras_[index];
+void Recorder::add_image(std::size_t camera_index, std::span<const float> pixels) noexcept {
+  const robot::Camera& camera = cameras_[camera_index];
   const bool is_depth = camera.kind == robot::Camera::Kind::depth;
   const auto word = [](std::size_t value) { return static_cast<std::uint32_t>(value); };
   const std::size_t row_size = camera.columns * (is_depth ? sizeof(float) : 3);
-  lacks_image_ |= !enqueue(first_camera + index, [&](CdrWriter& out) {
+  lacks_image_ |= !enqueue(first_camera + camera_index, [&](CdrWriter& out) {
     out(word(time_ / nanoseconds_a_second), word(time_ % nanoseconds_a_second),
         std::string_view(camera.name), word(camera.rows), word(camera.columns),
         std::string_view(is_depth ? "32FC1" : "rgb8"), false, word(row_size),

@@ -25,7 +25,7 @@ class Recorder {
   /// Begins a step, and gives the time of its other messages.
   void add_readings(double now, double measured, std::span<const double> values,
                     std::span<const double> command) noexcept;
-  void add_image(std::size_t camera, std::span<const float> pixels) noexcept;
+  void add_image(std::size_t camera_index, std::span<const float> pixels) noexcept;
   /// It is dropped if one of its images was.
   void add_policy_step(const PolicyStep& step) noexcept;
   void add_targets(std::span<const JointTarget> targets) noexcept;

@@ -193,7 +193,8 @@ void multiply_block(const Packing& packing, const Product& product, Range rows, 
 
 void widen_rows(const Packing& packing, const float* stored, std::size_t rows, Rows to) {
   const std::size_t width = packing.isa->panel_width();
-  const std::size_t count = to.stride == width ? std::exchange(rows, 1) * width : to.stride;
+  std::size_t count = to.stride;
+  if (count == width) count *= std::exchange(rows, 1);  // A whole panel's rows make one run.
   for (std::size_t row = 0; row < rows; ++row, stored += width / 2) {
     if (packing.format == Format::widened_bfloat16) {
       packing.isa->widen(reinterpret_cast<const BFloat16*>(stored), count, to.from(row).data);
@@ -204,9 +205,8 @@ void widen_rows(const Packing& packing, const float* stored, std::size_t rows, R
   }
 }
 
-/// Takes many rows through some panels of weights that are widened once for all of them.
-/// Each block of depth is copied,
-/// since long rows would share a few sets of the cache, and each panel's part is widened beside it.
+/// Takes many rows through some panels of weights that are widened once for all of them. Each block
+/// of depth is copied, since long rows would share a few sets of the cache.
 void multiply_widened(const Packing& packing, const Product& product, Range rows, Range panels,
                       float* scratch) {
   const Isa& isa = *packing.isa;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "core/array.h"
 #include "core/error.h"
 #include "kernels/memory.h"
 
@@ -20,6 +21,7 @@ constexpr std::size_t band_rows = 16;
 std::uint16_t to_float16(float value) {
   const std::uint32_t sign = std::bit_cast<std::uint32_t>(value) >> 31U << 15U;
   const float size = std::abs(value);
+  if (std::isnan(size)) return 0x7E00;
   if (size < 0x1p-14F) return sign | std::bit_cast<std::uint32_t>(size + 0.5F) % 0x800;
   const auto bits = std::bit_cast<std::uint32_t>(size * 0x1p-112F);
   return sign | (bits + 0xFFF + (bits >> 13U) % 2) >> 13U;
@@ -70,6 +72,10 @@ void pack_float16(const Packing& packing, const float* matrix, float* packed) {
 /// Each column is scaled so that its largest weight is ±127.
 void pack_int8(const Packing& packing, const float* matrix, float* packed) {
   const std::size_t columns = packing.columns;
+  if (!is_finite({matrix, packing.depth * columns}))
+    fail(
+        "a matrix that is computed from the weights holds NaN or infinity, which int8 cannot; "
+        "check them, or use bfloat16");
   std::vector<float> scales(columns);
   for (std::size_t k = 0; k < packing.depth; ++k) {
     for (std::size_t n = 0; n < columns; ++n)

@@ -30,6 +30,13 @@ void find_matrices(const graph::Function& function, std::map<std::string, bool>&
   }
 }
 
+/// Whether its scales have a place, and would be few.
+bool suits_int8(const Leaf& leaf, const Checkpoint& checkpoint) {
+  return !leaf.path.back().is_index &&
+         *std::max_element(leaf.shape.begin(), leaf.shape.end() - 1) >= 32 &&
+         std::ranges::count(checkpoint.leaves(), nn::scale_path(leaf.path), &Leaf::path) == 0;
+}
+
 /// A leaf as whole numbers times scales, which are shared along its longest axis but the last.
 class Quantiser {
  public:
@@ -89,19 +96,19 @@ OutputTree narrow_tree(OutputTree tree, const Checkpoint& checkpoint, const Over
   std::map<std::string, bool> is_narrow;
   find_matrices(narrow_products(optimise(model->entry("").function), model->precision), is_narrow);
 
+  const bool is_int8 = model->precision == graph::Precision::int8;
   OutputTree result;
   for (OutputLeaf& entry : tree) {
     Leaf leaf = entry.leaf;
-    if (!is_narrow[join_path(leaf.path)] || number_kind(leaf.dtype) != NumberKind::floating) {
+    if (!is_narrow[join_path(leaf.path)] || number_kind(leaf.dtype) != NumberKind::floating ||
+        (is_int8 && !suits_int8(leaf, checkpoint))) {
       result.push_back(std::move(entry));
-    } else if (model->precision != graph::Precision::int8) {
+    } else if (!is_int8) {
       OutputTree one{std::move(entry)};
       cast_floats(one,
                   model->precision == graph::Precision::float16 ? DType::float16 : DType::bfloat16,
                   source);
       result.push_back(std::move(one[0]));
-    } else if (leaf.path.back().is_index) {
-      result.push_back(std::move(entry));  // A list has no place for its scale.
     } else {
       const auto quantiser = std::make_shared<const Quantiser>(entry, source);
       const Array& scales = quantiser->scales();

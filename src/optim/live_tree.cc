@@ -18,6 +18,7 @@ Array convert(Array stored, const Leaf& wanted,
                        format_shape(wanted.shape)));
   }
   if (wanted.dtype == DType::float32) {
+    if (stored.dtype() == DType::int8) refuse("is rounded to int8");
     Array floats = to_float32(std::move(stored));
     if (find_non_finite(floats.floats()) < floats.size()) refuse("is not finite");
     return floats;

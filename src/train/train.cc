@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "kernels/denormals.h"
 #include "models/model.h"
+#include "nn/stored_weight.h"
 #include "report/interrupt.h"
 #include "report/log.h"
 #include "report/status_line.h"
@@ -56,6 +57,8 @@ const LearnerKind& choose_learner(const Context& context) {
   std::optional<std::string> found;
   if (context.start) {
     const std::string place = context.start->location().string();
+    if (!nn::list_scales(*context.start).empty())
+      fail("{}: has weights that are rounded to int8; train from the original", place);
     const std::optional<models::Model> model = models::recognise(*context.start);
     if (!model) fail("{}: {}", place, models::explain_unknown(*context.start));
     if (std::ranges::count(families, model->family) == 0) {

@@ -240,7 +240,7 @@ bool fuzz_graph(std::string_view input, const fs::path& scratch) {
   return any_accepts([&] {
     const Json document = parse_json(input, "graph");
     traced::Surroundings surroundings{.most_elements = 1024, .most_turns = 64};
-    for (const auto& [path, shape] : traced::list_weights(document, "graph")) {
+    for (const auto& [path, shape, is_whole] : traced::list_weights(document, "graph")) {
       if (element_count(shape) > surroundings.most_elements) fail("too large");
       surroundings.weights.push_back(
           graph::constant(shape, std::vector(element_count(shape), 0.5F)));

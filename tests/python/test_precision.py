@@ -85,6 +85,24 @@ def test_a_traced_policy_is_proven_in_float32_and_runs_narrow(motoric, tmp_path)
         )
 
 
+def test_an_int8_copy_is_never_taken_for_what_it_is_not(motoric, examples, tmp_path):
+    def unit_columns(p, obs):
+        return {"action": obs @ (p["a"] / (p["a"] ** 2).sum(0) ** 0.5) @ p["b"]}
+
+    params = {"a": np.ones((64, 64), np.float32), "b": np.ones((64, 1), np.float32)}
+    package.trace(unit_columns, params, obs=np.ones((1, 64))).save(tmp_path / "t")
+    motoric("convert", tmp_path / "t", tmp_path / "copy", "--set", "precision=int8")
+    motoric("convert", tmp_path / "copy", tmp_path / "bare", "--drop", "a_scale")
+    assert_says(motoric.error("bench", tmp_path / "bare"), "a in int8, with no a_scale")
+    motoric("convert", tmp_path / "copy", tmp_path / "cast", "--cast", "float16")
+    assert package.load(tmp_path / "cast")["a_scale"].dtype == np.float32
+    train = ("train", examples / "cartpole/train.yaml", "--out", tmp_path / "run")
+    assert_says(motoric.error(*train, "--from", tmp_path / "copy"), "train from the original")
+    package.save(tmp_path / "t", params | {"a": 0 * params["a"]}, overwrite=True)
+    with pytest.raises(package.Error, match="NaN or infinity"):
+        package.open(tmp_path / "t", precision="int8")
+
+
 def test_sim_compares_with_float32_and_accuracy_follows_its_record(motoric, examples, tmp_path):
     policy, record = examples / "quadruped/policy", tmp_path / "walk.npz"
     episodes = ("sim", policy, "--episodes", 2, "--steps", 50)

@@ -166,7 +166,10 @@ def translate(function: Function, batched: list[str]) -> Graph:
         "version": VERSION,
         "inputs": sorted(ports, key=lambda port: port["role"] != "data"),
         "outputs": [{"name": name, "node": n} for name, n in zip(outputs, numbers, strict=True)],
-        "weights": [{"path": [*map(str, path)], "shape": x.shape} for path, x in arrays.items()],
+        "weights": [
+            {"path": [*map(str, path)], "shape": x.shape, "whole": is_whole(x.dtype)}
+            for path, x in arrays.items()
+        ],
         "nodes": nodes,
     }
     tolerance = NARROW_TOLERANCE if interpreter.other_floats - {"float64"} else TOLERANCE

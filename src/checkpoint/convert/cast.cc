@@ -101,8 +101,12 @@ DType parse_float_type(std::string_view name) {
 }
 
 void cast_floats(OutputTree& tree, DType target, const std::string& source) {
+  const bool has_int8 =
+      std::ranges::any_of(tree, [](const auto& each) { return each.leaf.dtype == DType::int8; });
+  const auto is_scale = [&](const Key& key) { return has_int8 && key.name.ends_with("_scale"); };
   for (OutputLeaf& entry : tree) {
     const Leaf& leaf = entry.leaf;
+    if (std::ranges::any_of(leaf.path, is_scale)) continue;  // which is too small to be rounded
     if (!leaf.is_array() || leaf.kind == LeafKind::scalar || leaf.dtype == target ||
         number_kind(leaf.dtype) != NumberKind::floating) {
       continue;

@@ -110,6 +110,8 @@ constexpr decltype(Isa::row_tiles) row_tile_table(std::index_sequence<panels...>
   return {multiply<1, panel_vectors, panels + 1>...};
 }
 
+static_assert(max_tile_rows == max_tile_panels);
+
 /// For 1, 2, … rows, or else panels. Empty if this target lacks the instruction.
 template <Format format, bool counts_rows, std::size_t... counts>
 constexpr std::array<Isa::TileKernel, max_tile_rows> narrow_tiles_of(

@@ -104,7 +104,7 @@ std::vector<ListedWeight> list_weights(const Json& document, const std::string& 
   for (const Item& weight : root["weights"].items(max_weights)) {
     std::vector<std::string> keys;
     for (const Item& key : weight["path"].items(max_path_length)) keys.push_back(key.text());
-    weights.push_back({join(keys, "/"), weight["shape"].shape()});
+    weights.push_back({join(keys, "/"), weight["shape"].shape(), weight["whole"].flag()});
   }
   return weights;
 }

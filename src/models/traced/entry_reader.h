@@ -9,6 +9,7 @@ namespace motoric::models::traced {
 struct ListedWeight {
   std::string path;
   Shape shape;
+  bool is_whole;  ///< it held integers or truths
 };
 
 /// Throws unless the document is a graph file of a known version.

@@ -53,13 +53,11 @@ class Placement {
 
   graph::Values read(const std::string& prefix) const {
     graph::Values values;
-    for (const auto& [path, shape] : listed_) {
+    for (const auto& [path, shape, is_whole] : listed_) {
       const Leaf& leaf = *arrays_.at(prefix + path);
-      // Where the function was traced with the scale, it applies that itself.
-      const bool is_bare = leaf.dtype == DType::int8 &&
-                           std::ranges::count(listed_, path + "_scale", &ListedWeight::path) > 0;
+      // A function that was traced with whole numbers applies any scale itself.
       graph::Constant weight(join_path(leaf.path), shape,
-                             [checkpoint = checkpoint_, &leaf, is_bare] {
+                             [checkpoint = checkpoint_, &leaf, is_bare = is_whole] {
                                if (is_bare) return to_float32(checkpoint.read(leaf));
                                return nn::load_weight(checkpoint, leaf, nn::Domain::any);
                              });
@@ -85,13 +83,16 @@ class Placement {
 
   std::string explain_misfit(const std::string& prefix) const {
     std::set<std::string> known;
-    for (const auto& [path, shape] : listed_) {
+    for (const auto& [path, shape, is_whole] : listed_) {
       const auto found = arrays_.find(prefix + path);
       if (found == arrays_.end()) return fmt::format("has no {}{}", prefix, path);
       if (found->second->shape != shape) {
         return fmt::format("has {} of shape {}, and not {}", found->first,
                            format_shape(found->second->shape), format_shape(shape));
       }
+      if (!is_whole && found->second->dtype == DType::int8 &&
+          nn::find_scale(checkpoint_, *found->second) == nullptr)
+        return fmt::format("has {0} in int8, with no {0}_scale", found->first);
       known.insert(found->first);
     }
     for (const auto& [path, leaf] : arrays_) {
