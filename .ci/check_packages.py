@@ -17,6 +17,10 @@ ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = ROOT / "build/package"
 MOST_LIBRARY_BYTES = 5_000_000
 HEAVY = "mujoco|mpi|hdf5|boost"
+# Those that the manylinux standard expects of every system.
+MANYLINUX_LIBRARIES = {
+    f"lib{name}" for name in ("c", "m", "dl", "rt", "pthread", "stdc++", "gcc_s", "z")
+}
 QEMU = "qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu"
 
 C_PROGRAM = r"""
@@ -169,7 +173,8 @@ def check_colcon(scratch: Path) -> None:
     write_project(scratch / "src/my_robot", "find_package(motoric REQUIRED)")
     shell(f"git clone --quiet {shlex.quote(str(ROOT))} src/motoric", scratch)
     shell(f"MAKEFLAGS=-j2 colcon build --cmake-args {CORE_ONLY}", scratch)
-    assert "motoric\tsrc/motoric\t(ros.cmake)" in shell("colcon list", scratch)
+    log = (scratch / "log/latest_build/logger_all.log").read_text()
+    assert "'src/motoric' with type 'ros.cmake' and name 'motoric'" in log
     run = f". {scratch}/install/setup.bash; {scratch}/install/my_robot/bin/my_robot"
     require_first_action(shell(run, ROOT))
 
@@ -201,9 +206,7 @@ def check_wheel(scratch: Path) -> None:
     check_python_package(package("*.whl"), scratch)
     loaded = shell("cd venv/lib/*/site-packages/motoric; ldd _core*.so bin/motoric", scratch)
     outside = set(re.findall(rf"(\S+)\.so\S* => (?!{scratch})", loaded))
-    assert outside <= {"libc", "libm", "libdl", "libpthread", "libstdc++", "libgcc_s", "libz"}, (
-        outside
-    )
+    assert outside <= MANYLINUX_LIBRARIES, outside
 
 
 def check_git_url(scratch: Path) -> None:
