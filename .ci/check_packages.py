@@ -175,7 +175,7 @@ def check_colcon(scratch: Path) -> None:
     shell(f"MAKEFLAGS=-j2 colcon build --cmake-args {CORE_ONLY}", scratch)
     log = (scratch / "log/latest_build/logger_all.log").read_text()
     assert "'src/motoric' with type 'ros.cmake' and name 'motoric'" in log
-    run = f". {scratch}/install/setup.bash; {scratch}/install/my_robot/bin/my_robot"
+    run = f". {scratch}/install/setup.sh; {scratch}/install/my_robot/bin/my_robot"
     require_first_action(shell(run, ROOT))
 
 
