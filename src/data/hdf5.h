@@ -28,7 +28,7 @@ class Handle {
     std::swap(id_, other.id_);
     return *this;
   }
-  ~Handle();
+  ~Handle();  // NOLINT(performance-trivially-destructible): only in a build without HDF5
 
   std::int64_t operator*() const { return id_; }
   std::int64_t release() { return std::exchange(id_, -1); }
