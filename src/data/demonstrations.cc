@@ -1,10 +1,9 @@
 #include "data/demonstrations.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/machine.h"
 #include "core/text.h"
 #include "data/episode_reader.h"
 #include "data/jpeg.h"
@@ -47,7 +46,7 @@ Demonstrations::Demonstrations(const std::filesystem::path& its_path) : path(its
          path.string(), describe(columns));
   }
 
-  const auto room = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 2;
+  const std::size_t room = installed_memory() / 2;
   const std::size_t block = rows_per_block(columns);
   std::size_t bytes = 0;
   for (const std::filesystem::path& name : files.paths) {

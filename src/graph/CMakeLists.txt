@@ -22,6 +22,7 @@ motoric_layer(
           cpu/schedule.cc
           cpu/weight_store.cc
           passes/attend_before_projecting.cc
+          passes/compose_products.cc
           passes/drop_unused_rows.cc
           passes/fuse_elementwise.cc
           passes/fuse_epilogues.cc

@@ -21,7 +21,8 @@
 #endif
 
 // Highway's own test for NEON also asks for AES, which a Raspberry Pi 4 lacks and no kernel uses.
-// Every AArch64 processor has NEON, so there it is the one target, and nothing is tested.
+// Every AArch64 processor has NEON, so there it is the one target, and nothing is tested. Highway's
+// releases differ in its name, so the kernels ask for the architecture.
 #ifndef __x86_64__
 #define HWY_COMPILE_ONLY_STATIC
 #endif
@@ -61,7 +62,7 @@ namespace {
 constexpr std::string_view target_name = HWY_TARGET == HWY_AVX3   ? "avx512"
                                          : HWY_TARGET == HWY_AVX2 ? "avx2"
                                          : HWY_TARGET == HWY_SSE4 ? "sse4"
-                                         : HWY_TARGET == HWY_NEON ? "neon"
+                                         : HWY_ARCH_ARM_A64       ? "neon"
                                                                   : "portable";
 
 constexpr Isa isa{

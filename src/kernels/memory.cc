@@ -1,11 +1,11 @@
 #include "kernels/memory.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/machine.h"
 #include "core/text.h"
 #include "kernels/split.h"
 
@@ -13,7 +13,7 @@ namespace motoric::kernels {
 
 Memory::Memory(std::size_t floats) {
   constexpr std::size_t huge_page = std::size_t{2} << 20U;
-  const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const std::size_t installed = installed_memory();
   if (floats <= installed / sizeof(float)) {
     const std::size_t bytes = std::max<std::size_t>(floats, 1) * sizeof(float);
     const std::size_t alignment = bytes >= huge_page / 8 ? huge_page : cache_line_bytes;

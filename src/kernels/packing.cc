@@ -21,7 +21,6 @@ constexpr std::size_t band_rows = 16;
 std::uint16_t to_float16(float value) {
   const std::uint32_t sign = std::bit_cast<std::uint32_t>(value) >> 31U << 15U;
   const float size = std::abs(value);
-  if (std::isnan(size)) return 0x7E00;
   if (size < 0x1p-14F) return sign | std::bit_cast<std::uint32_t>(size + 0.5F) % 0x800;
   const auto bits = std::bit_cast<std::uint32_t>(size * 0x1p-112F);
   return sign | (bits + 0xFFF + (bits >> 13U) % 2) >> 13U;
@@ -63,8 +62,10 @@ void pack_bfloat16(const Packing& packing, const float* matrix, float* packed) {
 
 void pack_float16(const Packing& packing, const float* matrix, float* packed) {
   pack_narrow<std::uint16_t, 1>(packing, matrix, packed, [&](const float* row, std::uint16_t* to) {
-    if (std::count_if(row, row + packing.columns, [](float w) { return std::abs(w) > 65504; }) > 0)
-      fail("precision float16 cannot hold a weight above 65504; use bfloat16 or int8");
+    // Nor NaN, which Highway would widen to a number where the processor cannot do it.
+    const auto is_beyond = [](float weight) { return !(std::abs(weight) <= 65504); };
+    if (std::count_if(row, row + packing.columns, is_beyond) > 0)
+      fail("precision float16 cannot hold a weight above 65504, or NaN; use bfloat16");
     convert_all<to_float16>(row, packing.columns, to);
   });
 }

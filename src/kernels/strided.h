@@ -3,6 +3,8 @@
 #include <array>
 #include <cstddef>
 
+#include "kernels/rows.h"
+
 namespace motoric::kernels {
 
 constexpr std::size_t max_rank = 8;
@@ -25,8 +27,11 @@ class Cursor {
 
   /// Copies the next `count` elements, which must exist.
   void read(float* out, std::size_t count) noexcept;
+  void read(Rows out, std::size_t rows, std::size_t columns) noexcept;
 
  private:
+  void walk(float* out, std::size_t count) noexcept;
+
   const Strided& array_;
   std::size_t offset_ = 0;
   std::array<std::size_t, max_rank> position_{};

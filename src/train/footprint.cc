@@ -1,10 +1,9 @@
 #include "train/footprint.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 
+#include "core/machine.h"
 #include "core/text.h"
 
 namespace motoric::train {
@@ -34,7 +33,7 @@ void check_footprint(const Context& context, const std::vector<Leaf>& weights, s
       Part{bytes(rollout.count / cluster.size(), width), rollouts_name, rollout.cure},
       Part{bytes(minibatch.count / cluster.size(), outputs), "a minibatch", minibatch.cure}};
   const double needed = parts[0].bytes + parts[1].bytes + parts[2].bytes;
-  const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const std::size_t installed = installed_memory();
   if (needed <= static_cast<double>(installed)) return;
 
   const Part& largest = *std::ranges::max_element(parts, {}, &Part::bytes);

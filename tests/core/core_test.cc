@@ -5,6 +5,7 @@
 #include "core/array.h"
 #include "core/file.h"
 #include "core/json.h"
+#include "core/machine.h"
 #include "core/settings.h"
 #include "core/text.h"
 #include "support/numbers.h"
@@ -153,6 +154,17 @@ TEST(Json, TakesPythonsNonFiniteNumbersAndLimitsNesting) {
             Json({"NaN", "-Infinity", "NaN \" NaN"}));
   EXPECT_TRUE(fails_with([] { parse_json(std::string(9999, '['), "deep"); }, {"deep", "limit"}));
   EXPECT_TRUE(fails_with([] { parse_json("{\"a\": ", "cut"); }, {"cut", "not valid JSON"}));
+}
+
+TEST(Machine, HasTheLeastMemoryOfTheControlGroupsAboveIt) {
+  const test::ScratchFolder root;
+  EXPECT_EQ(control_group_memory(root.path()), SIZE_MAX);
+  root.write("proc/self/cgroup", "4:memory:/old\n0::/job/step\n");
+  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  root.write("sys/fs/cgroup/job/memory.max", "4096\n");
+  EXPECT_EQ(control_group_memory(root.path()), 4096);
+  root.write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "1024\n");
+  EXPECT_EQ(control_group_memory(root.path()), 1024);
 }
 
 }  // namespace

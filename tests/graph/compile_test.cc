@@ -60,6 +60,27 @@ TEST_F(Compile, BiasResidualAndActivationJoinTheProduct) {
             (Names{"matmul+bias", "layer_norm+tanh", "matmul+bias+addend+sigmoid"}));
 }
 
+TEST_F(Compile, AConstantScaleJoinsTheNorm) {
+  const Value x = parameter({batch, 8});
+  const Function function{{x}, {norm(x) * random_weight({8}, random)}};
+  EXPECT_EQ(steps_of(function), Names{"layer_norm"});
+  expect_equal_to_reference(function, {5}, {2}, random);
+}
+
+TEST_F(Compile, TwoMatricesBecomeOneOnlyWhereThatSavesWork) {
+  const Value x = parameter({batch, 5, 8});
+  const auto expect_steps = [&](const Values& results, const Names& steps) {
+    EXPECT_EQ(steps_of({{x}, results}), steps);
+    expect_equal_to_reference({{x}, results}, {5}, {2}, random);
+  };
+  expect_steps({tanh(x + dense(dense(x, 16), 8))}, {"matmul+bias+addend+tanh"});
+  expect_steps({dense(dense(x, 2), 8)}, {"matmul+bias", "matmul+bias"});
+  expect_steps({dense(tanh(dense(x, 16)), 8)}, {"matmul+bias+tanh", "matmul+bias"});
+  const Value embedded = dense(x, 16) + random_weight({5, 16}, random);
+  expect_steps({dense(embedded, 8)}, {"matmul", "add"});
+  expect_steps({tanh(dense(embedded, 8))}, {"matmul+bias", "add", "matmul+bias+tanh"});
+}
+
 TEST_F(Compile, AValueWithTwoUsesIsComputedOnce) {
   const Value x = parameter({batch, 8});
   const Value y = dense(x, 8);
@@ -82,7 +103,7 @@ TEST_F(Compile, LoadsEachWeightThatItNeedsOnceAndNoOther) {
   const Value x = parameter({batch, 1});
   const Value used = weight("used", {1, 1}, load);
   const Value unused = matmul(x, weight("unused", {1, 1}, load));
-  cpu::compile({{x}, {matmul(matmul(x, used), used)}});
+  cpu::compile({{x}, {matmul(tanh(matmul(x, used)), used)}});
   EXPECT_EQ(loads, 1);
 }
 

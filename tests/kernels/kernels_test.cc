@@ -335,6 +335,30 @@ TEST(Cursor, ReadsAnyViewFromAnyElementInPiecesOfAnyLength) {
   }
 }
 
+TEST(Cursor, ReadsARepeatedRowAndANarrowOneIntoSpacedRows) {
+  std::vector<float> memory(1000);
+  std::iota(memory.begin(), memory.end(), 0);
+  Random random(3);
+  for (int trial = 0; trial < 400; ++trial) {
+    const bool repeats = trial % 2 == 0;
+    const std::size_t period = repeats ? draw_size(random, 1, 7) : 500;
+    const std::size_t step = draw_size(random, 0, 2);
+    const Strided view = repeats ? Strided{memory.data(), 2, {500, period}, {0, step}}
+                                 : Strided{memory.data(), 1, {period}, {step}};
+    std::size_t i = draw_size(random, 0, 20);
+    Cursor cursor(view, i);
+    for (int piece = 0; piece < 2; ++piece) {
+      const std::size_t columns = draw_size(random, 1, repeats ? 70 : 6);
+      std::vector<float> out(3 * (columns + 1), -1);
+      cursor.read({out.data(), columns + 1}, 3, columns);
+      for (std::size_t at = 0; at < out.size(); ++at) {
+        const bool is_gap = at % (columns + 1) == columns;
+        ASSERT_EQ(out[at], is_gap ? -1 : static_cast<float>(i++ % period * step));
+      }
+    }
+  }
+}
+
 TEST(TopK, PutsNanFirstAndBreaksTiesByIndex) {
   std::vector<float> indices(4);
   top_k(std::array{2.0F, 7.0F, NAN, 7.0F, 3.0F}, indices);

@@ -106,7 +106,8 @@ TEST_P(Narrow, TheWeightsShrinkButNotThoseOfALastLayer) {
 TEST(Float16, RoundsToTheNearestAndRefusesWhatIsTooLarge) {
   const auto through = [](float weight) {
     const Value x = parameter({1, 256});
-    const Value y = matmul(matmul(x, zeros({256, 128}) + weight), zeros({128, 1}) + 1.0 / 128);
+    const Value y =
+        matmul(relu(matmul(x, zeros({256, 128}) + weight)), zeros({128, 1}) + 1.0 / 128);
     const cpu::Executable executable =
         cpu::compile({{x}, {y}}, kernels::supported_isas()[0], Precision::float16);
     cpu::Executor executor(executable, {}, 1);
@@ -120,6 +121,7 @@ TEST(Float16, RoundsToTheNearestAndRefusesWhatIsTooLarge) {
   EXPECT_EQ(through(0x1.ffep-15F), 0x1p-14F);
   EXPECT_EQ(through(65504), 65504);
   EXPECT_TRUE(test::fails_with([&] { through(7e4); }, {"float16 cannot hold"}));
+  EXPECT_TRUE(test::fails_with([&] { through(NAN); }, {"float16 cannot hold"}));
 }
 
 }  // namespace

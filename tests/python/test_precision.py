@@ -74,7 +74,7 @@ def test_a_traced_policy_is_proven_in_float32_and_runs_narrow(motoric, tmp_path)
     rng = np.random.default_rng(0)
     params = {"a": rng.normal(size=(256, 256)) / 16, "b": rng.normal(size=(256, 2)) / 16}
     obs = rng.normal(size=(4, 256)).astype(np.float32)
-    package.trace(lambda p, obs: {"action": obs @ p["a"] @ p["b"]}, params, obs=obs).save(
+    package.trace(lambda p, obs: {"action": abs(obs @ p["a"]) @ p["b"]}, params, obs=obs).save(
         tmp_path / "t"
     )
     motoric("convert", tmp_path / "t", tmp_path / "copy", "--set", "precision=int8")
@@ -87,7 +87,7 @@ def test_a_traced_policy_is_proven_in_float32_and_runs_narrow(motoric, tmp_path)
 
 def test_an_int8_copy_is_never_taken_for_what_it_is_not(motoric, examples, tmp_path):
     def unit_columns(p, obs):
-        return {"action": obs @ (p["a"] / (p["a"] ** 2).sum(0) ** 0.5) @ p["b"]}
+        return {"action": abs(obs @ (p["a"] / (p["a"] ** 2).sum(0) ** 0.5)) @ p["b"]}
 
     params = {"a": np.ones((64, 64), np.float32), "b": np.ones((64, 1), np.float32)}
     package.trace(unit_columns, params, obs=np.ones((1, 64))).save(tmp_path / "t")

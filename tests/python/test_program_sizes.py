@@ -18,16 +18,16 @@ TOWERS = {"actor_widths": (64, 64, 64), "critic_widths": ()}
 # Steps, operations, and the bytes of all the temporaries.
 FAMILIES = {
     "brax_ppo": (BraxPPO(), "act", (6, 191_548, 3_872)),
-    "residual_ppo": (ResidualPPO(**TOWERS), "act", (11, 217_992, 9_248)),
+    "residual_ppo": (ResidualPPO(**TOWERS), "act", (10, 217_928, 8_992)),
     "recurrent_ppo": (
         RecurrentPPO(**TOWERS, embedding_size=64, hidden_size=64),
         "act",
         (20, 217_492, 15_184),
     ),
     "distill": (Distill(buffer_capacity=None, steps=10), "act", (40, 44_053_774, 561_648)),
-    "quadruped": (QUADRUPED, "plan", (159, 623_524, 29_480)),
-    "arm": (ARM, "plan", (187, 21_514_854, 4_365_368)),
-    "foresight": (Foresight(hidden_width=128, width=64), "predict", (86, 1_330_100, 85_972)),
+    "quadruped": (QUADRUPED, "plan", (168, 591_124, 31_208)),
+    "arm": (ARM, "plan", (193, 21_483_750, 4_366_520)),
+    "foresight": (Foresight(hidden_width=128, width=64), "predict", (85, 1_084_340, 85_972)),
     "pi05": (PLAIN, "sample", (180, 8_328_320, 510_888)),
 }
 TRACED = {

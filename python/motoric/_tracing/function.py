@@ -113,7 +113,8 @@ class Function:
             together = self(inputs, params)
             for row in (0, count - 1):
                 for name, alone in self(take_rows(inputs, batched, [row]), params).items():
-                    if not np.allclose(alone, together[name][[row]], 0, 1e-4 * np.abs(alone).max()):
+                    error = np.abs(alone - together[name][[row]]).max()
+                    if not error <= 1e-4 * np.abs(alone).max() < np.inf:  # NaN fails too
                         return False
         return True
 

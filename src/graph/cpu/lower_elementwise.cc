@@ -60,10 +60,8 @@ void lower_concatenate(const NodePointer& node, Lowering& lowering) {
       for (const Part& part : parts) {
         const std::size_t columns = part.width(context.sizes);
         const kernels::Strided array = context.strided(part.operand);
-        kernels::Cursor cursor(array, rows.begin * columns);
-        for (std::size_t row = rows.begin; row < rows.end(); ++row) {
-          cursor.read(corner + row * stride, columns);
-        }
+        kernels::Cursor(array, rows.begin * columns)
+            .read({corner + rows.begin * stride, stride}, rows.size, columns);
         corner += columns;
       }
     });

@@ -51,9 +51,11 @@ Value absorb_term(const Value& x, const Value& term) {
   return apply(fused, inputs);
 }
 
-/// (x·W + b) ⊙ s = x·(W ⊙ s) + b ⊙ s
+/// (x·W + b) ⊙ s = x·(W ⊙ s) + b ⊙ s, and likewise for a norm's scale and bias.
 Value absorb_scale(const Value& x, const Value& scale) {
-  if (open_product(x) == nullptr || !scale.node->is_constant || !is_row(scale, x)) return {};
+  const auto* const norm = x.node->as<LayerNorm>();
+  const bool is_open = norm != nullptr ? !norm->activation.op : open_product(x) != nullptr;
+  if (!is_open || !scale.node->is_constant || !is_row(scale, x)) return {};
   Values inputs = x.node->inputs;
   if (stays_narrow(inputs[1])) return {};  // scaled, it would take twice the memory
   for (std::size_t i = 1; i < inputs.size(); ++i) {

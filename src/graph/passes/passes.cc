@@ -25,8 +25,11 @@ Function prepare_for_gradient(const Function& function) {
 }
 
 Function optimise(const Function& function) {
-  return fuse_elementwise(fuse_epilogues(
-      attend_before_projecting(drop_unused_rows(optimise_loops(merge_scans(function))))));
+  Function result = function;
+  for (const auto pass : {merge_scans, optimise_loops, drop_unused_rows, attend_before_projecting,
+                          fuse_epilogues, compose_products, fuse_elementwise})
+    result = pass(result);
+  return result;
 }
 
 }  // namespace motoric::graph

@@ -21,8 +21,13 @@ Function attend_before_projecting(const Function& function);
 
 /// Moves the bias, residual and activation that follow a product, and the activation that follows a
 /// norm, into that node, which then applies them while its results are in registers or in L1.
-/// Constant scales and shifts, such as a batch norm's, go into the product's weights and bias.
+/// Constant scales and shifts, such as a batch norm's, go into the product's weights and bias,
+/// and a constant scale into the norm's.
 Function fuse_epilogues(const Function& function);
+
+/// Where a product with a constant matrix takes another's result, or that plus a constant, folds
+/// the two matrices into one if that saves arithmetic, as after an embedding of a few numbers.
+Function compose_products(const Function& function);
 
 /// Joins all other elementwise operations into formulas, computing nothing twice.
 Function fuse_elementwise(const Function& function);

@@ -101,8 +101,7 @@ HWY_FLATTEN void round_to_bfloat16(ConstRows x, std::size_t rows, std::size_t co
 template <Format format>
 constexpr bool can_multiply =
     format == Format::bfloat16 ? HWY_TARGET == HWY_AVX3
-    : format == Format::int8   ? HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 ||
-                                   (HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64)
+    : format == Format::int8 ? HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64
                              : true;
 
 /// In each lane, adds the products of a word of x and a word of weights to a sum, which for whole
@@ -120,7 +119,7 @@ HWY_INLINE Vector add_products(Vector sums, Vector x, Vector weights) {
     const auto pairs =
         _mm256_maddubs_epi16(hn::BitCast(ints, x).raw, hn::BitCast(ints, weights).raw);
     const hn::Vec<decltype(ints)> fours{_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))};
-#elif HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64
+#elif HWY_ARCH_ARM_A64
     const int8x16_t a = vreinterpretq_s8_f32(x.raw);
     const int8x16_t b = vreinterpretq_s8_f32(weights.raw);
     const hn::Vec<decltype(ints)> fours{
@@ -146,7 +145,7 @@ HWY_INLINE Vector add_products(Vector sums, Vector x, Vector weights) {
       asm("vdpbf16ps %2, %1, %0" : "+v"(sums.raw) : "v"(x.raw), "v"(weights.raw));
 #elif HWY_TARGET == HWY_AVX2
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums.raw) : "x"(x.raw), "x"(weights.raw));
-#elif HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64
+#elif HWY_ARCH_ARM_A64
     asm(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.16b"
         : "+w"(sums.raw)
         : "w"(x.raw), "w"(weights.raw));

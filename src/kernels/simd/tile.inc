@@ -2,7 +2,7 @@
 
 // Six rows of sums, a row of weights and one x must fit in the registers, of which there are 32
 // or 16.
-constexpr bool has_32_registers = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON;
+constexpr bool has_32_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 constexpr std::size_t panel_vectors = has_32_registers ? 4 : 2;
 // A single row is bound by memory, which gives more to several streams than to one.
 constexpr std::size_t row_panels = has_32_registers ? 4 : 6;

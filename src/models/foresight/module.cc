@@ -104,15 +104,15 @@ Value reduce_tokens(const Scope& reducer, const Value& hidden, const Value& mask
   const Value rows = expand_dims(hidden, 2);
   const Value all_probes = broadcast_to(expand_dims(swap_axes(probes, 0, 1), 1),
                                         {batch, heads * tokens, 1, width(hidden)});
-  Value mixed = squeeze(attention(all_probes, rows, rows, {.keys = mask}), 2);
-  if (kv_proj.exists()) mixed = dense(kv_proj, mixed, size);
+  const Value mixed = squeeze(attention(all_probes, rows, rows, {.keys = mask}), 2);
 
   const Value w_v = (attn / "w_v" / "kernel").read({size, size});
   const Value b_v = (attn / "w_v" / "bias").read({size});
   Values values;
   for (std::size_t j = 0; j < heads; ++j) {
-    values.push_back(matmul(slice(mixed, 1, j * tokens, (j + 1) * tokens), of_head(w_v, j, heads)) +
-                     of_head(b_v, j, heads));
+    Value z = slice(mixed, 1, j * tokens, (j + 1) * tokens);
+    if (kv_proj.exists()) z = dense(kv_proj, z, size);
+    values.push_back(matmul(z, of_head(w_v, j, heads)) + of_head(b_v, j, heads));
   }
   const Value x = norm(reducer / "norm", dense(attn / "w_o", concatenate(values, -1), size));
   return x + feed_forward(reducer, x);
