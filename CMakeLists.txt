@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(
   motoric
-  VERSION 0.1.0
+  VERSION 1.0.0
   DESCRIPTION "Runs robot policies trained in JAX, in real time and without Python"
   LANGUAGES C CXX)
 

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>motoric</name>
-  <version>0.1.0</version>
+  <version>1.0.0</version>
   <description>Runs robot policies trained in JAX, in real time and without Python</description>
   <!-- The format requires an address. -->
   <maintainer email="none@motoric.invalid">The motoric authors</maintainer>

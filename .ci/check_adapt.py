@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from check_distill import open_case, sampled
+from checks import succeed
 
 from reference.replay import assert_close, leaves_of, under
 
@@ -24,7 +25,7 @@ def check(motoric: Path, shared: Path, scratch: Path) -> None:
     for updates in (1, 5):
         words = [motoric, "train", recipe, "--from", scratch / "before", "--out", run]
         words += ["--set", f"updates={updates}"]
-        subprocess.run([str(word) for word in words], check=True, capture_output=True)
+        succeed(*words)
 
     with (run / "metrics.csv").open(newline="") as file:
         losses = [float(row["loss/total"]) for row in csv.DictReader(file) if row["loss/total"]]

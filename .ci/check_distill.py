@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from checks import run_checks
+from checks import run_checks, succeed
 
 from reference.replay import Arrays, assert_close, load, replay, under
 from reference.saved_trees import restore_as
@@ -90,7 +90,7 @@ def check_tree(motoric: Path, shared: Path, scratch: Path) -> None:
         keys |= {"updates": 1, "num_envs": 4, "num_steps": 2, "num_evals": 0}
         words = [motoric, "train", EXAMPLES / f"{stage}.yaml", "--out", scratch / stage, *flags]
         words += [word for key, value in keys.items() for word in ("--set", f"{key}={value}")]
-        subprocess.run([str(word) for word in words], check=True, capture_output=True)
+        succeed(*words)
         return scratch / stage
 
     run = train("student", "--from", train("teacher"), min_buffer_size=1, gradient_steps=1)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import orbax.checkpoint as ocp
-from checks import run_checks
+from checks import run_checks, succeed
 from flax.traverse_util import flatten_dict
 
 from reference.replay import Arrays, assert_close, leaves_of, load, replay_pi05, under
@@ -102,7 +102,7 @@ def check_tree(motoric: Path, shared: Path, scratch: Path) -> None:
     }
     (scratch / "recipe.yaml").write_text(json.dumps(recipe))
     words = [motoric, "train", scratch / "recipe.yaml", "--out", scratch / "run"]
-    subprocess.run([str(word) for word in words], check=True, capture_output=True)
+    succeed(*words)
 
     module = scratch / "run/2/module"
     ours, real = (

@@ -109,7 +109,7 @@ def check_installed(prefix: Path, scratch: Path) -> None:
     flags = f"$(PKG_CONFIG_PATH={prefix}/lib/pkgconfig pkg-config --cflags --libs motoric)"
     shell(f"cc -std=c99 -Wall -Wpedantic -Werror main.c {flags} -Wl,-rpath,{prefix}/lib", scratch)
     require_first_action(shell(f"{scratch}/a.out examples/cartpole/policy", home))
-    write_project(scratch / "cpp", "find_package(motoric 0.1 REQUIRED)")
+    write_project(scratch / "cpp", "find_package(motoric 1.0 REQUIRED)")
     for source in (scratch / "cpp", home / "examples/robot"):
         build = f"{source.name}.build"
         shell(

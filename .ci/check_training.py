@@ -4,11 +4,12 @@
 import argparse
 import json
 import sys
-import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from checks import run_checks
 
 from reference.replay import Replayed, assert_close, leaves_of, load, replay, structure_of, under
 
@@ -102,20 +103,14 @@ def main() -> int:
     parser.add_argument("motoric", type=Path, metavar="MOTORIC", help="beside train_replay")
     parser.add_argument("cases", type=Path, metavar="CASES_DIR")
     args = parser.parse_args()
-    checks = {"steps": check_steps, "update": check_update, "schedules": check_schedules}
-    files = sorted(args.cases.glob("*_ppo/train_*/train.json"))
-    failures = 0
-    for file in files:
+    kinds = {"steps": check_steps, "update": check_update, "schedules": check_schedules}
+
+    def check(file: Path, scratch: Path) -> None:
         case = json.loads(file.read_bytes())
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                check = checks[case["kind"]]
-                check(args.motoric.absolute(), file.parent, case, Path(scratch) / "out")
-            except AssertionError as error:
-                failures += 1
-                print(f"FAIL {file.parent}: {error}")
-    print(f"{len(files) - failures} passed, {failures} failed")
-    return 0 if files and not failures else 1
+        kinds[case["kind"]](args.motoric.absolute(), file.parent, case, scratch / "out")
+
+    files = sorted(args.cases.glob("*_ppo/train_*/train.json"))
+    return run_checks({str(file.parent): partial(check, file) for file in files})
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from checks import run_checks
+from checks import run_checks, succeed
 
 from reference.replay import Arrays, assert_close, leaves_of, load, under
 from reference.saved_trees import restore_as
@@ -110,7 +110,7 @@ def check_tree(motoric: Path, shared: Path, scratch: Path) -> None:
     keys = f"data={scratch}/raw_data.hdf5", "trunk=null", "updates=1", "training.batch_size=2"
     words = [motoric, "train", EXAMPLE, "--out", scratch / "run"]
     words += [word for key in keys for word in ("--set", key)]
-    subprocess.run([str(word) for word in words], check=True, capture_output=True)
+    succeed(*words)
     restore_as(shared / "metadata/world_model._METADATA", scratch / "run")
 
 
@@ -126,7 +126,7 @@ def main() -> int:
         for file in files
     }
     checks["tree"] = functools.partial(check_tree, motoric, args.shared)
-    return run_checks(checks) or (0 if files else 1)
+    return run_checks(checks) or int(not files)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 # What `cmake --install` installs, and what CPack packs. All of it may be moved to another prefix.
 
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(motoricConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(motoricConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/motoric)
 file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})

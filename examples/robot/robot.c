@@ -53,7 +53,7 @@ static void* control(void* bus_pointer) {
 
     is_last = is_ending;
     if (is_last) motoric_controller_stop(controller);
-    const motoric_status* status = motoric_controller_step(controller, now, state.time);
+    const motoric_control_status* status = motoric_controller_step(controller, now, state.time);
 
     struct Command out;
     for (int i = 0; i < joint_count; ++i) {

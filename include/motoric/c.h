@@ -1,10 +1,11 @@
 /* motoric for C99, and for any language that can call C. The C++ headers beside this one say more
  * of each call.
  *
- * The binary interface is stable: handles are opaque, numbers keep their meanings, and
- * motoric_status grows only at its end. No exception leaves these functions. One that can fail
- * returns NULL or false, and motoric_error says why. Those under "stepping" cannot fail, take no
- * NULL handle, and never allocate, lock or call the system. */
+ * The binary interface is stable: handles are opaque, numbers keep their meanings though new ones
+ * may come, motoric_control_status grows only at its end, and motoric_joint_target never. No
+ * exception leaves these functions. One that can fail returns NULL, false or 0, and motoric_error
+ * says why. Those under "stepping" give at most a status, take no NULL handle, and never allocate,
+ * lock or call the system. */
 #ifndef MOTORIC_C_H
 #define MOTORIC_C_H
 
@@ -69,9 +70,18 @@ float* motoric_runner_input(motoric_runner* runner, const char* name, size_t* si
 uint8_t* motoric_runner_input_bytes(motoric_runner* runner, const char* name, size_t* size);
 const float* motoric_runner_output(const motoric_runner* runner, const char* name, size_t* size);
 
-/* Stepping. A result other than MOTORIC_OK means that no action was written. */
-enum { MOTORIC_OK = 0 };
-const char* motoric_describe_result(int result);
+/* Stepping. A status other than MOTORIC_OK means that no action was written. */
+enum {
+  MOTORIC_OK = 0,
+  MOTORIC_WRONG_SIZE = 1,
+  MOTORIC_UNKNOWN_NAME = 2,
+  MOTORIC_MISSING_INPUT = 3,
+  MOTORIC_NON_FINITE_INPUT = 4,
+  MOTORIC_INVALID_MASK = 5,
+  MOTORIC_NON_FINITE_OUTPUT = 6,
+  MOTORIC_INVALID_TOKEN = 7
+};
+const char* motoric_describe_status(int status);
 int motoric_runner_act(motoric_runner* runner, const float* observation, size_t observation_size,
                        float* action, size_t action_size);
 int motoric_runner_step(motoric_runner* runner);
@@ -112,7 +122,7 @@ typedef struct motoric_joint_target {
   double effort;
 } motoric_joint_target;
 
-typedef struct motoric_status {
+typedef struct motoric_control_status {
   int32_t mode;
   int32_t fault;
   const char* culprit;
@@ -125,14 +135,15 @@ typedef struct motoric_status {
   bool is_holding;
   bool is_position_limited;
   bool is_rate_limited;
-} motoric_status;
+} motoric_control_status;
 
 motoric_controller* motoric_controller_open(const char* policy, const motoric_options* options);
 void motoric_controller_destroy(motoric_controller* controller);
 bool motoric_controller_close_log(motoric_controller* controller);
-/* For another thread than the one that steps. NULL options are those of the first policy. */
-bool motoric_controller_swap(motoric_controller* controller, const char* policy,
-                             const motoric_options* options);
+/* For another thread than the one that steps. NULL options are those of the first policy.
+ * Gives the number that a status's `policy` will have. */
+uint64_t motoric_controller_swap(motoric_controller* controller, const char* policy,
+                                 const motoric_options* options);
 
 double* motoric_controller_reading(motoric_controller* controller, const char* name, size_t* size);
 double* motoric_controller_sensor(motoric_controller* controller, const char* name, size_t* size);
@@ -147,10 +158,10 @@ const char* motoric_controller_need(const motoric_controller* controller, size_t
 /* Pairs of x and y; `size` counts the pairs. */
 const double* motoric_controller_ground_points(const motoric_controller* controller, size_t* size);
 double* motoric_controller_command(motoric_controller* controller, size_t* size);
-bool motoric_controller_set_prompt(motoric_controller* controller, const char* prompt);
+int motoric_controller_set_prompt(motoric_controller* controller, const char* prompt);
 /* The status and the targets stay in place, and change at each step. */
-const motoric_status* motoric_controller_step(motoric_controller* controller, double now,
-                                              double measured);
+const motoric_control_status* motoric_controller_step(motoric_controller* controller, double now,
+                                                      double measured);
 const motoric_joint_target* motoric_controller_targets(const motoric_controller* controller,
                                                        size_t* size);
 bool motoric_controller_is_due(const motoric_controller* controller, double time);

@@ -42,7 +42,7 @@ struct ChunkRequest {
   std::span<const float> committed;  ///< corrected and confident: to be executed from this step on
   std::span<const float> executed;   ///< confident: those of the latest steps, the oldest first
   std::span<const float> target;     ///< rtc: what is left of the last chunk
-  std::span<const float> weights;    ///< rtc: one for each of its rows
+  std::span<const float> target_weights;  ///< rtc: one for each of its rows
 
   std::stop_token stop;  ///< is requested once nobody wants the answer
 };

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "motoric/policy.h"
+#include "motoric/runner.h"
 
 namespace motoric {
 
@@ -125,9 +125,9 @@ class MOTORIC_API Controller {
   std::span<float> image(std::string_view name);  ///< metres, or red, green and blue up to 255
   /// It begins as the file's, or as zeros if that gives ranges.
   std::span<double> command() noexcept;
-  /// It begins as the file's first. False if it is above 16 KiB, or if a `prompted_sensor` has no
-  /// sensor for it.
-  [[nodiscard]] bool set_prompt(std::string_view prompt) noexcept;
+  /// It begins as the file's first. Gives `wrong_size` above 16 KiB, and `unknown_name` if a
+  /// `prompted_sensor` has no sensor for it.
+  Status set_prompt(std::string_view prompt) noexcept;
 
   /// `now` is in seconds, on any steady clock, and `measured` is when the oldest of the readings
   /// was taken. The policy runs if its time has come. Whatever the status, send `targets`

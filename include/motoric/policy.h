@@ -23,7 +23,7 @@ struct Axis {
 struct Port {
   enum class Role {
     data,      ///< an input that the caller must give, or an ordinary output
-    optional,  ///< an input that holds `fallback` unless the caller gives it
+    optional,  ///< an input that holds `default_value` unless the caller gives it
     noise,     ///< standard normal draws; zero unless given, or drawn by a runner that samples
     random,    ///< standard normal draws that a runner always makes, unless they are given
     state,     ///< an input X, or the output next_X that a runner feeds back to it
@@ -35,7 +35,7 @@ struct Port {
   std::vector<Axis> shape;
   Role role = Role::data;
   Type type = Type::float32;
-  float fallback = 0;
+  float default_value = 0;
 };
 
 struct PolicyOptions {

@@ -17,15 +17,15 @@ namespace motoric {
 /// before.
 enum class [[nodiscard]] Status {
   ok,
-  wrong_size,         ///< a buffer, size, row or snapshot does not fit this runner
-  unknown_name,       ///< the policy has no axis of that name
+  wrong_size,         ///< a buffer, size, row, snapshot or prompt does not fit
+  unknown_name,       ///< there is no such axis, or no sensor for that prompt
   missing_input,      ///< the entry needs an input that it was never given
   non_finite_input,   ///< an input holds NaN or infinity, as one does that was taken but not filled
   invalid_mask,       ///< a mask holds more than 0 and 1, or has its padding first
   non_finite_output,  ///< the network overflowed on these inputs
+  invalid_token,      ///< a token or an index is not a whole number within its range
   queue_full,         ///< an adapter has not yet learned from earlier samples, and drops this one
   learning_failed,    ///< an adapter has stopped learning, and its `wait` says why
-  invalid_token,      ///< a token or an index is not a whole number within its range
 };
 
 /// A phrase for a log, in static storage.

@@ -40,15 +40,13 @@ nb::dict to_dict(std::pair<Policy, Arrays> results) {
 }
 
 nb::list describe_ports(const std::vector<Port>& ports) {
-  constexpr std::array roles{"data", "optional", "noise", "random", "state"};
   nb::list described;
   for (const Port& port : ports) {
     nb::list shape;
     for (const Axis& axis : port.shape)
       shape.append(axis.name.empty() ? nb::cast(axis.size) : nb::cast(axis.name));
-    described.append(nb::make_tuple(port.name, shape,
-                                    port.type == Port::Type::uint8 ? "uint8" : "float32",
-                                    roles.at(static_cast<std::size_t>(port.role))));
+    described.append(
+        nb::make_tuple(port.name, shape, models::name_of(port.type), models::name_of(port.role)));
   }
   return described;
 }

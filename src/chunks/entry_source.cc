@@ -9,17 +9,11 @@
 namespace motoric::chunks {
 namespace {
 
-std::vector<Port> without_batch(std::vector<Port> ports) {
-  for (Port& port : ports)
-    std::erase_if(port.shape, [](const Axis& axis) { return axis.name == "batch"; });
-  return ports;
-}
-
 class EntrySource final : public ChunkSource {
  public:
   EntrySource(const Policy& policy, const ChunkSourceOptions& options)
-      : shape_(shape_of_entry(policy.entry(), without_batch(policy.inputs()),
-                              without_batch(policy.outputs()), options.schedule)),
+      : shape_(shape_of_entry(policy.entry(), models::without_batch(policy.inputs()),
+                              models::without_batch(policy.outputs()), options.schedule)),
         runner_(policy,
                 {.threads = options.threads, .sample = options.sample, .seed = options.seed}) {}
 
@@ -37,7 +31,7 @@ class EntrySource final : public ChunkSource {
     }
     if (shape_.schedule == Scheduling::rtc) {
       give("target", request.target);
-      give("target_weights", request.weights);
+      give("target_weights", request.target_weights);
     }
     if (const Status status = runner_.step(); status != Status::ok) fail("{}", describe(status));
     const std::span<const float> actions = runner_.output("actions");

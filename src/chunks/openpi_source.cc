@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "chunks/sources.h"
-#include "control/inference.h"
+#include "control/source_thread.h"
 #include "openpi/next_chunk.h"
 
 namespace motoric::chunks {
@@ -17,15 +17,15 @@ PolicyOptions with_guidance(const ChunkSourceOptions& options) {
 
 class OpenpiSource final : public ChunkSource {
  public:
-  OpenpiSource(const std::string& path, const ChunkSourceOptions& options)
+  OpenpiSource(const Location& location, const ChunkSourceOptions& options)
       : shape_{.inputs = observation_ports(options), .schedule = options.schedule},
-        pipeline_(path, with_guidance(options), options.threads),
+        pipeline_(location.local(), with_guidance(options), options.threads),
         random_(options.seed),
-        notes_(options.policy.on_note ? options.policy.on_note : print_note) {
+        notes_(or_printed(options.policy.on_note)) {
     try {
       check_schedule(pipeline_, options.schedule);
     } catch (const Error& error) {
-      fail("{}: {}", path, error.what());
+      fail("{}: {}", location.name, error.what());
     }
     shape_.horizon = pipeline_.horizon();
     shape_.action_size = pipeline_.surroundings().action_size;
@@ -49,7 +49,7 @@ class OpenpiSource final : public ChunkSource {
     if (!request.prompt.empty()) seen.prompt = request.prompt;
     for (std::size_t view = 0; view + 1 < shape_.inputs.size(); ++view) {
       const Port& port = shape_.inputs[view + 1];
-      Array& image = seen.images.at(view) = Array(DType::uint8, sizes_of(port));
+      Array& image = seen.images.at(view) = Array(DType::uint8, models::shape_of(port));
       if (request.inputs.at(view + 1).size() != image.size())
         fail("the input '{}' has the wrong size", port.name);
       std::ranges::copy(request.inputs[view + 1], image.bytes().begin());
@@ -89,8 +89,8 @@ std::vector<Port> observation_ports(const ChunkSourceOptions& options) {
   return ports;
 }
 
-Source make_openpi_source(const std::string& path, const ChunkSourceOptions& options) {
-  return std::make_unique<OpenpiSource>(path, options);
+Source make_openpi_source(const Location& location, const ChunkSourceOptions& options) {
+  return std::make_unique<OpenpiSource>(location, options);
 }
 
 }  // namespace motoric::chunks

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "chunks/sources.h"
-#include "control/inference.h"
+#include "control/source_thread.h"
 #include "control/timeline.h"
 #include "openpi/surroundings.h"
 #include "wire/fields.h"
@@ -26,11 +26,11 @@ std::vector<Port> read_ports(const Fields& described) {
   std::vector<Port> ports;
   for (const std::string_view name : described.keys()) {
     const Fields fields = described.map(name);
-    const std::string role = fields.has("role") ? fields.text("role") : "required";
+    const std::string role = fields.has("role") ? fields.text("role") : "data";
     Port port{.name = wire::excerpt(name),
-              .role = role == "required" ? Port::Role::data
-                      : role == "state"  ? Port::Role::state
-                                         : Port::Role::optional,
+              .role = role == "data"    ? Port::Role::data
+                      : role == "state" ? Port::Role::state
+                                        : Port::Role::optional,
               .type = fields.text("dtype") == "uint8" ? Port::Type::uint8 : Port::Type::float32};
     try {
       for (const double size : fields.numbers("shape", {0}))
@@ -46,9 +46,9 @@ std::vector<Port> read_ports(const Fields& described) {
 void add_input(Message& message, std::string_view key, const Port& port,
                std::span<const std::byte> values) {
   if (port.type == Port::Type::uint8) {
-    message.array(key, sizes_of(port), values);
+    message.array(key, models::shape_of(port), values);
   } else {
-    message.array(key, sizes_of(port), floats_of(values));
+    message.array(key, models::shape_of(port), floats_of(values));
   }
 }
 
@@ -113,7 +113,7 @@ class RemoteEntry final : public RemoteSource {
     return message
         .array("target", {rows, shape_.action_size},
                padded(request.target, rows * shape_.action_size))
-        .array("target_weights", {rows}, padded(request.weights, rows));
+        .array("target_weights", {rows}, padded(request.target_weights, rows));
   }
 };
 
@@ -122,8 +122,8 @@ class RemoteOpenpi final : public RemoteSource {
   RemoteOpenpi(std::string url, wire::Client client, const Fields& metadata,
                const ChunkSourceOptions& options)
       : RemoteSource(std::move(url), std::move(client)),
-        is_ours_(metadata.has("max_delay")),
-        notes_(options.policy.on_note ? options.policy.on_note : print_note) {
+        is_ours_(metadata.has(wire::version_key)),
+        notes_(or_printed(options.policy.on_note)) {
     shape_ = {.inputs = observation_ports(options), .schedule = options.schedule};
     choose_robot(metadata, options);
     if (is_ours_) {
@@ -144,7 +144,8 @@ class RemoteOpenpi final : public RemoteSource {
     settings.refuse_unknown();
     robot_ = static_cast<Robot>(std::ranges::find(openpi::robot_names, name) -
                                 openpi::robot_names.begin());
-    if (robot_ != Robot::generic && (options.state_size != 8 || options.cameras.size() != 2)) {
+    if (robot_ != Robot::generic &&
+        (options.state_size != openpi::Arm::state_size || options.cameras.size() != 2)) {
       fail("a policy for {} takes 8 values of state and 2 cameras, but the robot has {} and {}",
            name, options.state_size, options.cameras.size());
     }
@@ -170,7 +171,7 @@ class RemoteOpenpi final : public RemoteSource {
     ChunkRequest request{.prompt = "wait"};
     for (const Port& port : shape_.inputs) {
       const std::size_t item = port.type == Port::Type::uint8 ? 1 : sizeof(float);
-      request.inputs.emplace_back(zeros.emplace_back(element_count(sizes_of(port)) * item));
+      request.inputs.emplace_back(zeros.emplace_back(element_count(models::shape_of(port)) * item));
     }
     exchange(request);
     shape_.max_delay = std::max<std::size_t>(shape_.horizon, 1) - 1;
@@ -185,16 +186,14 @@ class RemoteOpenpi final : public RemoteSource {
     const auto add = [&](Message& into, std::string_view key, std::size_t input) {
       add_input(into, key, shape_.inputs[input], request.inputs.at(input));
     };
-    if (robot_ == Robot::libero) {
-      add(message, "observation/state", 0);
-      add(message, "observation/image", 1);
-      add(message, "observation/wrist_image", 2);
-    } else if (robot_ == Robot::droid) {
-      const std::span<const float> state = floats_of(request.inputs.at(0));
-      message.array("observation/joint_position", {7}, state.first(7))
-          .array("observation/gripper_position", {1}, state.last(1));
-      add(message, "observation/exterior_image_1_left", 1);
-      add(message, "observation/wrist_image_left", 2);
+    if (const openpi::Arm* const arm = openpi::find_arm(robot_)) {
+      std::span<const float> state = floats_of(request.inputs.at(0));
+      for (const auto& [key, size] : arm->state) {
+        message.array(key, {size}, state.first(size));
+        state = state.subspan(size);
+      }
+      add(message, arm->cameras[0], 1);
+      add(message, arm->cameras[1], 2);
     } else {
       Message images;
       Message mask;
@@ -215,10 +214,10 @@ class RemoteOpenpi final : public RemoteSource {
         options.array(key, {rows.size() / shape_.action_size, shape_.action_size}, rows);
     };
     if (is_ours_) {
-      options.text("mode", name_of(shape_.schedule))
+      options.text("schedule", name_of(shape_.schedule))
           .count("episode", request.episode)
           .count("step", request.step)
-          .array("weights", {request.weights.size()}, request.weights);
+          .array("target_weights", {request.target_weights.size()}, request.target_weights);
       add_rows("committed", request.committed);
       add_rows("executed", request.executed);
       add_rows("target", request.target);
@@ -260,7 +259,11 @@ Source make_remote_source(const std::string& url, const ChunkSourceOptions& opti
   const std::string bytes = client.metadata();
   const MsgpackValue document = wire::parse_message(bytes, "server's first message");
   const Fields metadata(document);
-  if (!metadata.has("inputs"))
+  const bool is_ours = metadata.has(wire::version_key);
+  if (is_ours && metadata.number(wire::version_key) != wire::protocol_version)
+    refuse_version("the server", fmt::format("{}", metadata.number(wire::version_key)),
+                   wire::protocol_version);
+  if (!is_ours || !metadata.has("inputs"))
     return std::make_unique<RemoteOpenpi>(url, std::move(client), metadata, options);
   for (const auto& [name, value] : options.policy.settings)
     fail("the setting '{}' is the server's to choose; give it to `motoric serve`", name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "control/location.h"
 #include "models/model.h"
 #include "motoric/chunk_source.h"
 
@@ -7,20 +8,14 @@ namespace motoric::chunks {
 
 using Source = std::unique_ptr<ChunkSource>;
 
-/// Whether it begins as "ws://" and "http://" do.
-bool is_url(std::string_view location);
-/// Whether the checkpoint takes a robot's observation, and no entry's inputs: π0.5 and π0 do,
-/// unless an entry is named.
-bool takes_observation(const std::string& path, const PolicyOptions& options);
-
 /// open_chunk_source, for inputs like those of `example`.
-Source open_source(const std::string& location, const ChunkSourceOptions& options,
+Source open_source(const Location& location, const ChunkSourceOptions& options,
                    const models::Example& example);
 
 // The kinds of source. The errors of the first two name no file or server.
 Source make_entry_source(const Policy& policy, const ChunkSourceOptions& options);
 Source make_remote_source(const std::string& url, const ChunkSourceOptions& options);
-Source make_openpi_source(const std::string& path, const ChunkSourceOptions& options);
+Source make_openpi_source(const Location& location, const ChunkSourceOptions& options);
 
 /// The shape of an entry that has these ports, less their batch axis. Throws if it gives no chunks
 /// or cannot follow the schedule.
@@ -28,7 +23,6 @@ ChunkShape shape_of_entry(const std::string& entry, const std::vector<Port>& inp
                           const std::vector<Port>& outputs, Scheduling schedule);
 /// The state, and then the cameras.
 std::vector<Port> observation_ports(const ChunkSourceOptions& options);
-Shape sizes_of(const Port& port);
 /// With zeros after the values.
 std::vector<float> padded(std::span<const float> values, std::size_t size);
 

@@ -36,14 +36,14 @@ void run_export(const ExportArguments& arguments) {
     return print_json({{"family", opened.model.family},
                        {"entry", entry.name},
                        {"defaulted", defaulted},
-                       {"data", data.empty() ? Json() : Json(data.string())}});
+                       {"external_data", data.empty() ? Json() : Json(data.string())}});
   }
   fmt::print("{}: the entry {}{}\n", printable(arguments.output), entry.name,
              data.empty() ? "" : ", with its weights in " + printable(data.string()));
   for (const Port& port : entry.inputs) {
     fmt::print("  in   {} {}{}\n", printable(port.name), models::format_axes(port.shape),
                std::ranges::count(defaulted, port.name) > 0
-                   ? fmt::format("  {} unless given", port.fallback)
+                   ? fmt::format("  {} unless given", port.default_value)
                    : "");
   }
   for (const Port& port : entry.outputs)

@@ -25,28 +25,10 @@ struct Findings {
   std::vector<std::string> digests;  ///< by leaf, if they were asked for
 };
 
-std::string_view role_name(Port::Role role) {
-  constexpr std::array names{"data", "optional", "noise", "random", "state"};
-  return names[static_cast<std::size_t>(role)];
-}
-
 std::string source_name(const Choice& choice) {
   if (choice.source == Choice::Source::user) return "--set";
   if (choice.source == Choice::Source::saved) return choice.file;
   return choice.source == Choice::Source::guess ? "default (assumed)" : "default";
-}
-
-Object ports_as_json(const std::vector<Port>& ports) {
-  Object object = Object::object();
-  for (const Port& port : ports) {
-    Object shape = Object::array();
-    for (const Axis& axis : port.shape)
-      shape.push_back(axis.name.empty() ? Object(axis.size) : Object(axis.name));
-    object[port.name] = {{"shape", shape},
-                         {"dtype", port.type == Port::Type::uint8 ? "uint8" : "float32"},
-                         {"role", role_name(port.role)}};
-  }
-  return object;
 }
 
 void add_model(const Model& model, Object& report) {
@@ -54,8 +36,8 @@ void add_model(const Model& model, Object& report) {
   report["evidence"] = model.evidence;
   for (const Entry& entry : model.entries) {
     report["entries"][entry.name] = entry.refusal.empty()
-                                        ? Object{{"inputs", ports_as_json(entry.inputs)},
-                                                 {"outputs", ports_as_json(entry.outputs)}}
+                                        ? Object{{"inputs", models::describe_ports(entry.inputs)},
+                                                 {"outputs", models::describe_ports(entry.outputs)}}
                                         : Object{{"unavailable", entry.refusal}};
   }
   for (const Choice& choice : model.settings) {
@@ -94,7 +76,7 @@ void print_as_json(const Findings& findings) {
 std::string remark(const Port& port) {
   switch (port.role) {
     case Port::Role::data: return port.type == Port::Type::uint8 ? "  uint8" : "";
-    case Port::Role::optional: return fmt::format("  {} unless given", port.fallback);
+    case Port::Role::optional: return fmt::format("  {} unless given", port.default_value);
     case Port::Role::noise: return "  standard normal; 0 unless given";
     case Port::Role::random: return "  standard normal; drawn unless given";
     case Port::Role::state: return "  carried from step to step";

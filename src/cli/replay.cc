@@ -33,11 +33,10 @@ void print_replay(const controller::Replay& result, double tolerance) {
 }
 
 nlohmann::ordered_json describe_replay(const controller::Replay& result) {
-  nlohmann::ordered_json report{
-      {"steps", result.compared},      {"differing", result.differing},
-      {"first_difference", nullptr},   {"largest_difference", result.largest},
-      {"lost", result.lost},           {"unchecked", result.unchecked},
-      {"finished", result.is_finished}};
+  nlohmann::ordered_json report{{"compared", result.compared},   {"differing", result.differing},
+                                {"first_difference", nullptr},   {"max_abs", result.largest},
+                                {"lost", result.lost},           {"unchecked", result.unchecked},
+                                {"finished", result.is_finished}};
   if (const auto& first = result.first) {
     report["first_difference"] = {{"step", first->step},
                                   {"seconds", first->seconds},

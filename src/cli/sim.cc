@@ -4,19 +4,35 @@
 #include <memory>
 
 #include "cli/command.h"
+#include "core/interrupt.h"
 #include "core/text.h"
 #include "sim/myo/report.h"
 #include "sim/report.h"
+#include "sim/task_choice.h"
 
 namespace motoric::cli {
 namespace {
 
 struct SimArguments {
   ModelArguments model;
-  sim::Request request;
+  std::string task;
+  std::string entry;
+  std::string scene;
+  std::string record;
+  std::string video;
+  std::string log;
+  bool sample = false;
+  bool view = false;
   std::uint64_t episodes = 0;
   std::uint64_t steps = 0;
   std::uint64_t seed = 0;
+};
+
+/// Ends the run at Ctrl-C, so that what it has recorded is kept.
+struct Interruption final : sim::Watcher {
+  Wish wish() const override { return interrupt.requested() ? Wish::end_run : Wish::go_on; }
+
+  Interrupt interrupt;
 };
 
 /// The same episodes to compare with, if the request has a narrow precision and nobody steers.
@@ -41,27 +57,40 @@ std::string describe_float32(const nlohmann::ordered_json& report) {
 }
 
 void run_sim(const SimArguments& arguments) {
-  sim::Request request = arguments.request;
-  request.checkpoint = arguments.model.path;
-  request.expect = arguments.model.expect;
-  request.overrides = arguments.model.settings;
-  request.threads = arguments.model.threads;
-  request.episodes = {std::max<std::uint64_t>(arguments.episodes, 1), arguments.steps,
-                      arguments.seed};
-  if (request.view && !request.video.empty())
+  if (arguments.view && !arguments.video.empty())
     fail("--view and --video each need OpenGL to themselves; give one of them");
+  Interruption interruption;
+  sim::Request request{
+      .policy = Location(arguments.model.path),
+      .entry = arguments.entry,
+      .expect = arguments.model.expect,
+      .task = arguments.task,
+      .scene = arguments.scene,
+      .overrides = arguments.model.settings,
+      .episodes = {std::max<std::uint64_t>(arguments.episodes, 1), arguments.steps, arguments.seed},
+      .threads = arguments.model.threads,
+      .sample = arguments.sample,
+      .record = arguments.record,
+      .video = arguments.video,
+      .log = arguments.log,
+      .view = arguments.view,
+      .supervisor = &interruption};
   const auto print = [&](const auto& run) {
     const auto result = run(request);
     nlohmann::ordered_json report = report_json(request, result);
     std::string text = report_text(request, result);
-    if (const std::optional<sim::Request> wide = in_float32(request)) {
+    if (const std::optional<sim::Request> wide = in_float32(request);
+        wide && !interruption.interrupt.requested()) {
       mute_notes();
       const nlohmann::ordered_json& other = report["float32"] = report_json(*wide, run(*wide));
       text += describe_float32(other);
     }
     arguments.model.json ? print_json(report) : fmt::print("{}", text);
+    if (interruption.interrupt.requested())
+      fail("interrupted, so these figures are of a part of the run");
   };
-  if (sim::myo::is_requested(request)) return print(sim::myo::evaluate);
+  if (sim::choose_task(request.task, request.policy.checkpoint) == sim::TaskKind::myofullbody)
+    return print(sim::myo::evaluate);
   if (request.view && arguments.episodes == 0) request.episodes.episodes = SIZE_MAX;
   print(sim::simulate);
 }
@@ -70,7 +99,6 @@ void run_sim(const SimArguments& arguments) {
 
 Command sim_command() {
   const auto arguments = std::make_shared<SimArguments>();
-  sim::Request& request = arguments->request;
   return {
       .name = "sim",
       .summary = "Run a policy in closed loop in MuJoCo",
@@ -96,23 +124,24 @@ Command sim_command() {
           "  motoric sim runs/walk --task myofullbody --set clips=examples/myofullbody/clips",
       .options = arguments->model.options_with({
           {"--task", "TASK", "A robot file, sled or myofullbody, if not the checkpoint's own task",
-           &request.task},
-          {"--entry", "NAME", "The function that acts, if not the usual one", &request.entry},
-          {"--scene", "XML", "A MuJoCo scene, in place of the task's own", &request.scene},
+           &arguments->task},
+          {"--entry", "NAME", "The function that acts, if not the usual one", &arguments->entry},
+          {"--scene", "XML", "A MuJoCo scene, in place of the task's own", &arguments->scene},
           {"--episodes", "N", "Episodes to run, if not 1; for myofullbody, on each clip",
            Count{&arguments->episodes, 1, 10'000'000}},
           {"--steps", "N", "The most steps in an episode, in place of the task's own",
            Count{&arguments->steps, 1, 1'000'000'000}},
           {"--seed", "S", "Seeds the robot file's draws, sampled actions and a planner",
            Count{&arguments->seed, 0, std::numeric_limits<std::uint64_t>::max()}},
-          {"--sample", "", "Sample each action, in place of taking the mean", &request.sample},
+          {"--sample", "", "Sample each action, in place of taking the mean", &arguments->sample},
           {"--record", "OUT.npz", "Write each step: as .npz, or as .hdf5 for a world model",
-           &request.record},
+           &arguments->record},
           {"--video", "OUT", "Film the first episode, as .gif or (with ffmpeg) .mp4",
-           &request.video},
-          {"--log", "OUT.mcap", "Write the controller's flight log, as on a robot", &request.log},
+           &arguments->video},
+          {"--log", "OUT.mcap", "Write the controller's flight log, as on a robot",
+           &arguments->log},
           {"--view", "", "Show it in a window, in real time, and steer by the keyboard",
-           &request.view},
+           &arguments->view},
       }),
       .run = [arguments] { run_sim(*arguments); },
   };

@@ -49,13 +49,13 @@ std::vector<std::string> find_faults(const Verification& found, const VerifyArgu
   return faults;
 }
 
-/// "holds", "fails", "of other weights", or nothing if the policy was not traced.
+/// "holds", "fails", "other_weights", or nothing if the policy was not traced.
 std::string check_proof(const TreeReport& tree, std::vector<std::string>& faults) try {
   if (!faults.empty() || !find_graph_file(tree.location)) return "";
   const Policy policy = Policy::open(tree.location, {.on_note = [](std::string_view) {}});
   const std::optional<bool> is_proven = CompiledPolicy::of(policy).is_proven;
   if (!is_proven) return "";
-  return *is_proven ? "holds" : "of other weights";
+  return *is_proven ? "holds" : "other_weights";
 } catch (const Error& error) {
   faults.emplace_back(error.what());
   return "fails";

@@ -5,12 +5,13 @@ motoric_layer(
           adapter.cc
           benchmark.cc
           call.cc
-          inference.cc
           latency.cc
+          location.cc
           loop.cc
           pacer.cc
           policy.cc
           runner.cc
           scheduler.cc
+          source_thread.cc
           timeline.cc
   PUBLIC motoric_optim)

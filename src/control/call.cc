@@ -19,16 +19,6 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-/// Named axes that `sizes` lacks have size 1.
-Shape shape_of(const Port& port, const std::map<std::string, std::size_t>& sizes) {
-  Shape shape(port.shape.size());
-  std::ranges::transform(port.shape, shape.begin(), [&](const Axis& axis) {
-    if (axis.name.empty()) return axis.size;
-    return sizes.contains(axis.name) ? sizes.at(axis.name) : 1;
-  });
-  return shape;
-}
-
 void check_names(const CompiledPolicy& policy, const GivenInputs& given) {
   for (const Port& port : policy.inputs) {
     if (port.role != Port::Role::data || contains(given.names, port.name)) continue;
@@ -165,7 +155,7 @@ PreparedCall prepare_random_call(const std::filesystem::path& checkpoint,
     if (port.role != Port::Role::data) continue;
     const bool is_image = port.type == Port::Type::uint8;
     Array& array = call.arguments.arrays[port.name] =
-        Array(is_image ? DType::uint8 : DType::float32, shape_of(port, {}));
+        Array(is_image ? DType::uint8 : DType::float32, models::shape_of(port, {}));
     if (is_image) {
       std::ranges::generate(array.bytes(), [&] { return static_cast<std::byte>(random.bits()); });
     } else {
@@ -210,7 +200,7 @@ Arrays copy_outputs(const Runner& runner, const Policy& policy, const Arguments&
   Arrays results;
   for (const Port& port : policy.outputs()) {
     results[port.name] =
-        Array::from_floats(shape_of(port, arguments.sizes), runner.output(port.name));
+        Array::from_floats(models::shape_of(port, arguments.sizes), runner.output(port.name));
   }
   return results;
 }

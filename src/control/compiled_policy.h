@@ -12,6 +12,9 @@ struct OpenModel {
             const models::Example& example);
   OpenModel(Checkpoint opened, const PolicyOptions& options, const models::Example& example);
 
+  /// The trees and the files beside them on which the model depends.
+  std::vector<std::filesystem::path> sources() const;
+
   Checkpoint checkpoint;
   models::Model model;
 };

@@ -59,7 +59,7 @@ void lock_all_memory(const Notes& notes) {
 Loop::Loop(const LoopOptions& options) {
   check_loop_options(options);
   impl_ = std::make_unique<Impl>(options.period);
-  const Notes notes = options.on_note ? options.on_note : print_note;
+  const Notes notes = or_printed(options.on_note);
   // An ordinary thread's sleep may otherwise last 50 µs longer than it asks.
   prctl(PR_SET_TIMERSLACK, 1UL);
   if (options.lock_memory) lock_all_memory(notes);

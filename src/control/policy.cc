@@ -4,6 +4,8 @@
 #include <unordered_set>
 
 #include "checkpoint/audit/content_digest.h"
+#include "checkpoint/convert/surroundings.h"
+#include "checkpoint/graph_file.h"
 #include "control/compiled_policy.h"
 #include "graph/evaluate.h"
 #include "graph/primitives/source.h"
@@ -31,10 +33,6 @@ std::vector<std::string> find_other_inputs(const models::Model& model, const mod
   }
   for (const Port& input : entry.inputs) std::erase(names, input.name);
   return names;
-}
-
-Notes notes_of(const PolicyOptions& options) {
-  return options.on_note ? options.on_note : print_note;
 }
 
 graph::cpu::Executable compile_function(const models::Model& model, const models::Entry& entry,
@@ -76,7 +74,7 @@ Policy Policy::open(const std::filesystem::path& path, const PolicyOptions& opti
 
 OpenModel::OpenModel(const std::filesystem::path& path, const PolicyOptions& options,
                      const models::Example& example)
-    : OpenModel(models::open_checkpoint(path, notes_of(options)), options, example) {}
+    : OpenModel(models::open_checkpoint(path, or_printed(options.on_note)), options, example) {}
 
 OpenModel::OpenModel(Checkpoint opened, const PolicyOptions& options,
                      const models::Example& example)
@@ -89,13 +87,26 @@ OpenModel::OpenModel(Checkpoint opened, const PolicyOptions& options,
   }
   model = *std::move(found);
   check_present(checkpoint, model.entry(options.entry));
-  const Notes notes = notes_of(options);
+  const Notes notes = or_printed(options.on_note);
   for (const Checkpoint& companion : model.companions) {
     check_present(companion, model.entry(options.entry));
     if (!options.expect.empty())
       notes(fmt::format("the digest does not cover {}", companion.location().string()));
   }
   for (const std::string& doubt : model.doubts) notes(doubt);
+}
+
+std::vector<std::filesystem::path> OpenModel::sources() const {
+  std::vector<Checkpoint> trees = model.companions;
+  trees.push_back(checkpoint);
+  std::vector<std::filesystem::path> paths;
+  for (const Checkpoint& tree : trees) {
+    paths.push_back(tree.location());
+    for (const Configuration& side : find_configuration(tree.location()))
+      paths.push_back(side.file);
+  }
+  if (const auto graph_file = find_graph_file(checkpoint.location())) paths.push_back(*graph_file);
+  return paths;
 }
 
 Policy CompiledPolicy::open(const std::filesystem::path& path, const PolicyOptions& options,
@@ -106,7 +117,8 @@ Policy CompiledPolicy::open(const std::filesystem::path& path, const PolicyOptio
 Policy CompiledPolicy::compile(const OpenModel& opened, const PolicyOptions& options) {
   Policy policy = compile(opened.model, opened.model.entry(options.entry));
   if (!of(policy).is_proven.value_or(true))
-    notes_of(options)("these are not the weights that were traced, so the proof is not checked");
+    or_printed(options.on_note)(
+        "these are not the weights that were traced, so the proof is not checked");
   return policy;
 }
 

@@ -102,7 +102,7 @@ struct Runner::Impl {
         Input{executor.argument(inputs.size()), product(shape), shape.empty() ? 1 : shape.back(),
               port.role == Role::data,
               port.role == Role::random || (port.role == Role::noise && samples)});
-    std::ranges::fill(view(input), port.role == Role::data ? unfilled : port.fallback);
+    std::ranges::fill(view(input), port.role == Role::data ? unfilled : port.default_value);
     if (port.type == Port::Type::uint8) input.bytes.resize(input.size(maxima));
     for (const models::Rule& rule : compiled.rules) {
       if (rule.input == port.name) input.rule = &rule;
@@ -183,8 +183,8 @@ struct Runner::Impl {
 const char* describe(Status status) noexcept {
   switch (status) {
     case Status::ok: return "ok";
-    case Status::wrong_size: return "a buffer, size, row or snapshot does not fit the runner";
-    case Status::unknown_name: return "the policy has no axis of that name";
+    case Status::wrong_size: return "a buffer, size, row, snapshot or prompt does not fit";
+    case Status::unknown_name: return "there is no such axis, or no sensor for that prompt";
     case Status::missing_input: return "the entry needs an input that it was never given";
     case Status::non_finite_input: return "an input holds NaN or infinity, or was not filled";
     case Status::invalid_mask: return "a mask holds more than 0 and 1, or has its padding first";

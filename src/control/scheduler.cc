@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "control/inference.h"
+#include "control/source_thread.h"
 #include "control/timeline.h"
 #include "core/array.h"
 #include "core/error.h"

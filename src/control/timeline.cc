@@ -60,7 +60,7 @@ void Timeline::ask(std::size_t delay, ChunkRequest& request) noexcept {
   if (schedule_ == Scheduling::rtc) {
     weigh(delay);
     request.target = sent_queue_;
-    request.weights = sent_weights_;
+    request.target_weights = sent_weights_;
   }
 }
 

@@ -1,6 +1,5 @@
 #include "controller/actor.h"
 
-#include "chunks/sources.h"
 #include "control/compiled_policy.h"
 #include "control/timeline.h"
 #include "controller/direct_actor.h"
@@ -51,16 +50,13 @@ std::vector<float> read_rest(const robot::Field& root, const robot::Action& acti
   return {rest.begin(), rest.end()};
 }
 
-bool needs_schedule(const std::string& location, const std::string& entry) {
-  return chunks::is_url(location) || chunks::takes_observation(location, {entry});
-}
-
-std::unique_ptr<Actor> open_actor(const std::string& location, Sight& sight, ActorOptions options) {
+std::unique_ptr<Actor> open_actor(const Location& location, Sight& sight, ActorOptions options) {
   const std::size_t execute = take_execute(options.policy.settings);
   if (options.timing) return open_scheduled_actor(location, sight, options, execute);
-  return std::make_unique<DirectActor>(
-      CompiledPolicy::open(location, options.policy, example_of(sight, options.policy.entry)),
-      options.runner, &sight, std::max<std::size_t>(execute, 1), options.policy.on_note);
+  const OpenModel opened(location.local(), options.policy, example_of(sight, options.policy.entry));
+  return std::make_unique<DirectActor>(CompiledPolicy::compile(opened, options.policy),
+                                       options.runner, &sight, std::max<std::size_t>(execute, 1),
+                                       options.policy.on_note);
 }
 
 }  // namespace motoric::controller

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "control/location.h"
 #include "controller/feed.h"
 #include "motoric/scheduler.h"
 #include "robot/robot.h"
@@ -65,11 +66,8 @@ struct ActorOptions {
   double least_seconds = 0;
 };
 
-/// Whether the policy at a path or URL can act only through a scheduler.
-bool needs_schedule(const std::string& location, const std::string& entry);
-
 /// `sight` must outlive the actor, and is asked here only for its sizes. Throws Error if the policy
 /// needs an input that it cannot give.
-std::unique_ptr<Actor> open_actor(const std::string& location, Sight& sight, ActorOptions options);
+std::unique_ptr<Actor> open_actor(const Location& location, Sight& sight, ActorOptions options);
 
 }  // namespace motoric::controller

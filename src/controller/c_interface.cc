@@ -24,7 +24,7 @@ struct motoric_runner {
 
 struct motoric_controller {
   motoric::Controller it;
-  motoric_status status{};
+  motoric_control_status status{};
 };
 
 struct motoric_loop {
@@ -37,18 +37,44 @@ namespace {
 using motoric::Controller;
 using motoric::Fault;
 using motoric::Mode;
+using motoric::Status;
 
-static_assert(static_cast<int>(motoric::Status::ok) == MOTORIC_OK);
-static_assert(static_cast<int>(Mode::fallback) == MOTORIC_MODE_FALLBACK);
-static_assert(static_cast<int>(Fault::policy) == MOTORIC_FAULT_POLICY);
-static_assert(static_cast<int>(Controller::Need::Kind::image) == MOTORIC_NEED_IMAGE);
+constexpr bool is_same(auto enumerator, int number) {
+  return static_cast<int>(enumerator) == number;
+}
+static_assert(is_same(Status::ok, MOTORIC_OK));
+static_assert(is_same(Status::wrong_size, MOTORIC_WRONG_SIZE));
+static_assert(is_same(Status::unknown_name, MOTORIC_UNKNOWN_NAME));
+static_assert(is_same(Status::missing_input, MOTORIC_MISSING_INPUT));
+static_assert(is_same(Status::non_finite_input, MOTORIC_NON_FINITE_INPUT));
+static_assert(is_same(Status::invalid_mask, MOTORIC_INVALID_MASK));
+static_assert(is_same(Status::non_finite_output, MOTORIC_NON_FINITE_OUTPUT));
+static_assert(is_same(Status::invalid_token, MOTORIC_INVALID_TOKEN));
+static_assert(is_same(Mode::damping, MOTORIC_MODE_DAMPING));
+static_assert(is_same(Mode::ramping, MOTORIC_MODE_RAMPING));
+static_assert(is_same(Mode::standing, MOTORIC_MODE_STANDING));
+static_assert(is_same(Mode::running, MOTORIC_MODE_RUNNING));
+static_assert(is_same(Mode::fallback, MOTORIC_MODE_FALLBACK));
+static_assert(is_same(Fault::none, MOTORIC_FAULT_NONE));
+static_assert(is_same(Fault::invalid_reading, MOTORIC_FAULT_INVALID_READING));
+static_assert(is_same(Fault::stale_reading, MOTORIC_FAULT_STALE_READING));
+static_assert(is_same(Fault::invalid_time, MOTORIC_FAULT_INVALID_TIME));
+static_assert(is_same(Fault::missed_deadline, MOTORIC_FAULT_MISSED_DEADLINE));
+static_assert(is_same(Fault::position, MOTORIC_FAULT_POSITION));
+static_assert(is_same(Fault::velocity, MOTORIC_FAULT_VELOCITY));
+static_assert(is_same(Fault::tilt, MOTORIC_FAULT_TILT));
+static_assert(is_same(Fault::unfamiliar, MOTORIC_FAULT_UNFAMILIAR));
+static_assert(is_same(Fault::policy, MOTORIC_FAULT_POLICY));
+static_assert(is_same(Controller::Need::Kind::reading, MOTORIC_NEED_READING));
+static_assert(is_same(Controller::Need::Kind::sensor, MOTORIC_NEED_SENSOR));
+static_assert(is_same(Controller::Need::Kind::image, MOTORIC_NEED_IMAGE));
 static_assert(sizeof(motoric_joint_target) == sizeof(motoric::JointTarget) &&
               offsetof(motoric_joint_target, effort) == offsetof(motoric::JointTarget, effort));
 
 /// Of a fixed size, so that even a lack of memory can be told.
 thread_local std::array<char, 4096> last_error;
 
-/// What `work` gives, or else null or false.
+/// What `work` gives, or else null, false or 0.
 template <class Work>
 auto guarded(const Work& work) noexcept -> decltype(work()) {
   try {
@@ -203,9 +229,7 @@ const float* motoric_runner_output(const motoric_runner* runner, const char* nam
   return find_buffer(runner, &motoric::Runner::output, name, size);
 }
 
-const char* motoric_describe_result(int result) {
-  return describe(static_cast<motoric::Status>(result));
-}
+const char* motoric_describe_status(int status) { return describe(static_cast<Status>(status)); }
 int motoric_runner_act(motoric_runner* runner, const float* observation, size_t observation_size,
                        float* action, size_t action_size) {
   return static_cast<int>(runner->it.step({observation, observation_size}, {action, action_size}));
@@ -233,13 +257,12 @@ bool motoric_controller_close_log(motoric_controller* controller) {
   });
 }
 
-bool motoric_controller_swap(motoric_controller* controller, const char* policy,
-                             const motoric_options* options) {
+uint64_t motoric_controller_swap(motoric_controller* controller, const char* policy,
+                                 const motoric_options* options) {
   return guarded([&] {
     Controller& it = given(controller, "controller")->it;
     const std::filesystem::path path = given(policy, "policy");
-    options == nullptr ? it.swap(path) : it.swap(path, settled(options).controller.policy);
-    return true;
+    return options == nullptr ? it.swap(path) : it.swap(path, settled(options).controller.policy);
   });
 }
 
@@ -277,12 +300,13 @@ const double* motoric_controller_ground_points(const motoric_controller* control
 double* motoric_controller_command(motoric_controller* controller, size_t* size) {
   return hand_out(controller->it.command(), size);
 }
-bool motoric_controller_set_prompt(motoric_controller* controller, const char* prompt) {
-  return prompt != nullptr && controller->it.set_prompt(prompt);
+int motoric_controller_set_prompt(motoric_controller* controller, const char* prompt) {
+  return prompt == nullptr ? MOTORIC_MISSING_INPUT
+                           : static_cast<int>(controller->it.set_prompt(prompt));
 }
 
-const motoric_status* motoric_controller_step(motoric_controller* controller, double now,
-                                              double measured) {
+const motoric_control_status* motoric_controller_step(motoric_controller* controller, double now,
+                                                      double measured) {
   const motoric::ControlStatus& status = controller->it.step(now, measured);
   controller->status = {.mode = static_cast<int32_t>(status.mode),
                         .fault = static_cast<int32_t>(status.fault),

@@ -1,10 +1,8 @@
 #include "controller/carried.h"
 
 #include "checkpoint/task_files.h"
-#include "chunks/sources.h"
 #include "core/file.h"
 #include "core/text.h"
-#include "models/model.h"
 
 namespace motoric::controller {
 namespace {
@@ -57,10 +55,8 @@ std::optional<std::filesystem::path> carried_robot_file(const Checkpoint& checkp
   return carried_file(checkpoint, task_files::robot);
 }
 
-std::optional<std::filesystem::path> find_carried_robot_file(const std::string& location) {
-  if (chunks::is_url(location)) return std::nullopt;
-  // Opening the policy gives the same notes.
-  return carried_robot_file(models::open_checkpoint(location, [](std::string_view) {}));
+std::optional<std::filesystem::path> carried_robot_file(const Location& location) {
+  return location.checkpoint ? carried_robot_file(*location.checkpoint) : std::nullopt;
 }
 
 std::string first_acting_difference(const YamlNode& one, const YamlNode& other) {

@@ -3,11 +3,8 @@
 #include <filesystem>
 #include <optional>
 
+#include "control/location.h"
 #include "core/yaml.h"
-
-namespace motoric {
-class Checkpoint;
-}
 
 namespace motoric::controller {
 
@@ -15,8 +12,7 @@ namespace motoric::controller {
 std::optional<std::filesystem::path> carried_file(const Checkpoint& checkpoint,
                                                   std::string_view name);
 std::optional<std::filesystem::path> carried_robot_file(const Checkpoint& checkpoint);
-/// The same from a path or a URL.
-std::optional<std::filesystem::path> find_carried_robot_file(const std::string& location);
+std::optional<std::filesystem::path> carried_robot_file(const Location& location);
 
 /// The dotted path of the first key in which two robot files differ as to what a policy sees and
 /// does; empty if there is none. Noise does not count, nor do gains that only one of them gives.

@@ -19,11 +19,11 @@ namespace {
 constexpr std::size_t longest_prompt = 16 << 10;
 constexpr std::size_t most_sensor_values = 1'000'000;
 
-std::filesystem::path choose_robot_file(const std::string& location,
+std::filesystem::path choose_robot_file(const Location& location,
                                         const ControllerOptions& options) {
   if (!options.robot_file.empty()) return options.robot_file;
-  if (auto carried = find_carried_robot_file(location)) return *std::move(carried);
-  fail("{}: carries no {}; name one as the option robot_file", printable(location),
+  if (auto carried = carried_robot_file(location)) return *std::move(carried);
+  fail("{}: carries no {}; name one as the option robot_file", printable(location.name),
        task_files::robot);
 }
 
@@ -54,10 +54,10 @@ robot::Inventory take_inventory(const robot::Field& root, const ControllerOption
   }
   for (const robot::Field& term : root.at("observation").items()) {
     if (term.is_map() && term.find("camera")) inventory.cameras.push_back(term.at("camera").text());
-    const std::string& kind = robot::read_kind(term).name;
-    if (kind == "joint_beyond_limits" || kind == "mass" || kind == "friction")
+    const robot::TermKind::Needs needs = robot::read_kind(term).needs;
+    if (needs == robot::TermKind::Needs::scene)
       term.refuse("only a scene knows this; on a robot, give its values as a term 'sensor'");
-    if (kind.ends_with("sensor") && options.sensors.empty())
+    if (needs == robot::TermKind::Needs::sensors && options.sensors.empty())
       term.refuse("the hardware has no sensors; give their names and sizes in the options");
   }
   return inventory;
@@ -120,16 +120,17 @@ class Hardware final : public Sight {
     fail("{}: its observation has no camera '{}'; {}", robot().file, name, suggest(name, known));
   }
 
-  bool set_prompt(std::string_view prompt) noexcept {
+  Status set_prompt(std::string_view prompt) noexcept {
     const robot::Names& known = robot().prompts;
     const auto found = std::ranges::find(known, prompt);
     const bool must_be_known = std::ranges::any_of(robot().observation, [](const auto& term) {
       return term.signal.kind() == "prompted_sensor";
     });
-    if (prompt.size() > longest_prompt || (must_be_known && found == known.end())) return false;
+    if (prompt.size() > longest_prompt) return Status::wrong_size;
+    if (must_be_known && found == known.end()) return Status::unknown_name;
     prompt_.assign(prompt);
     if (found != known.end()) loop_.choose_prompt(found - known.begin());
-    return true;
+    return Status::ok;
   }
 
  private:
@@ -145,7 +146,7 @@ class Hardware final : public Sight {
 }  // namespace controller
 
 struct Controller::Impl {
-  Impl(const std::string& location, const ControllerOptions& options)
+  Impl(const Location& location, const ControllerOptions& options)
       : file(controller::choose_robot_file(location, options), options.policy.settings),
         inventory(controller::take_inventory(file.root(), options)),
         loop(robot::read_acting_robot(file, inventory)),
@@ -157,16 +158,15 @@ struct Controller::Impl {
             .timing = controller::Timing::read(file.root()),
             .api_key = options.api_key} {
     acting.policy.settings = file.policy_settings();
-    if (!acting.policy.on_note) acting.policy.on_note = print_note;
-    if (!acting.timing && controller::needs_schedule(location, options.policy.entry))
-      acting.timing.emplace();
+    acting.policy.on_note = or_printed(options.policy.on_note);
+    if (!acting.timing && location.needs_schedule(options.policy.entry)) acting.timing.emplace();
     if (acting.timing) {
       acting.timing->on_wall_clock = true;
       acting.timing->rest = controller::read_rest(file.root(), loop.robot().action);
     }
     pilot.seat(location, acting);
     acting.policy.expect.clear();
-    if (const auto carried = controller::find_carried_robot_file(location))
+    if (const auto carried = controller::carried_robot_file(location))
       first_carried = robot::RobotFile(*carried, {}).tree();
 
     list_needs();
@@ -202,8 +202,8 @@ struct Controller::Impl {
   }
 
   /// Equal sizes would hide that a policy learned with other terms, scales or joints.
-  void check_same_robot(const std::string& location) const {
-    const auto path = controller::find_carried_robot_file(location);
+  void check_same_robot(const Location& location) const {
+    const auto path = controller::carried_robot_file(location);
     if (!path) return;
     const robot::RobotFile carried(*path, {});
     const std::string key = controller::first_acting_difference(file.tree(), carried.tree());
@@ -227,7 +227,7 @@ struct Controller::Impl {
 };
 
 Controller::Controller(const std::filesystem::path& policy, const ControllerOptions& options)
-    : impl_(std::make_unique<Impl>(policy.string(), options)) {}
+    : impl_(std::make_unique<Impl>(Location(policy, options.policy.on_note), options)) {}
 Controller::Controller(Controller&&) noexcept = default;
 Controller& Controller::operator=(Controller&&) noexcept = default;
 Controller::~Controller() = default;
@@ -249,7 +249,7 @@ std::span<double> Controller::sensor(std::string_view name) {
 }
 std::span<float> Controller::image(std::string_view name) { return impl_->hardware.image(name); }
 std::span<double> Controller::command() noexcept { return impl_->loop.command(); }
-bool Controller::set_prompt(std::string_view prompt) noexcept {
+Status Controller::set_prompt(std::string_view prompt) noexcept {
   return impl_->hardware.set_prompt(prompt);
 }
 
@@ -271,14 +271,15 @@ std::uint64_t Controller::swap(const std::filesystem::path& policy) {
 }
 
 std::uint64_t Controller::swap(const std::filesystem::path& policy, const PolicyOptions& options) {
-  impl_->check_same_robot(policy.string());
   controller::ActorOptions acting = impl_->acting;
   acting.policy = options;
   acting.policy.settings.clear();
   for (const auto& [name, value] : options.settings)
     robot::add_policy_setting(acting.policy.settings, name, value);
   if (!options.on_note) acting.policy.on_note = impl_->acting.policy.on_note;
-  return impl_->pilot.seat(policy.string(), acting);
+  const Location location(policy, acting.policy.on_note);
+  impl_->check_same_robot(location);
+  return impl_->pilot.seat(location, acting);
 }
 // NOLINTEND(bugprone-exception-escape)
 

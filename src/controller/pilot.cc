@@ -76,17 +76,17 @@ Pilot::Pilot(robot::ControlLoop& loop, Sight& sight, const Setup& setup)
   write_targets();
 }
 
-std::uint64_t Pilot::seat(const std::string& location, const ActorOptions& options) {
+std::uint64_t Pilot::seat(const Location& location, const ActorOptions& options) {
   const auto seat = std::make_shared<Seat>(Seat{open_actor(location, sight_, options)});
   robot_.check_policy(seat->actor->observation_size(), seat->actor->action_size());
-  seat->record = {.location = location,
+  seat->record = {.location = location.name,
                   .entry = options.policy.entry,
                   .settings = options.policy.settings,
                   .sample = options.runner.sample,
                   .seed = options.runner.seed,
                   .is_scheduled = options.timing.has_value()};
   if (const Policy* policy = seat->actor->policy()) {
-    try_policy(location, *policy, sight_, options.runner.threads);
+    try_policy(location.name, *policy, sight_, options.runner.threads);
     const CompiledPolicy& compiled = CompiledPolicy::of(*policy);
     seat->record.location = absolute(compiled.location);  // A run's newest step will change.
     seat->usual_mean = compiled.usual_mean;

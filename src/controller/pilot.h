@@ -36,7 +36,7 @@ class Pilot {
   Pilot(robot::ControlLoop& loop, Sight& sight, const Setup& setup);
 
   /// For any thread. Opens a policy, checks it, leaves it for the next step, and gives its number.
-  std::uint64_t seat(const std::string& location, const ActorOptions& options);
+  std::uint64_t seat(const Location& location, const ActorOptions& options);
   /// After the first `seat`, so that a policy that is refused leaves no file.
   void open_log(const std::filesystem::path& path, std::string robot_file);
   void close_log();

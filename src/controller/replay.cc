@@ -69,7 +69,7 @@ class Replayer {
     if (acting.policy.entry.empty()) acting.policy.entry = record.entry;
     acting.policy.settings.insert(record.settings.begin(), record.settings.end());
     if (record_ != nullptr) acting.policy.on_note = [](std::string_view) {};
-    actor_ = open_actor(location, sight_, acting);
+    actor_ = open_actor(Location(location, acting.policy.on_note), sight_, acting);
 
     const std::size_t size = actor_->observation_size();
     if ((size != sight_.policy_size() && size != sight_.width()) ||

@@ -78,7 +78,7 @@ class ScheduledActor final : public Actor {
 
 }  // namespace
 
-std::unique_ptr<Actor> open_scheduled_actor(const std::string& location, Sight& sight,
+std::unique_ptr<Actor> open_scheduled_actor(const Location& location, Sight& sight,
                                             const ActorOptions& options, std::size_t execute) {
   const Timing& timing = options.timing.value();
   ChunkSourceOptions wanted{.schedule = timing.schedule,
@@ -95,7 +95,7 @@ std::unique_ptr<Actor> open_scheduled_actor(const std::string& location, Sight& 
 
   if (const std::size_t most = source->shape().max_delay;
       needs_module(timing.schedule) && timing.delay > most) {
-    (options.policy.on_note ? options.policy.on_note : print_note)(
+    or_printed(options.policy.on_note)(
         fmt::format("the module corrects at most {} steps of the delay of {}", most, timing.delay));
   }
   if (options.least_seconds > 0)

@@ -8,8 +8,8 @@ endif()
 
 motoric_layer(
   core
-  SOURCES array.cc dtype.cc error.cc file.cc json.cc machine.cc progress.cc random.cc settings.cc
-          text.cc tree.cc yaml.cc
+  SOURCES array.cc dtype.cc error.cc file.cc interrupt.cc json.cc machine.cc progress.cc random.cc
+          settings.cc text.cc tree.cc yaml.cc
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json
   PRIVATE yaml-cpp::yaml-cpp)
 target_include_directories(motoric_core PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -20,4 +20,9 @@ void print_note(std::string_view note) {
   std::fputs(fmt::format("note: {}\n", printable(note)).c_str(), stderr);
 }
 
+void refuse_version(std::string_view file, std::string_view found, int known) {
+  fail("{}: is of version {}, and this motoric reads version {}; use a newer one", file,
+       printable(found), known);
+}
+
 }  // namespace motoric

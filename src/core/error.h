@@ -20,7 +20,11 @@ using Notes = std::function<void(std::string_view)>;
 
 /// Writes "note: ..." to standard error.
 void print_note(std::string_view note);
+inline Notes or_printed(const Notes& notes) { return notes ? notes : print_note; }
 /// Makes `print_note` do nothing, in a process that repeats the work of another.
 void mute_notes();
+
+/// For a stored format of ours, whose version is not the one that this release writes.
+[[noreturn]] void refuse_version(std::string_view file, std::string_view found, int known);
 
 }  // namespace motoric

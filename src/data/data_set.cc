@@ -137,8 +137,7 @@ struct DataSet::Impl {
       try {
         const Json origin = read_json_file(file);
         if (origin.at("version") != origin_version) {
-          fail("{}: is of version {}, and this motoric reads version {}; use a newer one",
-               file.string(), origin.at("version").dump(), origin_version);
+          refuse_version(file.string(), origin.at("version").dump(), origin_version);
         }
         window =
             Shape{origin.at("history").get<std::size_t>(), origin.at("horizon").get<std::size_t>()};

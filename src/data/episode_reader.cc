@@ -169,8 +169,7 @@ EpisodeFile::EpisodeFile(const std::filesystem::path& path) : file_(hdf5::Group:
   const std::optional<std::int64_t> version = file_.number(attribute::version);
   is_ours_ = version.has_value();
   if (version && *version != attribute::current_version) {
-    fail("{}: is of version {}, and this motoric reads version {}; use a newer one", path.string(),
-         *version, attribute::current_version);
+    refuse_version(path.string(), fmt::format("{}", *version), attribute::current_version);
   }
   if (file_.has_group("data")) {
     names_ = episodes_.emplace(file_.group("data")).names();

@@ -1,6 +1,9 @@
 #include "data/hdf5.h"
 
+#include <fcntl.h>
 #include <hdf5.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -101,7 +104,7 @@ Handle timeless(hid_t kind) {
 
 /// The cache of metadata would grow to hundreds of mebibytes over many episodes, each of which is
 /// met once. It still grows to hold a large group's names.
-Handle file_access() {
+Handle file_access([[maybe_unused]] bool locks) {
   Handle access(H5Pcreate(H5P_FILE_ACCESS));
   H5AC_cache_config_t cache{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
   H5Pget_mdc_config(*access, &cache);
@@ -109,7 +112,19 @@ Handle file_access() {
   cache.incr_mode = H5C_incr__off;
   cache.decr_mode = H5C_decr__off;
   H5Pset_mdc_config(*access, &cache);
+#if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
+  H5Pset_file_locking(*access, locks, true);
+#endif
   return access;
+}
+
+/// Some clusters' file systems have none, and HDF5 would then refuse to open the file.
+bool has_locks(const fs::path& file) {
+  const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  const bool has =
+      descriptor < 0 || flock(descriptor, LOCK_SH | LOCK_NB) == 0 || errno == EWOULDBLOCK;
+  if (descriptor >= 0) ::close(descriptor);
+  return has;
 }
 
 void check_storage(hid_t dataset, const std::string& place) {
@@ -305,7 +320,7 @@ Group Group::open(const fs::path& file) {
     fail("{}: is no HDF5 file; check that it is the right one, and was copied whole",
          file.string());
   }
-  const Handle access = file_access();
+  const Handle access = file_access(has_locks(file));
   H5Pset_cache(*access, 0, chunk_cache_slots, chunk_cache_bytes, 1);
   return {Handle(was_read(H5Fopen(file.c_str(), H5F_ACC_RDONLY, *access), file.string())),
           file.string(), true};
@@ -314,7 +329,7 @@ Group Group::open(const fs::path& file) {
 Group Group::create(const fs::path& draft, const fs::path& name) {
   const auto lock = enter();
   // With no buffers for values, a full disk shows in the write, and not as a table is closed.
-  const Handle access = file_access();
+  const Handle access = file_access(false);  // Nobody else knows of a draft.
   H5Pset_sieve_buf_size(*access, 0);
   H5Pset_cache(*access, 0, 0, 0, 0);
   Handle handle(was_written(

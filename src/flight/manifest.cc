@@ -12,7 +12,7 @@
 namespace motoric::flight {
 namespace {
 
-constexpr std::string_view log_version = "1";
+constexpr int log_version = 1;
 /// Of a message's numbers. It is above all that a robot file may ask for.
 constexpr std::size_t max_numbers = 1 << 24;
 
@@ -132,9 +132,8 @@ std::size_t Manifest::readings_size() const {
 
 Manifest Manifest::parse(const mcap::Fields& fields, const std::string& file) {
   if (!fields.contains("version")) malformed("its description has no version");
-  if (fields.at("version") != log_version) {
-    fail("{}: is a log of version {}, and this motoric reads version {}; use a newer one", file,
-         printable(fields.at("version")), log_version);
+  if (fields.at("version") != std::to_string(log_version)) {
+    refuse_version(file, fields.at("version"), log_version);
   }
   Manifest manifest = read_json_field(fields, read_manifest);
   if (fields.contains("robot_file")) manifest.robot_file = fields.at("robot_file");
@@ -160,7 +159,8 @@ mcap::Fields Manifest::format() const {
                                {"rows", camera.rows},
                                {"columns", camera.columns}});
   }
-  return {{"version", std::string(log_version)}, {"robot_file", robot_file}, {"json", dump(json)}};
+  return {
+      {"version", std::to_string(log_version)}, {"robot_file", robot_file}, {"json", dump(json)}};
 }
 
 PolicyRecord PolicyRecord::parse(const mcap::Fields& fields) {

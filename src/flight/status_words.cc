@@ -1,6 +1,4 @@
-// How a log spells a status, and so how the public interface does.
-
-#include "motoric/controller.h"
+#include "flight/status_words.h"
 
 namespace motoric {
 
@@ -29,6 +27,22 @@ const char* describe(Fault fault) noexcept {
     case Fault::policy: return "the policy gave no action";
   }
   return "an unknown fault";
+}
+
+const char* flight::name_of(Fault fault) noexcept {
+  switch (fault) {
+    case Fault::none: return "none";
+    case Fault::invalid_reading: return "invalid_reading";
+    case Fault::stale_reading: return "stale_reading";
+    case Fault::invalid_time: return "invalid_time";
+    case Fault::missed_deadline: return "missed_deadline";
+    case Fault::position: return "position";
+    case Fault::velocity: return "velocity";
+    case Fault::tilt: return "tilt";
+    case Fault::unfamiliar: return "unfamiliar";
+    case Fault::policy: return "policy";
+  }
+  return "unknown";
 }
 
 }  // namespace motoric

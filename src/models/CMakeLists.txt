@@ -6,6 +6,7 @@ motoric_layer(
           inference.cc
           model.cc
           narrow_tree.cc
+          ports.cc
           saved_config.cc
           brax/brax_ppo.cc
           distill/distill.cc

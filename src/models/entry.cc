@@ -52,9 +52,9 @@ graph::Value Entry::image_input(std::string input_name, graph::Dims shape) {
   return value;
 }
 
-graph::Value Entry::optional_input(std::string input_name, graph::Dims shape, float fallback) {
+graph::Value Entry::optional_input(std::string input_name, graph::Dims shape, float default_value) {
   graph::Value value = input(std::move(input_name), std::move(shape), Role::optional);
-  inputs.back().fallback = fallback;
+  inputs.back().default_value = default_value;
   return value;
 }
 
@@ -75,14 +75,6 @@ graph::Values Entry::call(const std::vector<std::string>& names,
   for (const Port& port : inputs)
     given.push_back(arguments.contains(port.name) ? arguments.at(port.name) : graph::Value());
   return graph::call(part, given);
-}
-
-std::string format_axes(const std::vector<Axis>& shape) {
-  std::vector<std::string> sizes(shape.size());
-  std::ranges::transform(shape, sizes.begin(), [](const Axis& axis) {
-    return axis.name.empty() ? std::to_string(axis.size) : axis.name;
-  });
-  return "[" + join(sizes) + "]";
 }
 
 }  // namespace motoric::models

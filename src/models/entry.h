@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "models/ports.h"
 #include "motoric/runner.h"
 
 namespace motoric::graph::cpu {
@@ -54,7 +55,7 @@ struct Entry {
   graph::Value input(std::string input_name, graph::Dims shape, Role role = Role::data);
   /// An input of uint8, which the graph sees as the numbers 0 to 255.
   graph::Value image_input(std::string input_name, graph::Dims shape);
-  graph::Value optional_input(std::string input_name, graph::Dims shape, float fallback);
+  graph::Value optional_input(std::string input_name, graph::Dims shape, float default_value);
   void output(std::string output_name, const graph::Value& value, Role role = Role::data);
 
   /// The outputs or inner values of these names, as a part of another graph. Only the inputs that
@@ -62,8 +63,5 @@ struct Entry {
   graph::Values call(const std::vector<std::string>& names,
                      const std::map<std::string, graph::Value>& arguments) const;
 };
-
-/// "[batch, 48]"
-std::string format_axes(const std::vector<Axis>& shape);
 
 }  // namespace motoric::models

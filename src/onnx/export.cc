@@ -45,7 +45,7 @@ Exported export_entry(const models::Entry& entry, const std::filesystem::path& p
     if (has_default(port, options)) {
       graph::Sizes ones;
       ones.fill(1);
-      module.weights.push_back({name, broadcast_to(graph::scalar(port.fallback),
+      module.weights.push_back({name, broadcast_to(graph::scalar(port.default_value),
                                                    graph::to_dims(to_shape(input.shape(), ones)))});
       exported.defaulted.push_back(name);
       name = translate.add("Expand", {name, module.shape(input.shape())});

@@ -44,6 +44,7 @@ const char* operator_for(Op op) {
                                                    {Op::maximum, "Max"},
                                                    {Op::minimum, "Min"},
                                                    {Op::power, "Pow"}};
+  if (!operators.contains(op)) fail("{} has no translation to ONNX", Elementwise(op).name());
   return operators.at(op);
 }
 

@@ -24,7 +24,8 @@ class ChunkMaker {
 
   ChunkReply guided() {
     if (request_.target.empty()) return plain();
-    return reply(pipeline_.sample_towards(normalise(request_.target), request_.weights, random_));
+    return reply(
+        pipeline_.sample_towards(normalise(request_.target), request_.target_weights, random_));
   }
 
   /// With nothing committed there is nothing to correct, and κ₀ is for a delay of one step.

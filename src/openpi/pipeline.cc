@@ -29,10 +29,10 @@ void check(Status status) {
 
 }  // namespace
 
-OpenModel open_without_surroundings(const std::filesystem::path& path, PolicyOptions options) try {
+OpenModel open_without_surroundings(const Checkpoint& checkpoint, PolicyOptions options) try {
   for (const std::string_view name : surrounding_settings)
     options.settings.erase(std::string(name));
-  return {path, options, {}};
+  return {checkpoint, options, {}};
 } catch (UnknownSetting& unknown) {
   unknown.known.insert(unknown.known.end(), surrounding_settings.begin(),
                        surrounding_settings.end());
@@ -41,21 +41,25 @@ OpenModel open_without_surroundings(const std::filesystem::path& path, PolicyOpt
 
 struct Pipeline::Loaded {
   Surroundings surroundings;
+  std::vector<std::filesystem::path> sources;
   Policy encode;
   Policy denoise;
   std::optional<Policy> correct;
   std::optional<Policy> guide;
 
   /// All that is quick to refuse comes before the weights.
-  static Loaded from(const std::filesystem::path& path, const PolicyOptions& options) {
-    const auto [checkpoint, model] = open_without_surroundings(path, options);
+  static Loaded from(const Checkpoint& checkpoint, const PolicyOptions& options) {
+    const OpenModel opened = open_without_surroundings(checkpoint, options);
+    const models::Model& model = opened.model;
     Settings settings(options.settings);
-    Surroundings around = read_surroundings(checkpoint, model, settings,
-                                            options.on_note ? options.on_note : print_note);
+    Surroundings around =
+        read_surroundings(checkpoint, model, settings, or_printed(options.on_note));
     const bool has_module = std::ranges::count(model.entries, "correct", &models::Entry::name) > 0;
     const models::Entry* const correction = has_module ? &model.entry("correct") : nullptr;
-    Loaded loaded{std::move(around), CompiledPolicy::compile(model, model.entry("encode")),
+    Loaded loaded{std::move(around), opened.sources(),
+                  CompiledPolicy::compile(model, model.entry("encode")),
                   CompiledPolicy::compile(model, model.entry("denoise"))};
+    loaded.sources.push_back(loaded.surroundings.statistics_file);
     if (correction != nullptr) loaded.correct = CompiledPolicy::compile(model, *correction);
     if (loaded.surroundings.guides)
       loaded.guide = CompiledPolicy::compile(model, model.entry("denoise_guided"));
@@ -63,12 +67,12 @@ struct Pipeline::Loaded {
   }
 };
 
-Pipeline::Pipeline(const std::filesystem::path& path, const PolicyOptions& options,
-                   std::size_t threads)
-    : Pipeline(Loaded::from(path, options), threads) {}
+Pipeline::Pipeline(const Checkpoint& checkpoint, const PolicyOptions& options, std::size_t threads)
+    : Pipeline(Loaded::from(checkpoint, options), threads) {}
 
 Pipeline::Pipeline(Loaded loaded, std::size_t threads)
     : surroundings_(std::move(loaded.surroundings)),
+      sources_(std::move(loaded.sources)),
       side_(shape_of(loaded.encode, "images")[2].size),
       horizon_(shape_of(loaded.denoise, "noise")[1].size),
       padded_size_(shape_of(loaded.denoise, "noise")[2].size),

@@ -33,15 +33,17 @@ struct Commitment {
 };
 
 /// Passes over the `surrounding_settings`.
-OpenModel open_without_surroundings(const std::filesystem::path& path, PolicyOptions options);
+OpenModel open_without_surroundings(const Checkpoint& checkpoint, PolicyOptions options);
 
 /// π0.5 or π0 from an observation to actions, in steps, so that one look serves many chunks. Errors
 /// in a step name no file.
 class Pipeline {
  public:
-  Pipeline(const std::filesystem::path& path, const PolicyOptions& options, std::size_t threads);
+  Pipeline(const Checkpoint& checkpoint, const PolicyOptions& options, std::size_t threads);
 
   const Surroundings& surroundings() const { return surroundings_; }
+  /// As OpenModel's, with the statistics.
+  const std::vector<std::filesystem::path>& sources() const { return sources_; }
   std::size_t horizon() const { return horizon_; }
   std::size_t padded_size() const { return padded_size_; }
   bool can_correct() const { return correct_.has_value(); }
@@ -76,6 +78,7 @@ class Pipeline {
   Chunk sample_with(Runner& expert, Random& random);
 
   Surroundings surroundings_;
+  std::vector<std::filesystem::path> sources_;
   std::size_t side_;
   std::size_t horizon_;
   std::size_t padded_size_;

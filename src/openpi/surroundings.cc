@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t arm_state_size = 8;  // both LIBERO's and DROID's
-
 const Choice& choice_of(const models::Model& model, std::string_view name) {
   return *find_choice(model, name);
 }
@@ -157,11 +155,10 @@ Surroundings read_surroundings(const Checkpoint& checkpoint, const models::Model
                      .statistics = read_statistics(file, config.starts_with("pi05")),
                      .statistics_file = file};
   const std::size_t known = std::min(found.statistics.actions.size(), padded_size);
-  const std::size_t usual = found.robot == Robot::libero  ? 7
-                            : found.robot == Robot::droid ? 8
-                                                          : known;
+  const Arm* const arm = find_arm(found.robot);
+  const std::size_t usual = arm != nullptr ? arm->action_size : known;
   if (known < usual ||
-      (found.robot != Robot::generic && found.statistics.state.size() < arm_state_size)) {
+      (found.robot != Robot::generic && found.statistics.state.size() < Arm::state_size)) {
     fail(
         "{}: has statistics for {} states and {} actions, too few for this robot; check --set "
         "robot",

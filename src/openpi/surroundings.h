@@ -6,17 +6,11 @@
 #include "core/settings.h"
 #include "models/model.h"
 #include "models/saved_config.h"
+#include "openpi/robots.h"
 #include "openpi/statistics.h"
 #include "openpi/tokenizer.h"
 
 namespace motoric::openpi {
-
-/// Which keys an observation has. The last has the model's own, for any other robot.
-enum class Robot { libero, droid, generic };
-inline const std::vector<std::string> robot_names{"libero", "droid", "generic"};
-
-inline const std::vector<std::string> camera_names{"base_0_rgb", "left_wrist_0_rgb",
-                                                   "right_wrist_0_rgb"};
 
 /// The step for which the first row of a corrected chunk is meant.
 enum class ChunkOrigin { observation, arrival };

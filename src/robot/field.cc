@@ -116,11 +116,23 @@ std::vector<std::size_t> Field::names(const Names& names, std::string_view kind)
   return places;
 }
 
+bool Field::flag() const {
+  const std::optional<bool> value = parse_bool(text());
+  if (!value) refuse(fmt::format("'{}' is neither true nor false", text()));
+  return *value;
+}
+
 double Field::number() const {
   expect(scalar, "a number");
   const std::optional<double> value = parse_number(node_->text);
   if (!value) refuse(explain_bad_number(node_->text));
   return *value;
+}
+
+double Field::number_within(double least, double most) const {
+  if (number() < least || number() > most)
+    refuse(fmt::format("{} is out of range; give a number from {} to {}", text(), least, most));
+  return number();
 }
 
 double Field::positive_number() const {
@@ -134,6 +146,11 @@ double Field::non_negative_number() const {
 }
 
 std::size_t Field::count(std::size_t least, std::size_t most) const {
+  // Python's 200_000_000 is common in the original systems' files.
+  std::string digits = node_->text;
+  std::erase(digits, '_');
+  if (const auto whole = parse_digits(digits); whole && *whole >= least && *whole <= most)
+    return *whole;
   const double value = number();
   if (value != std::floor(value) || value < static_cast<double>(least) ||
       value > static_cast<double>(most)) {

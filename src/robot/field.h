@@ -43,7 +43,9 @@ class Field {
   /// The same for one or more names, of which none may come twice.
   std::vector<std::size_t> names(const Names& names, std::string_view kind) const;
 
+  bool flag() const;
   double number() const;
+  double number_within(double least, double most) const;
   double positive_number() const;
   double non_negative_number() const;
   std::size_t count(std::size_t least, std::size_t most) const;

@@ -263,6 +263,7 @@ Source misplaced_camera(const TermContext& context) {
 
 const std::vector<TermKind>& term_kinds() {
   using R = Reading;
+  using enum TermKind::Needs;
   static const std::vector<TermKind> kinds{
       {"joint_position", {"joints"}, joint_reading<&Readings::joint_position>, {R::joint_position}},
       {"joint_velocity", {"joints"}, joint_reading<&Readings::joint_velocity>, {R::joint_velocity}},
@@ -271,11 +272,15 @@ const std::vector<TermKind>& term_kinds() {
       {"joint_from_target", {"joints"}, joint_from_target, {R::joint_position}},
       {"joint_target", {"joints"}, joint_target},
       {"joint_power", {"joints"}, joint_power, {R::joint_torque, R::joint_velocity}},
-      {"joint_beyond_limits", {"joints", "within"}, joint_beyond_limits, {R::joint_position}},
-      {"sensor", {"select"}, sensor},
-      {"prompted_sensor", {"sensors", "select"}, prompted_sensor},
-      {"mass", {"bodies"}, mass, {R::mass}},
-      {"friction", {"geoms"}, friction, {R::friction}},
+      {"joint_beyond_limits",
+       {"joints", "within"},
+       joint_beyond_limits,
+       {R::joint_position},
+       scene},
+      {"sensor", {"select"}, sensor, {}, sensors},
+      {"prompted_sensor", {"sensors", "select"}, prompted_sensor, {}, sensors},
+      {"mass", {"bodies"}, mass, {R::mass}, scene},
+      {"friction", {"geoms"}, friction, {R::friction}, scene},
       {"base_position", {"select"}, base_reading<&BaseState::position>, {R::base_position}},
       {"base_orientation",
        {"select"},

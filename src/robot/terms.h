@@ -29,11 +29,15 @@ struct TermContext {
 };
 
 struct TermKind {
+  /// What it takes besides readings. A real robot has no scene.
+  enum class Needs { nothing, sensors, scene };
+
   std::string name;
   /// Its own keys. A term with `joints` has an element for each joint, and that key picks by name.
   Names keys;
   Source (*make)(const TermContext&);
   std::vector<Reading> reads;
+  Needs needs = Needs::nothing;
 };
 
 /// The one table of terms, from which observations, rewards, falls and success all draw.

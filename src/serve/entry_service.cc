@@ -15,7 +15,8 @@
 namespace motoric::serve {
 namespace {
 
-using AxisSizes = std::map<std::string, std::size_t>;
+using models::AxisSizes;
+using models::is_batch;
 using Role = Port::Role;
 
 constexpr std::size_t max_axis_size = 4096;
@@ -26,22 +27,9 @@ std::size_t volume(const AxisSizes& sizes) {
   return product;
 }
 
-bool is_batch(const Axis& axis) { return axis.name == "batch"; }
-
-std::vector<Axis> without_batch(std::vector<Axis> shape) {
-  std::erase_if(shape, is_batch);
-  return shape;
-}
-
 /// A request's own part of a port. Axes that it has not sized have size 1.
 Shape own_shape(const Port& port, const AxisSizes& sizes) {
-  Shape shape;
-  for (const Axis& axis : port.shape) {
-    const auto sized = sizes.find(axis.name);
-    if (!is_batch(axis))
-      shape.push_back(axis.name.empty() ? axis.size : sized == sizes.end() ? 1 : sized->second);
-  }
-  return shape;
+  return models::shape_of(models::without_batch(port), sizes);
 }
 
 /// Calls `copy(place in the batch, place in the request, count)` for each run of a request's part.
@@ -55,20 +43,6 @@ void for_each_run(const Port& port, const AxisSizes& sizes, std::size_t row, std
     copy((i * rows + row) * run, i * run, run);
 }
 
-Json describe_ports(const std::vector<Port>& ports) {
-  constexpr std::array roles{"required", "optional", "noise", "random", "state"};
-  Json described = Json::object();
-  for (const Port& port : ports) {
-    Json shape = Json::array();
-    for (const Axis& axis : without_batch(port.shape))
-      shape.push_back(axis.name.empty() ? Json(axis.size) : Json(axis.name));
-    described[port.name] = {{"shape", shape},
-                            {"dtype", port.type == Port::Type::uint8 ? "uint8" : "float32"},
-                            {"role", roles.at(static_cast<std::size_t>(port.role))}};
-  }
-  return described;
-}
-
 /// A request that has passed every check that needs no step.
 struct Call {
   Exchange* exchange;
@@ -78,10 +52,11 @@ struct Call {
 
 class EntryService final : public Service {
  public:
-  EntryService(Policy policy, const ServiceOptions& options)
+  EntryService(Policy policy, const ServiceOptions& options, std::string fingerprint)
       : policy_(std::move(policy)),
         compiled_(CompiledPolicy::of(policy_)),
         options_(options),
+        fingerprint_(std::move(fingerprint)),
         runner_(policy_, {.threads = options.threads}) {
     const auto has_batch = [](const Port& port) {
       return std::ranges::any_of(port.shape, is_batch);
@@ -91,13 +66,14 @@ class EntryService final : public Service {
   }
 
   Message describe() const override {
-    Json outputs = describe_ports(policy_.outputs());
+    Json outputs = models::describe_ports(models::without_batch(policy_.outputs()));
     for (Json& output : outputs) output.erase("role");
     return Message()
+        .count(wire::version_key, wire::protocol_version)
         .text("family", policy_.family())
         .text("entry", policy_.entry())
-        .text("fingerprint", options_.fingerprint)
-        .json("inputs", describe_ports(policy_.inputs()))
+        .text("fingerprint", fingerprint_)
+        .json("inputs", models::describe_ports(models::without_batch(policy_.inputs())))
         .json("outputs", outputs);
   }
 
@@ -148,7 +124,7 @@ class EntryService final : public Service {
 
   Array read_input(const Fields& request, const Port& port, AxisSizes& sizes) const {
     Array array = request.array(port.name);
-    const std::vector<Axis> axes = without_batch(port.shape);
+    const std::vector<Axis> axes = models::without_batch(port).shape;
     const auto fits = [&](std::size_t size, const Axis& axis) {
       if (axis.name.empty()) return size == axis.size;
       return size >= 1 && size <= max_axis_size &&
@@ -177,7 +153,7 @@ class EntryService final : public Service {
   Array fill_in(const Port& port, const AxisSizes& sizes, const std::vector<float>& state,
                 Random& random) const {
     Array array(DType::float32, own_shape(port, sizes));
-    std::ranges::fill(array.floats(), port.fallback);
+    std::ranges::fill(array.floats(), port.default_value);
     std::ranges::copy(state, array.floats().begin());
     if (port.role == Role::random || (port.role == Role::noise && options_.sample))
       random.fill_normal(array.floats());
@@ -268,6 +244,7 @@ class EntryService final : public Service {
   Policy policy_;
   const CompiledPolicy& compiled_;
   ServiceOptions options_;
+  std::string fingerprint_;
   std::vector<std::string> keys_{"reset"};
   AxisSizes maxima_;
   Runner runner_;
@@ -275,8 +252,9 @@ class EntryService final : public Service {
 
 }  // namespace
 
-std::unique_ptr<Service> make_entry_service(Policy policy, const ServiceOptions& options) {
-  return std::make_unique<EntryService>(std::move(policy), options);
+std::unique_ptr<Service> make_entry_service(Policy policy, const ServiceOptions& options,
+                                            std::string fingerprint) {
+  return std::make_unique<EntryService>(std::move(policy), options, std::move(fingerprint));
 }
 
 }  // namespace motoric::serve

@@ -30,21 +30,14 @@ Array read_image(const Fields& request, std::string_view key) {
   return image;
 }
 
-Observation read_two_cameras(const Fields& request, std::string_view base, std::string_view wrist) {
-  return {{read_image(request, base), read_image(request, wrist)}, {true, true, false}};
-}
-
-Observation read_libero(const Fields& request) {
-  Observation seen = read_two_cameras(request, "observation/image", "observation/wrist_image");
-  seen.state = request.numbers("observation/state", {8});
-  return seen;
-}
-
-Observation read_droid(const Fields& request) {
-  Observation seen = read_two_cameras(request, "observation/exterior_image_1_left",
-                                      "observation/wrist_image_left");
-  seen.state = request.numbers("observation/joint_position", {7});
-  seen.state.push_back(request.number("observation/gripper_position"));
+Observation read_arm(const Fields& request, const openpi::Arm& arm) {
+  Observation seen{{read_image(request, arm.cameras[0]), read_image(request, arm.cameras[1])},
+                   {true, true, false}};
+  for (const auto& [key, size] : arm.state) {
+    // One value may come with no axis.
+    std::ranges::copy(size == 1 ? std::vector{request.number(key)} : request.numbers(key, {size}),
+                      std::back_inserter(seen.state));
+  }
   return seen;
 }
 
@@ -118,9 +111,8 @@ Schedule read_schedule(const Fields& rounds, std::size_t horizon) {
 }  // namespace
 
 Observation read_observation(const Fields& request, Robot robot) {
-  Observation seen = robot == Robot::libero  ? read_libero(request)
-                     : robot == Robot::droid ? read_droid(request)
-                                             : read_generic(request);
+  const openpi::Arm* const arm = openpi::find_arm(robot);
+  Observation seen = arm != nullptr ? read_arm(request, *arm) : read_generic(request);
   if (request.has("prompt")) seen.prompt = request.text("prompt");
   if (request.has("tokenized_prompt")) seen.tokens = read_tokens(request);
   return seen;
@@ -128,11 +120,9 @@ Observation read_observation(const Fields& request, Robot robot) {
 
 std::vector<std::string> known_keys(Robot robot) {
   std::vector<std::string> keys{"image", "image_mask", "state"};
-  if (robot == Robot::libero)
-    keys = {"observation/image", "observation/wrist_image", "observation/state"};
-  if (robot == Robot::droid) {
-    keys = {"observation/exterior_image_1_left", "observation/wrist_image_left",
-            "observation/joint_position", "observation/gripper_position"};
+  if (const openpi::Arm* const arm = openpi::find_arm(robot)) {
+    keys.assign(arm->cameras.begin(), arm->cameras.end());
+    for (const openpi::Arm::Part& part : arm->state) keys.emplace_back(part.key);
   }
   keys.insert(keys.end(), {"prompt", "tokenized_prompt", "tokenized_prompt_mask", "openpi/async",
                            "motoric/schedule"});
@@ -170,9 +160,9 @@ std::optional<CorrectionRequest> read_correction(const Fields& request, std::siz
 std::optional<ScheduledRequest> read_scheduled(const Fields& request, const ChunkShape& shape) {
   if (!request.has("motoric/schedule")) return std::nullopt;
   const Fields options = request.map("motoric/schedule");
-  const auto mode = std::ranges::find(schedule_names, options.text("mode"));
-  if (mode == schedule_names.end())
-    options.refuse("mode", "must be one of " + join(schedule_names));
+  const auto schedule = std::ranges::find(schedule_names, options.text("schedule"));
+  if (schedule == schedule_names.end())
+    options.refuse("schedule", "must be one of " + join(schedule_names));
   const auto counter = [&](std::string_view key) {
     return options.has(key) ? options.count(key, 0, std::size_t{1} << 53) : 0;
   };
@@ -187,14 +177,14 @@ std::optional<ScheduledRequest> read_scheduled(const Fields& request, const Chun
       options.refuse(key, fmt::format("has more than the {} rows that this policy takes", most));
     return values;
   };
-  ScheduledRequest asked{static_cast<Scheduling>(mode - schedule_names.begin()),
+  ScheduledRequest asked{static_cast<Scheduling>(schedule - schedule_names.begin()),
                          counter("episode"),
                          counter("step"),
                          rows("committed", shape.max_delay),
                          rows("executed", shape.max_delay),
                          rows("target", shape.horizon)};
   if (!asked.target.empty())
-    asked.weights = floats("weights", {asked.target.size() / shape.action_size});
+    asked.target_weights = floats("target_weights", {asked.target.size() / shape.action_size});
   return asked;
 }
 

@@ -35,10 +35,10 @@ struct ScheduledRequest {
   std::vector<float> committed;
   std::vector<float> executed;
   std::vector<float> target;
-  std::vector<float> weights;
+  std::vector<float> target_weights;
 
   ChunkRequest view() const {
-    return {{}, {}, episode, step, committed, executed, target, weights};
+    return {{}, {}, episode, step, committed, executed, target, target_weights};
   }
 };
 

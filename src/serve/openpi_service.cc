@@ -14,13 +14,14 @@ using openpi::Chunk;
 
 class OpenpiService final : public Service {
  public:
-  OpenpiService(const std::filesystem::path& path, const ServiceOptions& options)
-      : pipeline_(path, options.policy, options.threads),
+  OpenpiService(const Checkpoint& checkpoint, const ServiceOptions& options)
+      : pipeline_(checkpoint, options.policy, options.threads),
         action_size_(pipeline_.surroundings().action_size),
-        fingerprint_(options.fingerprint) {}
+        fingerprint_(fingerprint_of(pipeline_.sources(), options.policy)) {}
 
   Message describe() const override {
     return Message()
+        .count(wire::version_key, wire::protocol_version)
         .text("family", "pi05")
         .text("robot",
               openpi::robot_names.at(static_cast<std::size_t>(pipeline_.surroundings().robot)))
@@ -159,9 +160,9 @@ class OpenpiService final : public Service {
 
 }  // namespace
 
-std::unique_ptr<Service> make_openpi_service(const std::filesystem::path& path,
+std::unique_ptr<Service> make_openpi_service(const Checkpoint& checkpoint,
                                              const ServiceOptions& options) {
-  return std::make_unique<OpenpiService>(path, options);
+  return std::make_unique<OpenpiService>(checkpoint, options);
 }
 
 }  // namespace motoric::serve

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "checkpoint/checkpoint.h"
 #include "core/random.h"
 #include "motoric/policy.h"
 #include "wire/fields.h"
@@ -51,16 +52,21 @@ struct ServiceOptions {
   std::size_t max_batch = 32;
   /// Draws the noise inputs that a request leaves out, so that actions are sampled.
   bool sample = false;
-  /// By which a client that connects again knows the policy. `open_service` sets it.
-  std::string fingerprint;
 };
+
+/// By which a client that connects again knows the policy. It is of the settings, and of the sizes
+/// and times of the files at and under `sources`, whose content could take minutes.
+std::string fingerprint_of(const std::vector<std::filesystem::path>& sources,
+                           const PolicyOptions& options);
 
 /// π0.5 and π0 take a robot's observation, unless an entry is named. Any other family takes its
 /// entry's inputs.
-std::unique_ptr<Service> open_service(const std::filesystem::path& path, ServiceOptions options);
+std::unique_ptr<Service> open_service(const std::filesystem::path& path,
+                                      const ServiceOptions& options);
 
-std::unique_ptr<Service> make_entry_service(Policy policy, const ServiceOptions& options);
-std::unique_ptr<Service> make_openpi_service(const std::filesystem::path& path,
+std::unique_ptr<Service> make_entry_service(Policy policy, const ServiceOptions& options,
+                                            std::string fingerprint = {});
+std::unique_ptr<Service> make_openpi_service(const Checkpoint& checkpoint,
                                              const ServiceOptions& options);
 
 }  // namespace motoric::serve

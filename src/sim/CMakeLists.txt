@@ -26,6 +26,7 @@ motoric_layer(
           scene.cc
           senses.cc
           simulate.cc
+          task_choice.cc
           film/anatomy.cc
           film/film.cc
           film/gif.cc

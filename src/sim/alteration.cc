@@ -75,17 +75,16 @@ class Reader {
 
   std::vector<std::size_t> read_bodies(const Field& row, Property property) const {
     const mjModel& model = scene_.model();
-    const auto moves = [&](int body) { return model.body_weldid[body] != 0; };
     std::vector<std::size_t> bodies;
     if (property == Property::mass_scale && !row.find("bodies")) {
       for (int body = 0; body < model.nbody; ++body) {
-        if (moves(body) && model.body_mass[body] > 0) bodies.push_back(body);
+        if (moves(model, body) && model.body_mass[body] > 0) bodies.push_back(body);
       }
       return bodies;
     }
     Names names = scene_.names(mjOBJ_BODY);
     std::erase_if(names, [&](const std::string& name) {
-      return !moves(mj_name2id(&model, mjOBJ_BODY, name.c_str()));
+      return !moves(model, mj_name2id(&model, mjOBJ_BODY, name.c_str()));
     });
     const std::vector<int> ids = scene_.ids(mjOBJ_BODY, names);
     for (const std::size_t i : row.at("bodies").names(names, "moving body"))

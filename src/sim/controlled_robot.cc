@@ -18,7 +18,7 @@ ControlledRobot::ControlledRobot(const robot::RobotFile& file, const std::filesy
              {inventory(), robot().joints.names, drives().kp(), drives().kd(), &noise()}),
       targets_(robot().joints.size()) {}
 
-void ControlledRobot::open(const std::string& location, const controller::ActorOptions& options,
+void ControlledRobot::open(const Location& location, const controller::ActorOptions& options,
                            const std::filesystem::path& log) {
   pilot_.seat(location, options);
   observation_size_ = actor().observation_size();
@@ -51,7 +51,7 @@ void ControlledRobot::take_note(const ControlStatus& status) {
       (status.fault == Fault::policy && !has_run_dry_) || status.fault == Fault::invalid_reading;
   failures_.check(actor(), is_error ? status.culprit : nullptr);
   if (status.mode == Mode::fallback && !has_run_dry_) {
-    ++faults_[fmt::format("{} ({})", describe(status.fault), status.culprit)];
+    ++faults_[{status.fault, status.culprit}];
     if (status.fault != Fault::unfamiliar) loop().observe(readings(), &noise());
   }
   for (const char* name : status.unfamiliar) {

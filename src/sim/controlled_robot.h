@@ -14,7 +14,7 @@ class ControlledRobot final : public RobotTask, public Agent {
   ControlledRobot(const robot::RobotFile& file, const std::filesystem::path& scene);
 
   /// `log`, unless it is empty, is a new file to record into.
-  void open(const std::string& location, const controller::ActorOptions& options,
+  void open(const Location& location, const controller::ActorOptions& options,
             const std::filesystem::path& log);
   const controller::Actor& actor() { return pilot_.actor(); }
   /// Completes the log, and adds what the controller found.
@@ -43,7 +43,7 @@ class ControlledRobot final : public RobotTask, public Agent {
   Failures failures_{false};
   std::uint64_t steps_ = 0;
   robot::Values targets_;
-  std::map<std::string, std::size_t> faults_;
+  Faults faults_;
   robot::Names unfamiliar_;
 };
 

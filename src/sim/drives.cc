@@ -83,9 +83,16 @@ Drives::Drives(const Field& joints, const robot::Robot& robot, mjModel& model)
   for (std::size_t joint = 0; joint < names.size(); ++joint) {
     const Field& name = names[joint];
     const int id = mj_name2id(&model, mjOBJ_JOINT, name.text().c_str());
-    if (!damping.empty()) model.dof_damping[model.jnt_dofadr[id]] = damping[joint];
-
     const std::vector<int> actuators = actuators_on(id, model);
+    if (!damping.empty()) {
+      model.dof_damping[model.jnt_dofadr[id]] = damping[joint];
+      std::fill_n(model.dof_dampingpoly + mjNPOLY * model.jnt_dofadr[id], mjNPOLY, 0);
+      for (const int actuator : actuators) {
+        model.actuator_damping[actuator] = 0;
+        std::fill_n(model.actuator_dampingpoly + mjNPOLY * actuator, mjNPOLY, 0);
+      }
+    }
+
     const bool is_acted_on = std::ranges::count(robot.action.joints, joint) > 0;
     const bool holds_its_pose = robot.action.sets_positions() && !actuators.empty();
     if (!is_acted_on && !holds_its_pose) continue;

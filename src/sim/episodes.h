@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "control/latency.h"
+#include "motoric/controller.h"
 #include "motoric/scheduler.h"
 #include "sim/agent.h"
 #include "sim/task.h"
@@ -25,8 +26,9 @@ class Watcher {
   virtual ~Watcher() = default;
 
   /// Comes once the action is chosen, while the task is still in the state that the agent saw.
-  virtual void before_step(std::size_t episode, const Task& task,
-                           std::span<const float> observation, std::span<const float> action) = 0;
+  virtual void before_step(std::size_t /*episode*/, const Task& /*task*/,
+                           std::span<const float> /*observation*/,
+                           std::span<const float> /*action*/) {}
   virtual void after_step(const robot::Score& /*score*/) {}
   /// Is asked after each step.
   virtual Wish wish() const { return Wish::go_on; }
@@ -47,13 +49,15 @@ struct Punctuality {
   double seconds = 0;         ///< that all the steps took
 };
 
+using Faults = std::map<std::pair<Fault, std::string>, std::size_t>;
+
 struct Summary {
   std::vector<double> returns;  ///< of each episode
   std::size_t steps = 0;
   std::size_t falls = 0;
   std::size_t stops = 0;  ///< episodes that the agent ended
-  /// Of the falls, those that were the controller's fallback: how many for each cause.
-  std::map<std::string, std::size_t> faults;
+  /// Of the falls, those that were the controller's fallback: how many for each fault and culprit.
+  Faults faults;
   std::vector<std::string> unfamiliar;   ///< the channels that the controller named
   std::optional<std::size_t> successes;  ///< if the task defines success
   std::vector<double> misses;  ///< of each episode, in metres, if the task has a mark to hit

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "robot/height_map.h"
+#include "sim/scene.h"
 
 namespace motoric::sim {
 namespace {
@@ -17,7 +18,7 @@ bool is_scenery(const mjModel& model, int body, std::span<const int> robot_joint
     return model.body_rootid[model.jnt_bodyid[joint]] == model.body_rootid[body];
   };
   if (std::ranges::any_of(robot_joints, shares_its_tree)) return false;
-  return model.body_dofnum[model.body_weldid[body]] == 0;
+  return !moves(model, body);
 }
 
 }  // namespace

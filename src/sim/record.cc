@@ -52,7 +52,7 @@ class NpzRecord final : public Record {
   void finish() override {
     const std::size_t rows = episodes_.size();
     const auto table = [&](DType dtype, auto& values) {
-      return take_array(dtype, {rows, values.size() / rows}, values);
+      return take_array(dtype, {rows, values.size() / std::max<std::size_t>(rows, 1)}, values);
     };
     std::map<std::string, Array> arrays;
     arrays["obs"] = table(DType::float32, observations_);

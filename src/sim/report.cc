@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "flight/status_words.h"
 
 namespace motoric::sim {
 namespace {
@@ -21,6 +22,7 @@ std::string describe_returns(const Summary& summary) {
 }
 
 double real_time_factor(const Summary& summary) {
+  if (summary.steps == 0) return 0;
   return summary.simulated_seconds /
          (summary.punctuality ? summary.punctuality->seconds : summary.wall_seconds);
 }
@@ -39,7 +41,8 @@ std::string report_text(const Request& request, const Summary& summary) {
   add("return", describe_returns(summary));
   add("falls", format_count(summary.falls));
   for (const auto& [cause, count] : summary.faults)
-    add("fallback", fmt::format("in {}: {}", count_of(count, "episode"), printable(cause)));
+    add("fallback", fmt::format("in {}: {} ({})", count_of(count, "episode"), describe(cause.first),
+                                printable(cause.second)));
   if (!summary.unfamiliar.empty())
     add("strange", "far from the training statistics: " + printable(join(summary.unfamiliar)));
   if (summary.successes) add("success", fmt::format("{} of {}", *summary.successes, episodes));
@@ -87,7 +90,10 @@ nlohmann::ordered_json report_json(const Request& request, const Summary& summar
   nlohmann::ordered_json report;
   report["mean_return"] = summary.mean_return();
   report["falls"] = summary.falls;
-  if (!summary.faults.empty()) report["faults"] = summary.faults;
+  for (const auto& [cause, count] : summary.faults) {
+    report["faults"].push_back(
+        {{"fault", flight::name_of(cause.first)}, {"culprit", cause.second}, {"episodes", count}});
+  }
   if (!summary.unfamiliar.empty()) report["unfamiliar"] = summary.unfamiliar;
   if (summary.successes) {
     report["success_rate"] =

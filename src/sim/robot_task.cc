@@ -67,6 +67,14 @@ View find_view(const robot::CameraTerm& term, const Scene& scene, const Field& o
                   .groups = term.groups};
   if (const std::optional<std::string> problem = RayCaster::find_problem(scene.model(), view))
     observation.refuse(fmt::format("the camera '{}' {}", term.device, *problem));
+  const float* const sensor = scene.model().cam_sensorsize + 2 * view.camera;
+  const double aspect = static_cast<double>(view.columns) / static_cast<double>(view.rows);
+  if (sensor[1] > 0 && std::abs(sensor[0] / sensor[1] / aspect - 1) > 0.01) {
+    note_once(fmt::format(
+        "the camera '{}' has a sensor of another shape than its image, over which it is stretched; "
+        "MuJoCo Warp would crop it",
+        term.device));
+  }
   return view;
 }
 

@@ -36,7 +36,7 @@ mjtSize count_objects(const mjModel& model, mjtObj type) {
     case mjOBJ_SITE: return model.nsite;
     case mjOBJ_SENSOR: return model.nsensor;
     case mjOBJ_CAMERA: return model.ncam;
-    case mjOBJ_ACTUATOR: return model.nu;
+    case mjOBJ_ACTUATOR: return model.nactuator;
     case mjOBJ_KEY: return model.nkey;
     default: fail("cannot list MuJoCo's objects of type {}", static_cast<int>(type));
   }
@@ -55,9 +55,11 @@ std::unique_ptr<mjSpec, Release> parse_scene(const std::filesystem::path& xml) {
   take_over_messages();
   // Our reader explains a missing file or a Git LFS pointer better than MuJoCo's does.
   read_text_file(xml, max_scene_bytes);
+  // Given a relative path, MuJoCo 3.12 does not find an include within an include.
+  const std::filesystem::path whole = std::filesystem::absolute(xml);
   std::array<char, 1024> error{};
   std::unique_ptr<mjSpec, Release> spec(
-      mj_parseXML(xml.c_str(), nullptr, error.data(), error.size()));
+      mj_parseXML(whole.c_str(), nullptr, error.data(), error.size()));
   if (spec == nullptr) {
     fail("{}: is not a scene that MuJoCo can read: {}", xml.string(), trim(error.data()));
   }

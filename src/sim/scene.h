@@ -17,6 +17,11 @@ inline constexpr std::size_t max_scene_bytes = 256 << 20;
 /// Prints a note unless this process has done so before, as each thread's copy of a task would.
 void note_once(const std::string& note);
 
+/// Whether physics moves it, which it does not for a mocap body, though that is welded to nothing.
+inline bool moves(const mjModel& model, int body) {
+  return model.body_dofnum[model.body_weldid[body]] > 0;
+}
+
 struct Release {
   void operator()(mjSpec* spec) const { mj_deleteSpec(spec); }
   void operator()(mjModel* model) const { mj_deleteModel(model); }

@@ -3,15 +3,14 @@
 #include <algorithm>
 
 #include "checkpoint/task_files.h"
-#include "chunks/sources.h"
 #include "control/compiled_policy.h"
 #include "core/text.h"
-#include "models/model.h"
 #include "sim/controlled_robot.h"
 #include "sim/film/film.h"
 #include "sim/film/viewer.h"
 #include "sim/record.h"
 #include "sim/sled/task.h"
+#include "sim/task_choice.h"
 #include "wire/api_key.h"
 
 namespace motoric::sim {
@@ -35,7 +34,7 @@ controller::ActorOptions choose_acting(const Request& request, const Task& task,
                  .sample = request.sample,
                  .seed = request.episodes.seed},
       .timing = left.timing};
-  if (chunks::is_url(request.checkpoint)) options.api_key = wire::read_api_key({}).value_or("");
+  if (request.policy.is_server()) options.api_key = wire::read_api_key({}).value_or("");
   // An answer that comes half a period before a step is used in that step.
   if (left.timing && left.timing->on_wall_clock)
     options.least_seconds = (static_cast<double>(left.timing->delay) - 0.5) * task.control_period();
@@ -59,10 +58,10 @@ auto open_with(const Request& request, const Leftovers& left, const auto& open) 
 
 std::filesystem::path find_robot_file(const Request& request) {
   if (!request.task.empty()) return request.task;
-  const auto carried = controller::find_carried_robot_file(request.checkpoint);
+  const auto carried = controller::carried_robot_file(request.policy);
   if (!carried) {
     fail("{}: this checkpoint carries no {}; give a robot file with --task FILE",
-         request.checkpoint, task_files::robot);
+         request.policy.name, task_files::robot);
   }
   print_note(fmt::format("the robot file is {}", carried->string()));
   return *carried;
@@ -87,10 +86,6 @@ class SledWatcher final : public Watcher {
  public:
   SledWatcher(const sled::SledTask& task, std::optional<Film>& film) : task_(task), film_(film) {}
 
-  void before_step(std::size_t /*episode*/, const Task& /*task*/,
-                   std::span<const float> /*observation*/,
-                   std::span<const float> /*action*/) override {}
-
   void after_step(const robot::Score& score) override {
     if (!score.finished) return;
     if (film_ && misses.empty()) {
@@ -109,6 +104,7 @@ class SledWatcher final : public Watcher {
 /// Makes the watchers, and only then calls `open`, which gives the agent and its actor.
 Summary run(const Request& request, Task& task, const Leftovers& left, const auto& open) {
   std::vector<Watcher*> watchers;
+  if (request.supervisor != nullptr) watchers.push_back(request.supervisor);
   std::unique_ptr<Record> record;
   std::optional<Film> film;
   std::optional<Viewer> viewer;
@@ -138,14 +134,11 @@ Summary run(const Request& request, Task& task, const Leftovers& left, const aut
   return summary;
 }
 
-/// Those before `--set`, if the request names the sled, or names no task and the checkpoint was
-/// trained on it.
-std::optional<sled::Settings> find_sled(const Request& request) {
-  if (!request.task.empty() && !sled::is_task_name(request.task)) return std::nullopt;
-  if (chunks::is_url(request.checkpoint)) return sled::Settings();
-  // Opening the policy gives the same notes.
-  const std::optional<sled::Settings> carried = sled::Settings::carried_by(
-      models::open_checkpoint(request.checkpoint, [](std::string_view) {}));
+/// Those before `--set`.
+sled::Settings find_sled_settings(const Request& request) {
+  const std::optional<sled::Settings> carried =
+      request.policy.checkpoint ? sled::Settings::carried_by(*request.policy.checkpoint)
+                                : std::nullopt;
   if (!request.task.empty()) {
     const sled::Settings plain = carried.value_or(sled::Settings()).in_plain_world();
     if (carried && carried->friction_scale != plain.friction_scale &&
@@ -156,12 +149,10 @@ std::optional<sled::Settings> find_sled(const Request& request) {
     }
     return plain;
   }
-  if (carried) {
-    print_note(fmt::format("the task is the sled, as in training, with friction_scale {}{}",
-                           carried->show_friction_scale(),
-                           carried->wrong_image ? " and wrong_image" : ""));
-  }
-  return carried;
+  const sled::Settings& own = carried.value();
+  print_note(fmt::format("the task is the sled, as in training, with friction_scale {}{}",
+                         own.show_friction_scale(), own.wrong_image ? " and wrong_image" : ""));
+  return own;
 }
 
 Summary simulate_sled(const Request& request, const sled::Settings& settings) {
@@ -171,7 +162,7 @@ Summary simulate_sled(const Request& request, const sled::Settings& settings) {
   Leftovers left{.task_keys = sled::Settings::keys(), .task_name = "the sled task"};
   robot::LayeredKeys given("the sled task");
   // With no schedule, `delay` may be a planner's.
-  const bool is_scheduled = controller::needs_schedule(request.checkpoint, request.entry) ||
+  const bool is_scheduled = request.policy.needs_schedule(request.entry) ||
                             std::ranges::any_of(request.overrides, [](const auto& each) {
                               return lower_case(each.first) == "schedule";
                             });
@@ -192,7 +183,7 @@ Summary simulate_sled(const Request& request, const sled::Settings& settings) {
   if (left.timing) left.timing->rest.resize(task.action_size());  // Its actions are speeds.
   std::optional<ActorAgent> agent;
   return run(request, task, left, [&](const controller::ActorOptions& options) {
-    agent.emplace(controller::open_actor(request.checkpoint, task, options),
+    agent.emplace(controller::open_actor(request.policy, task, options),
                   left.timing && left.timing->on_wall_clock);
     return std::pair(&*agent, &agent->actor());
   });
@@ -202,7 +193,7 @@ Summary simulate_robot(const Request& request) {
   const std::filesystem::path path = find_robot_file(request);
   Overrides overrides = request.overrides;
   if (!robot::RobotFile(path, overrides).root().find("schedule") &&
-      controller::needs_schedule(request.checkpoint, request.entry))
+      request.policy.needs_schedule(request.entry))
     overrides["schedule"] = "synchronous";
   const robot::RobotFile file(path, overrides);
   ControlledRobot robot(file, request.scene);
@@ -211,7 +202,7 @@ Summary simulate_robot(const Request& request) {
   std::vector<float> rest = controller::read_rest(file.root(), robot.robot().action);
   if (left.timing) left.timing->rest = std::move(rest);
   Summary summary = run(request, robot, left, [&](const controller::ActorOptions& options) {
-    robot.open(request.checkpoint, options, request.log);
+    robot.open(request.policy, options, request.log);
     return std::pair(&robot, &robot.actor());
   });
   robot.finish(summary);
@@ -226,10 +217,10 @@ void refuse_log(const Request& request, std::string_view task) {
 }
 
 Summary simulate(const Request& request) {
-  if (chunks::is_url(request.checkpoint) && request.task.empty())
-    fail("{}: a server carries no task; name one with --task", printable(request.checkpoint));
-  if (const std::optional<sled::Settings> settings = find_sled(request))
-    return simulate_sled(request, *settings);
+  if (request.policy.is_server() && request.task.empty())
+    fail("{}: a server carries no task; name one with --task", printable(request.policy.name));
+  if (choose_task(request.task, request.policy.checkpoint) == TaskKind::sled)
+    return simulate_sled(request, find_sled_settings(request));
   return simulate_robot(request);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "control/location.h"
 #include "core/settings.h"
 #include "sim/episodes.h"
 
@@ -9,7 +10,7 @@ namespace motoric::sim {
 
 /// What `motoric sim` is asked for. An empty path is one that was not given.
 struct Request {
-  std::string checkpoint;
+  Location policy;
   std::string entry;
   std::string expect;  ///< the checkpoint's digest
   std::string task;    ///< by default, the robot file that the checkpoint carries
@@ -22,6 +23,7 @@ struct Request {
   std::string video;
   std::string log;
   bool view = false;
+  Watcher* supervisor = nullptr;  ///< one more watcher, which any thread may call
 };
 
 /// Throws if a log is asked of this task, which is a built-in one.

@@ -64,6 +64,9 @@ motoric_layer(
   PUBLIC motoric_openpi motoric_optim motoric_report motoric_sim
   PRIVATE ${CMAKE_DL_LIBS})
 
+set_property(SOURCE cluster/join.cc cluster/mpi.cc
+             PROPERTY COMPILE_DEFINITIONS MOTORIC_VERSION="${PROJECT_VERSION}")
+
 # Built if MPI is there, and loaded only under mpirun.
 set(MPI_CXX_SKIP_MPICXX ON)
 if(NOT SKBUILD)

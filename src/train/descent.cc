@@ -2,6 +2,27 @@
 
 namespace motoric::train {
 
+std::vector<std::string> optimizer_columns() {
+  std::vector<std::string> names;
+  for (const Metric& metric : metrics_of({})) names.push_back(metric.name);
+  return names;
+}
+
+Metrics metrics_of(const optim::Optimizer::Step& step) {
+  return {{"optimizer/gradient_norm", step.gradient_norm},
+          {"optimizer/rate", step.rate},
+          {"optimizer/skipped_steps", step.was_taken ? 0.0 : 1.0}};
+}
+
+void check_for_divergence(const optim::Optimizer& optimizer, const std::filesystem::path& recipe,
+                          std::size_t in_a_row) {
+  if (optimizer.skipped_steps() < in_a_row) return;
+  fail(
+      "{}: training has diverged: {} gradients in a row were not finite; lower the learning "
+      "rate, and check the scales of what it learns from",
+      recipe.string(), optimizer.skipped_steps());
+}
+
 Descent::Descent(const models::Entry& loss, const optim::Variables& weights,
                  const optim::OptimizerSettings& settings, kernels::Team& team,
                  std::filesystem::path recipe, const optim::Variables& statistics,
@@ -18,8 +39,8 @@ optim::Optimizer::Step Descent::descend(double gradient_scale) {
   const optim::Optimizer::Step step = optimizer_.step(gradient_, gradient_scale);
   if (!step.was_taken) {
     ++steps_skipped_;
-    if (optimizer_.skipped_steps() < max_skipped_in_a_row) return step;
-    fail_as_diverged();
+    check_for_divergence(optimizer_, recipe_);
+    return step;
   }
   ++steps_taken_;
   for (const Port& output : loss_.outputs()) totals_[output.name] += loss_.output(output.name)[0];
@@ -31,27 +52,19 @@ optim::Optimizer::Step Descent::descend(double gradient_scale) {
 std::vector<std::string> Descent::columns() const {
   std::vector<std::string> names;
   for (const Port& output : loss_.outputs()) names.push_back(output.name);
-  names.insert(names.end(),
-               {"optimizer/gradient_norm", "optimizer/rate", "optimizer/skipped_steps"});
+  std::ranges::copy(optimizer_columns(), std::back_inserter(names));
   return names;
 }
 
 Metrics Descent::take_metrics() {
-  // The weights have not moved, so no later gradient would fare better.
-  if (steps_taken_ == 0) fail_as_diverged();
+  // A whole update has failed. Where that is one step, it may have been a bad minibatch.
+  if (steps_taken_ == 0) check_for_divergence(optimizer_, recipe_, 3);
   Metrics metrics{{"optimizer/skipped_steps", static_cast<double>(steps_skipped_)}};
   for (const auto& [name, total] : totals_)
     metrics.push_back({name, total / static_cast<double>(steps_taken_)});
   totals_.clear();
   steps_taken_ = steps_skipped_ = 0;
   return metrics;
-}
-
-void Descent::fail_as_diverged() const {
-  fail(
-      "{}: training has diverged: {} gradients in a row were not finite; lower the learning "
-      "rate, and check the scales of the rewards and observations",
-      recipe_.string(), optimizer_.skipped_steps());
 }
 
 }  // namespace motoric::train

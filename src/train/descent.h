@@ -9,8 +9,13 @@
 
 namespace motoric::train {
 
-/// Training has diverged once this many gradients in a row were not finite.
-inline constexpr std::size_t max_skipped_in_a_row = 100;
+/// What every learner reports of its optimiser.
+std::vector<std::string> optimizer_columns();
+Metrics metrics_of(const optim::Optimizer::Step& step);
+
+/// Throws, in the recipe's name, if this many gradients in a row were not finite.
+void check_for_divergence(const optim::Optimizer& optimizer, const std::filesystem::path& recipe,
+                          std::size_t in_a_row = 100);
 
 /// A loss with its gradient and its optimiser. A step is: fill the loss's inputs, run it, and
 /// `descend`.
@@ -35,12 +40,11 @@ class Descent {
   optim::Optimizer::Step descend(double gradient_scale = 1);
 
   std::vector<std::string> columns() const;
-  /// The means over the steps since the last call. Throws if all of them were skipped.
+  /// The means over the steps since the last call. Throws if all were skipped, and several in a
+  /// row.
   Metrics take_metrics();
 
  private:
-  [[noreturn]] void fail_as_diverged() const;
-
   std::filesystem::path recipe_;
   optim::Cluster& cluster_;
   const optim::Variables& weights_;

@@ -38,6 +38,8 @@ struct Snapshot {
   Contents contents;
   /// What else exact resuming needs.
   OutputTree resume;
+  /// The task's, for the step to carry. They are not checked when it loads, so users may edit them.
+  std::vector<std::pair<std::string, std::string>> task_files;
 };
 
 /// A way to train. The one loop in train.cc does the rest: reporting, saving and resuming. In a

@@ -18,6 +18,13 @@ using Kind = YamlNode::Kind;
 constexpr std::size_t max_layers = 256;
 constexpr std::size_t max_width = 1 << 16;
 
+/// Two keys are a recipe's too: `version`, and MuscleMimic's `schedule` of the learning rate.
+bool is_for_robot_file(const std::string& key, const std::string& value) {
+  if (key == "version" || (key == "schedule" && (value == "fixed" || value == "adaptive")))
+    return false;
+  return std::ranges::count(robot::RobotFile::keys(), split(key, '.').front()) > 0;
+}
+
 }  // namespace
 
 struct Recipe::Values {
@@ -39,15 +46,14 @@ Recipe::Recipe(fs::path file, const Overrides& overrides)
     keys_.give(root);
   }
   for (const auto& [name, value] : overrides) {
-    const std::string key = lower_case(name);
-    if (std::ranges::count(robot::RobotFile::keys(), split(key, '.').front()) > 0) {
+    if (is_for_robot_file(lower_case(name), lower_case(trim(value)))) {
       task_overrides_.emplace(name, value);
       continue;
     }
     keys_.set(name, value);
   }
-  if (count("version", 1, 1, 1000) != 1)
-    refuse("version", "this motoric reads version 1; use a newer one");
+  if (const std::uint64_t version = count("version", 1, 1, 1000); version != 1)
+    refuse_version(keys_.file(), std::to_string(version), 1);
 }
 
 Recipe::~Recipe() = default;
@@ -105,11 +111,7 @@ std::optional<double> Recipe::optional_number(const std::string& key, double lea
   const std::optional<Field> field = read(key);
   keep(key, nullptr);
   if (!field) return std::nullopt;
-  if (field->number() < least || field->number() > most) {
-    field->refuse(
-        fmt::format("{} is out of range; give a number from {} to {}", field->text(), least, most));
-  }
-  return keep(key, field->number());
+  return keep(key, field->number_within(least, most));
 }
 
 double Recipe::number(const std::string& key, std::optional<double> fallback, double least,
@@ -124,13 +126,7 @@ std::optional<std::uint64_t> Recipe::optional_count(const std::string& key, std:
   const std::optional<Field> field = read(key);
   keep(key, nullptr);
   if (!field) return std::nullopt;
-  // Python's 200_000_000 is common in the original systems' files.
-  std::string digits = field->text();
-  std::erase(digits, '_');
-  const std::optional<std::uint64_t> plain = parse_digits(digits);
-  return keep(key, plain && *plain >= least && *plain <= most
-                       ? *plain
-                       : std::uint64_t{field->count(least, most)});
+  return keep(key, std::uint64_t{field->count(least, most)});
 }
 
 std::uint64_t Recipe::count(const std::string& key, std::optional<std::uint64_t> fallback,
@@ -142,9 +138,7 @@ std::uint64_t Recipe::count(const std::string& key, std::optional<std::uint64_t>
 
 bool Recipe::flag(const std::string& key, bool fallback) {
   const std::optional<Field> field = read(key);
-  const std::optional<bool> value = field ? parse_bool(field->text()) : fallback;
-  if (!value) field->refuse(fmt::format("'{}' is neither true nor false", field->text()));
-  return keep(key, *value);
+  return keep(key, field ? field->flag() : fallback);
 }
 
 std::string Recipe::text(const std::string& key, const std::string& fallback) {

@@ -48,8 +48,7 @@ std::optional<Checkpoint> open_resume_item(const fs::path& step) {
   if (!orbax::is_folder(step / resume_item)) return std::nullopt;
   Checkpoint resume = Checkpoint::open(step / resume_item, print_note);
   if (const std::uint64_t version = read_count(resume, "version"); version != resume_version) {
-    fail("{}: is of version {}, and this motoric reads version {}; use a newer one",
-         resume.location().string(), version, resume_version);
+    refuse_version(resume.location().string(), std::to_string(version), resume_version);
   }
   return resume;
 }
@@ -113,6 +112,8 @@ fs::path RunFolder::save(Snapshot snapshot, std::uint64_t update, const Recipe& 
       {{.path = path_of("recipe"),
         .kind = LeafKind::string,
         .text = recipe.resolved().dump(-1, ' ', true, Json::error_handler_t::replace)}});
+  for (auto& [name, bytes] : snapshot.task_files)
+    snapshot.contents.files.push_back({name, std::move(bytes), false});
   snapshot.contents.items.push_back({std::string(resume_item), std::move(resume)});
   save_step(path_, snapshot.step, std::move(snapshot.contents), keep);
   return path_ / snapshot.step;

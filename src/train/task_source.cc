@@ -7,6 +7,7 @@
 #include "sim/myo/task.h"
 #include "sim/robot_task.h"
 #include "sim/sled/task.h"
+#include "sim/task_choice.h"
 
 namespace motoric::train {
 namespace {
@@ -49,14 +50,6 @@ std::string fingerprint(const sim::CarriedFiles& files) {
   return fmt::format("{:016x}", integrity::hash_text(text));
 }
 
-/// Whether the recipe names it, or names no task and starts from a checkpoint that learned it.
-bool is_myofullbody(const Context& context) {
-  Recipe& recipe = context.recipe;
-  if (recipe.is_given("task")) return sim::myo::is_task_name(recipe.keys().find("task")->text());
-  return context.start && !controller::carried_robot_file(*context.start) &&
-         sim::myo::has_saved_environment(*context.start);
-}
-
 TaskSource open_myofullbody(const Context& context) {
   namespace myo = sim::myo;
   Recipe& recipe = context.recipe;
@@ -85,15 +78,12 @@ TaskSource open_myofullbody(const Context& context) {
           [world] { return std::make_unique<myo::MimicTask>(world, myo::Purpose::evaluation); }};
 }
 
-/// Those before the recipe's, if it names the sled, or names no task and starts from a checkpoint
-/// that was trained on it.
-std::optional<sim::sled::Settings> find_sled(const Context& context) {
+/// Those before the recipe's.
+sim::sled::Settings find_sled_settings(const Context& context) {
   using sim::sled::Settings;
-  const bool is_named = context.recipe.is_given("task");
-  if (is_named && !sim::sled::is_task_name(context.recipe.keys().find("task")->text()))
-    return std::nullopt;
   const auto carried = context.start ? Settings::carried_by(*context.start) : std::nullopt;
-  return is_named ? carried.value_or(Settings()).in_plain_world() : carried;
+  const Settings settings = carried.value_or(Settings());
+  return context.recipe.is_given("task") ? settings.in_plain_world() : settings;
 }
 
 TaskSource open_sled(Recipe& recipe, const sim::sled::Settings& defaults) {
@@ -112,8 +102,14 @@ TaskSource open_sled(Recipe& recipe, const sim::sled::Settings& defaults) {
 }  // namespace
 
 TaskSource open_task(const Context& context) {
-  if (const auto settings = find_sled(context)) return open_sled(context.recipe, *settings);
-  if (is_myofullbody(context)) return open_myofullbody(context);
+  const sim::TaskKind kind =
+      sim::choose_task(context.recipe.given({"task"})["task"], context.start);
+  if (kind == sim::TaskKind::sled) return open_sled(context.recipe, find_sled_settings(context));
+  // A recipe for the sled serves another task once the sled's keys are set to null.
+  Recipe::Names unset = sim::sled::Settings::keys();
+  std::erase_if(unset, [&](const std::string& key) { return context.recipe.is_given(key); });
+  context.recipe.adopt(Json::object(), unset);
+  if (kind == sim::TaskKind::myofullbody) return open_myofullbody(context);
   const auto file = std::make_shared<const robot::RobotFile>(find_robot_file(context),
                                                              task_overrides(context.recipe));
   if (!file->root().find("reward"))

@@ -8,11 +8,11 @@
 
 #include "checkpoint/audit/content_digest.h"
 #include "core/file.h"
+#include "core/interrupt.h"
 #include "core/text.h"
 #include "kernels/denormals.h"
 #include "models/model.h"
 #include "nn/stored_weight.h"
-#include "report/interrupt.h"
 #include "report/log.h"
 #include "report/status_line.h"
 #include "train/cluster/join.h"

@@ -9,6 +9,10 @@
 
 namespace motoric::wire {
 
+/// Of what our server adds to openpi's protocol. Its first message has it, and so is known as ours.
+inline constexpr const char* version_key = "motoric/version";
+inline constexpr int protocol_version = 1;
+
 /// A map that is packed as openpi's client and server unpack it.
 class Message {
  public:

@@ -19,6 +19,7 @@ class Unreliable final : public serve::Service {
       return Json{{name, {{"shape", shape}, {"dtype", "float32"}}}};
     };
     return wire::Message()
+        .count(wire::version_key, version)
         .text("entry", entry)
         .json("inputs", port("where", {2}))
         .json("outputs", port("actions", {8, stride_size}));
@@ -29,7 +30,7 @@ class Unreliable final : public serve::Service {
     if (exchanges.empty()) return;  // Its client has gone.
     serve::Exchange& exchange = exchanges[0];
     const std::vector<double> where = exchange.request.numbers("where", {2});
-    const std::uint64_t mishap = random_.bits() % 25;
+    const std::uint64_t mishap = is_reliable ? 2 : random_.bits() % 25;
     pause_at_random(random_, 2000);
     if (mishap == 0)
       std::this_thread::sleep_for(std::chrono::duration<double>(1.2 * timeout_seconds));
@@ -40,6 +41,8 @@ class Unreliable final : public serve::Service {
   }
 
   std::string entry = "act";
+  std::size_t version = 1;
+  bool is_reliable = false;
 
  private:
   Random random_{2};
@@ -117,6 +120,25 @@ TEST_F(Remote, AnotherPolicyAtTheSameAddressIsNotObeyed) {
   start();
   walk_until_it_says(walker, "another policy");
   EXPECT_EQ(walker.scheduler().statistics().chunks, 0U);
+}
+
+TEST_F(Remote, ALinkThatTheServerDroppedAsIdleIsMadeAnew) {
+  stop();
+  options.limits.idle_seconds = 1;
+  service.is_reliable = true;
+  start();
+  const std::array<float, 2> where{};
+  const auto source = open_chunk_source(url());
+  std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+  EXPECT_EQ(source->infer({.inputs = {as_bytes(std::span(where))}}).actions.size(),
+            8 * stride_size);
+}
+
+TEST_F(Remote, ALaterProtocolIsRefused) {
+  stop();
+  service.version = 2;
+  start();
+  EXPECT_TRUE(fails_with([&] { open_chunk_source(url()); }, {"version 2", "use a newer one"}));
 }
 
 TEST_F(Remote, ARequestThatNobodyWantsIsNotWaitedFor) {

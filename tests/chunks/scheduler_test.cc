@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "control/inference.h"
+#include "control/source_thread.h"
 #include "control/timeline.h"
 #include "support/numbers.h"
 #include "walker.h"
@@ -124,7 +124,7 @@ TEST(Schedule, RealTimeChunkingGetsWhatIsLeftOfTheLastChunk) {
   trace(simulate(rtc, {.execute = 2, .delay = 1},
                  [&](const ChunkRequest& request, ChunkReply& /*reply*/) {
                    target.assign(request.target.begin(), request.target.end());
-                   weights.assign(request.weights.begin(), request.weights.end());
+                   weights.assign(request.target_weights.begin(), request.target_weights.end());
                  }),
         5);
   EXPECT_EQ(target, strides(0, 3, 4, 2));

@@ -19,7 +19,7 @@ TEST(RealTime, NoStepAllocatesLocksOrCallsTheSystemWhileRecordingAndSwapping) {
 
   // The watched process has no thread that writes, so the queue fills, as when a disk stalls.
   const auto live_through_everything = [&] {
-    bool is_right = robot.step().policy == 1 && robot.controller.set_prompt("go on");
+    bool is_right = robot.step().policy == 1 && robot.controller.set_prompt("go on") == Status::ok;
     for (int round = 0; round < 20; ++round) {
       robot.velocity[0] = 1000;
       for (int i = 0; i < 12; ++i) static_cast<void>(robot.step());
@@ -60,7 +60,7 @@ TEST(RealTime, NorDoesOneWithACameraThroughTheCInterface) {
     motoric_controller_start(controller);
     const bool has_acted = motoric_controller_step(controller, 0, 0)->acted;
     depth[5] = NAN;
-    const motoric_status* status = motoric_controller_step(controller, 0.02, 0.02);
+    const motoric_control_status* status = motoric_controller_step(controller, 0.02, 0.02);
     return has_acted && status->fault == MOTORIC_FAULT_INVALID_READING &&
            std::string_view(status->culprit) == "eye";
   };

@@ -225,7 +225,8 @@ bool fuzz_request(std::string_view input, const fs::path& /*scratch*/) {
     any_accepts([&] {
       const auto asked =
           serve::read_scheduled(request, {.horizon = 4, .action_size = 2, .max_delay = 3});
-      require(!asked || asked->target.size() == 2 * asked->weights.size(), "each row has a weight");
+      require(!asked || asked->target.size() == 2 * asked->target_weights.size(),
+              "each row has a weight");
     });
     using enum openpi::Robot;
     if (!any_accepts(observe(libero), observe(droid), observe(generic),

@@ -107,7 +107,7 @@ TEST(Float16, RoundsToTheNearestAndRefusesWhatIsTooLarge) {
   const auto through = [](float weight) {
     const Value x = parameter({1, 256});
     const Value y =
-        matmul(relu(matmul(x, zeros({256, 128}) + weight)), zeros({128, 1}) + 1.0 / 128);
+        matmul(minimum(matmul(x, zeros({256, 128}) + weight), 1e5), zeros({128, 1}) + 1.0 / 128);
     const cpu::Executable executable =
         cpu::compile({{x}, {y}}, kernels::supported_isas()[0], Precision::float16);
     cpu::Executor executor(executable, {}, 1);

@@ -35,7 +35,7 @@ def test_a_state_must_be_given(motoric, tmp_path):
 def test_weights_may_lie_in_a_file_that_moves_with_the_model(motoric, small, tmp_path):
     (tmp_path / "here").mkdir()
     report = motoric.json("export", small.path, tmp_path / "here/a.onnx", "--external-data")
-    assert report["data"] == str(tmp_path / "here/a.onnx.data")
+    assert report["external_data"] == str(tmp_path / "here/a.onnx.data")
     there = (tmp_path / "here").rename(tmp_path / "there")
     assert (there / "a.onnx").stat().st_size < (there / "a.onnx.data").stat().st_size
     assert_close(run_onnx(there / "a.onnx", {"obs": OBS}), motoric.run(small.path, {"obs": OBS}))

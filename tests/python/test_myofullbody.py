@@ -239,7 +239,7 @@ def test_a_trained_policy_is_evaluated_clip_by_clip_from_its_own_configuration(
     flags = ("--episodes", 2, "--sample")
     report = motoric.json("sim", run, *flags, "--threads", 2)
     short, stand = report["clips"]
-    assert (report["model_version"], report["other_knee_signs"]) == ("1.0.5", False)
+    assert (report["body_version"], report["other_knee_signs"]) == ("1.0.5", False)
     assert (short["name"], short["falls"], short["steps"]) == ("short", 0, 8)
     assert (short["frame_coverage"], short["early_termination_rate"]) == (1, 0)
     assert (stand["falls"], report["falls"], report["early_termination_rate"]) == (2, 2, 0.5)
@@ -318,7 +318,7 @@ def test_the_other_knee_signs_are_told_from_the_model_itself(motoric, run, tmp_p
         file.write_text(file.read_text().replace(" -0.369499 ", " 0.369499 "))
     done = motoric("sim", run, "--scene", tmp_path, "--steps", 1, "--json")
     report = json.loads(done.stdout)
-    assert (report["model_version"], report["other_knee_signs"]) == ("unknown", True)
+    assert (report["body_version"], report["other_knee_signs"]) == ("unknown", True)
     assert "left knee" in done.stderr
 
 

@@ -237,13 +237,3 @@ motoric.trace(None, None)
     assert done.stderr.endswith("tracing needs JAX; install it with `pip install jax`\n"), (
         done.stderr
     )
-
-
-def test_the_manuals_examples_run(examples, tmp_path, monkeypatch):
-    (tmp_path / "examples").symlink_to(examples)
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(
-        r"```python\n(.*?)```", (examples.parent / "docs/python.md").read_text(), re.DOTALL
-    )
-    assert len(blocks) >= 3
-    exec("\n".join(blocks), {"__name__": __name__})

@@ -53,7 +53,7 @@ def test_a_fallback_ends_the_episode_and_is_reported(motoric, quadruped, tmp_pat
     report = motoric.json(
         "sim", quadruped, "--set", "safety.tilt=0.01", "--episodes", 3, "--log", log
     )
-    assert report["faults"] == {"the base has tilted too far (base_orientation)": 3}
+    assert report["faults"] == [{"fault": "tilt", "culprit": "base_orientation", "episodes": 3}]
     assert report["falls"] == 3
     at_once = ("--set", "safety.tilt=1e-6", "--record", tmp_path / "one.npz")
     assert motoric.json("sim", quadruped, *at_once)["steps"] == 1
@@ -156,7 +156,7 @@ def test_the_example_gets_up_walks_swaps_and_replays(motoric, examples, console,
 
     messages = messages_of(tmp_path / "log.mcap")
     assert set(column(messages["/policy"], "policy")) == {0, 1}
-    assert motoric.json("replay", tmp_path / "log.mcap")["steps"] == len(messages["/policy"])
+    assert motoric.json("replay", tmp_path / "log.mcap")["compared"] == len(messages["/policy"])
 
 
 def test_dead_hardware_is_a_fault_and_a_killed_programs_log_is_read(motoric, console, tmp_path):
@@ -174,7 +174,7 @@ def test_dead_hardware_is_a_fault_and_a_killed_programs_log_is_read(motoric, con
         topics.extend(
             c.topic for _, c, _ in NonSeekingReader(file).iter_messages(log_time_order=False)
         )
-    assert topics.count("/policy") == report["steps"] > 0
+    assert topics.count("/policy") == report["compared"] > 0
 
 
 def test_the_window_takes_commands_from_the_keyboard(motoric, quadruped, tmp_path):

@@ -42,8 +42,8 @@ def server(motoric, policy):
         yield running
 
 
-def scheduled(mode, **fields):
-    return LIBERO | {"motoric/schedule": {"mode": mode} | fields}
+def scheduled(schedule, **fields):
+    return LIBERO | {"motoric/schedule": {"schedule": schedule} | fields}
 
 
 def corrected(policy, rows, call=0):
@@ -66,7 +66,7 @@ def test_a_guided_chunk_agrees_with_flax(policy, server):
         "target_weights": np.pad(weights, (0, 6))[None],
     }
     chunk = jit(entry_function(policy.robot.model, "sample_guided"))(policy.weights, inputs)
-    reply = server.infer(scheduled("rtc", target=SEED_CHUNK[:4], weights=weights))
+    reply = server.infer(scheduled("rtc", target=SEED_CHUNK[:4], target_weights=weights))
     np.testing.assert_allclose(reply["actions"], policy.robot.restore(chunk["actions"][0]), 0, 1e-3)
     assert np.abs(reply["actions"] - policy.plain()).max() > 0.1
 
@@ -255,3 +255,17 @@ def test_a_policy_with_no_chunks_has_no_schedule(motoric, examples):
     flags = "sim", examples / "cartpole/policy", "--task", examples / "cartpole/robot.yaml", "--set"
     assert_says(motoric.error(*flags, "schedule=naive"), "no chunk of actions")
     assert_says(motoric.error(*flags, "clock=wall"), "give the key 'schedule'")
+
+
+def test_the_servers_fingerprint_follows_the_statistics(motoric, tmp_path):
+    def fingerprint():
+        with serving(motoric.path, folder) as server, server.connect() as client:
+            return client.metadata["fingerprint"]
+
+    folder = shutil.copytree(EXAMPLE, tmp_path / "policy")
+    (folder / "params/_DIGESTS").unlink()
+    before = fingerprint()
+    assert fingerprint() == before
+    with (folder / "assets/robot/norm_stats.json").open("a") as file:
+        file.write(" ")
+    assert fingerprint() != before

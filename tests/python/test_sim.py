@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
+import time
 
 import mujoco
 import numpy as np
@@ -260,3 +262,21 @@ def test_an_mp4_says_when_ffmpeg_is_missing_or_fails(motoric, cartpole, tmp_path
     (tmp_path / "ffmpeg").symlink_to(shutil.which("false"))
     assert "ffmpeg failed" in motoric.error(*cartpole, *film, env=environment)
     assert [path.name for path in tmp_path.iterdir()] == ["ffmpeg"]
+
+
+def test_an_interrupted_run_keeps_its_record(motoric, cartpole, tmp_path):
+    flags = "--episodes", "1000000", "--record", tmp_path / "out.npz", "--json"
+    with subprocess.Popen([motoric.path, *cartpole, *flags], stdout=subprocess.PIPE) as process:
+        while process.poll() is None and not any(tmp_path.iterdir()):  # until there is a draft
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        report = json.load(process.stdout)
+    assert process.returncode == 1
+    assert [file.name for file in tmp_path.iterdir()] == ["out.npz"]
+    assert len(np.load(tmp_path / "out.npz")["action"]) == report["steps"] > 0
+
+
+def test_a_run_of_no_steps_has_an_empty_record(record, examples):
+    assert (
+        len(record("sim", examples / "foresight/policy", "--set", "safety.dry=0.001")["obs"]) == 0
+    )

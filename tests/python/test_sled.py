@@ -82,7 +82,7 @@ def test_a_chunk_is_executed_row_by_row_from_a_robot_files_camera(motoric, tmp_p
         (8, 12, "32FC1")
     ] * 2
     assert (np.frombuffer(images[1].data, np.float32) == 0.5).all()
-    assert motoric.json("replay", log)["steps"] == 6
+    assert motoric.json("replay", log)["compared"] == 6
 
     # With the critic's terms for a measurement, the log teaches as a record does.
     recipe, log = ADAPT | {"data": str(log)}, tmp_path / "measured.mcap"

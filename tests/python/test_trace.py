@@ -113,7 +113,7 @@ def test_later_checkpoints_reuse_the_graph(motoric, traced, tmp_path, where):
     assert_close(motoric.run(tmp_path, {"obs": OBS}), linear(weights(2), OBS))
     notes = motoric("bench", tmp_path, "--seconds", 0.01).stderr
     assert_says(notes, "graph is taken from", "under params/", "proof is not checked")
-    assert motoric.json("verify", tmp_path)["proof"] == "of other weights"
+    assert motoric.json("verify", tmp_path)["proof"] == "other_weights"
     motoric("convert", tmp_path / "100", tmp_path / "far/away/copy")
     assert_close(motoric.run(tmp_path / "far/away/copy", {"obs": OBS}), linear(weights(1), OBS))
 

@@ -169,15 +169,11 @@ def test_a_run_is_resumed_only_with_its_own_recipe_and_task(motoric, tmp_path, r
 
 
 @pytest.mark.parametrize("name", ["brax", "musclemimic"])
-def test_a_run_of_the_first_format_resumes(motoric, tmp_path, name):
-    """The recipe that began each stored run lies beside it."""
+def test_a_run_of_the_first_format_goes_on_from_its_weights(motoric, tmp_path, name):
     stored = shutil.copytree(FIXTURES / "run_v1", tmp_path / "stored")
     run = stored / name
-    rows, before = metrics_of(run), leaves_of(motoric.path, run)
-    notes = motoric("train", stored / f"{name}.yaml", "--out", run, "--set", "updates=3").stderr
-    assert_says(notes, "resuming after update 2 of 3")
-    assert "afresh" not in notes
-    assert metrics_of(run)[:-1] == rows
+    before = leaves_of(motoric.path, run)
+    motoric("train", stored / f"{name}.yaml", "--out", run, "--set", "updates=3")
 
     # One step of Adam, at a rate of at most 1e-3.
     after = leaves_of(motoric.path, run)
@@ -302,3 +298,9 @@ def test_a_folder_that_cannot_hold_a_run_is_refused(motoric, small, tmp_path):
 def test_a_run_that_diverges_says_so_and_saves_nothing_of_it(motoric, tmp_path, recipe):
     assert_says(motoric.error(*command(recipe, tmp_path / "run")), "diverged", "learning rate")
     assert not list(tmp_path.rglob("_METADATA"))
+
+
+def test_the_learning_rates_schedule_is_not_taken_for_the_robot_files(motoric, tmp_path):
+    step = train(motoric, MLP, tmp_path / "run", "--set", "schedule=adaptive")
+    assert "adaptive" in (step / "config/metadata").read_text()
+    assert "adaptive" not in (step / "robot.yaml").read_text()

@@ -156,7 +156,7 @@ def test_a_controllers_log_teaches_as_a_record_of_the_same_steps(motoric, pretra
     motoric(
         "sim", pretrained.parent, "--episodes", 3, "--steps", 40, "--log", log, "--record", record
     )
-    assert motoric.json("replay", log)["steps"] == 120
+    assert motoric.json("replay", log)["compared"] == 120
 
     def adapt(data, name):
         step = train(motoric, ADAPT | {"data": str(data)}, tmp_path / name, "--from", pretrained)

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "report/interrupt.h"
+#include "core/interrupt.h"
 #include "report/run_lock.h"
 #include "support/support.h"
 

@@ -18,8 +18,7 @@ SavedConfig find_record(const Checkpoint& checkpoint) {
   SavedConfig record = SavedConfig::from_yaml(file);
   if (const std::optional<SavedValue> version = record.find("version");
       version && version->text != std::to_string(record_version)) {
-    fail("{}: is of version {}, and this motoric reads version {}; use a newer one", file.string(),
-         version->text, record_version);
+    refuse_version(file.string(), version->text, record_version);
   }
   return record;
 }

@@ -97,8 +97,7 @@ std::vector<ListedWeight> list_weights(const Json& document, const std::string& 
   const Item root(document, file + ":");
   root["format"].word({"motoric graph"});
   if (const std::size_t version = root["version"].count(1, 1'000'000); version > graph_version) {
-    fail("{}: is of version {}, and this release reads up to {}; upgrade motoric", file, version,
-         graph_version);
+    refuse_version(file, std::to_string(version), graph_version);
   }
   std::vector<ListedWeight> weights;
   for (const Item& weight : root["weights"].items(max_weights)) {

@@ -205,6 +205,9 @@ SavedConfig find_config(const Checkpoint& checkpoint) {
   std::filesystem::path folder = checkpoint.location();
   for (int level = 0;; ++level, folder = orbax::folder_above(folder)) {
     SavedConfig config = SavedConfig::from_yaml(folder / config_name);
+    if (const std::optional<SavedValue> version = config.find(version_key);
+        version && version->text != std::to_string(config_version))
+      refuse_version((folder / config_name).string(), version->text, config_version);
     if (config.exists() || level == 2) return config;
   }
 }

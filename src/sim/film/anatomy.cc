@@ -38,7 +38,7 @@ void clear_backdrop(mjSpec& spec) {
 }
 
 void colour_muscles(mjModel& model, const mjData& data) {
-  for (int actuator = 0; actuator < model.nu; ++actuator) {
+  for (int actuator = 0; actuator < model.nactuator; ++actuator) {
     if (model.actuator_dyntype[actuator] != mjDYN_MUSCLE ||
         model.actuator_trntype[actuator] != mjTRN_TENDON)
       continue;

@@ -1,5 +1,7 @@
 #include "sim/film/scenery.h"
 
+#include "sim/scene.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -66,7 +68,7 @@ void add_rod(mjvScene& picture, const mjModel& model, const mjData& data, int bo
              const mjtNum* end) {
   const mjtNum* start = data.xpos + 3 * body;
   const mjtNum length = mju_dist3(start, end);
-  if (model.body_weldid[body] == 0 || model.body_mass[body] <= 0 || length < 1e-4) return;
+  if (!moves(model, body) || model.body_mass[body] <= 0 || length < 1e-4) return;
   const mjtNum radius =
       std::clamp(0.7 * std::ranges::min(inertia_box(model, body)), 0.05 * length, 0.3 * length);
   if (mjvGeom* rod = add_shape(picture, mjGEOM_CAPSULE, nullptr, nullptr, nullptr, limb_colour)) {

@@ -15,8 +15,8 @@ constexpr int pose_parts = mjSTATE_QPOS | mjSTATE_ACT | mjSTATE_MOCAP_POS | mjST
 /// Whether a moving body has a shape in one of the groups that MuJoCo shows by default.
 bool has_visible_robot(const mjModel& model) {
   for (int geom = 0; geom < model.ngeom; ++geom) {
-    const bool moves = model.body_weldid[model.geom_bodyid[geom]] != 0;
-    if (moves && model.geom_group[geom] < collision_group) return true;
+    if (moves(model, model.geom_bodyid[geom]) && model.geom_group[geom] < collision_group)
+      return true;
   }
   return false;
 }
@@ -79,7 +79,8 @@ Stage::Stage(const Scene& scene, std::optional<int> camera, const VideoFormat& f
   model.vis.global.offheight = format.height;
   // Software rendering pays for every triangle and every texel of the shadow map.
   const bool has_muscles =  // which are a thousand thin capsules
-      std::count(model.actuator_dyntype, model.actuator_dyntype + model.nu, mjDYN_MUSCLE) > 100;
+      std::count(model.actuator_dyntype, model.actuator_dyntype + model.nactuator, mjDYN_MUSCLE) >
+      100;
   model.vis.quality.shadowsize = std::min(model.vis.quality.shadowsize, 1024);
   model.vis.quality.numslices = std::min(model.vis.quality.numslices, has_muscles ? 6 : 20);
   model.vis.quality.numstacks = std::min(model.vis.quality.numstacks, has_muscles ? 2 : 10);

@@ -198,8 +198,6 @@ Config::Config(KeyReader& keys) {
   }
 }
 
-bool is_task_name(std::string_view name) { return lower_case(trim(name)) == "myofullbody"; }
-
 std::filesystem::path saved_config_path(const Checkpoint& checkpoint) {
   return orbax::folder_above(checkpoint.location()) / "config/metadata";
 }

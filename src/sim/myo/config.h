@@ -100,7 +100,6 @@ struct Config {
 };
 
 /// Whether `--task` or a recipe's `task` names this environment and no robot file.
-bool is_task_name(std::string_view name);
 std::filesystem::path saved_config_path(const Checkpoint& checkpoint);
 /// Whether the checkpoint's configuration names one of the original's environments.
 bool has_saved_environment(const Checkpoint& checkpoint);

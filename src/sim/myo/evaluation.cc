@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <exception>
 
-#include "chunks/sources.h"
+#include "control/compiled_policy.h"
 #include "core/text.h"
 #include "kernels/denormals.h"
 #include "kernels/team.h"
-#include "models/model.h"
+#include "robot/robot_file.h"
 #include "sim/carried_files.h"
 #include "sim/film/film.h"
 #include "sim/film/viewer.h"
@@ -28,11 +28,6 @@ constexpr std::size_t max_episodes = 10'000'000;
 const robot::Names environment_groups{"action",     "clips",           "env_params",
                                       "experiment", "len_obs_history", "revision",
                                       "scene",      "split_goal",      "validation"};
-
-/// Opening the policy gives the same notes.
-Checkpoint open_quietly(const Request& request) {
-  return models::open_checkpoint(request.checkpoint, [](std::string_view) {});
-}
 
 void note_keys_of_training(const robot::LayeredKeys& keys, const KeyReader& reader) {
   const bool has_type = reader.has("validation.terminal_state_type");
@@ -53,9 +48,9 @@ void note_keys_of_training(const robot::LayeredKeys& keys, const KeyReader& read
 /// What a request means for this task.
 struct Setup {
   explicit Setup(const Request& request) {
-    const Checkpoint checkpoint = open_quietly(request);
+    const Checkpoint& checkpoint = request.policy.local();
     const fs::path saved = saved_config_path(checkpoint);
-    robot::LayeredKeys keys(request.checkpoint);
+    robot::LayeredKeys keys(request.policy.name);
     if (std::error_code absent; fs::exists(saved, absent)) keys.fall_back_on(saved);
     if (!has_saved_environment(checkpoint)) {
       print_note(fmt::format(
@@ -68,7 +63,7 @@ struct Setup {
       if (std::ranges::count(environment_groups, group) > 0) {
         keys.set(name, value);
       } else {
-        policy_settings[group == "policy" ? name.substr(name.find('.') + 1) : name] = value;
+        robot::add_policy_setting(policy_settings, name, value);
       }
     }
 
@@ -93,8 +88,9 @@ struct Setup {
 
 Policy open_policy(const Request& request, const Overrides& settings) {
   try {
-    return Policy::open(request.checkpoint,
-                        {.entry = request.entry, .settings = settings, .expect = request.expect});
+    const PolicyOptions options{
+        .entry = request.entry, .settings = settings, .expect = request.expect};
+    return CompiledPolicy::compile(OpenModel(request.policy.local(), options, {}), options);
   } catch (const UnknownSetting& unknown) {
     robot::Names known = environment_groups;
     known.insert(known.end(), unknown.known.begin(), unknown.known.end());
@@ -145,6 +141,7 @@ class Evaluator {
 
     MimicTask& task = *tasks_.front();
     max_steps_ = request.episodes.steps > 0 ? request.episodes.steps : task.episode_steps();
+    if (request.supervisor != nullptr) watchers_.push_back(request.supervisor);
     if (!request.record.empty()) record_ = Record::open(request.record, task);
     if (record_) watchers_.push_back(record_.get());
     if (!request.video.empty()) watchers_.push_back(&film_.emplace(request.video, task));
@@ -169,7 +166,7 @@ class Evaluator {
       result.clips[clip_of(episode)].tally += tallies_[episode];
       if (tallies_[episode].episodes > 0) result.returns.push_back(tallies_[episode].reward);
     }
-    // A window may have been closed before their turn.
+    // The run may have been ended before their turn.
     std::erase_if(result.clips, [](const auto& clip) { return clip.tally.episodes == 0; });
     return result;
   }
@@ -205,7 +202,7 @@ class Evaluator {
 
   /// Each has its own seed, so that the result is the same on any number of threads.
   Tally play_episode(MimicTask& task, std::size_t episode) const {
-    if (strongest_wish(watchers_) == Watcher::Wish::end_run) return {};
+    if (episode > 0 && strongest_wish(watchers_) == Watcher::Wish::end_run) return {};
     const Clip& clip = clips_[clip_of(episode)];
     PolicyAgent agent(*policy_, {.threads = request_.threads / tasks_.size(),
                                  .sample = request_.sample,
@@ -247,13 +244,6 @@ Tally Evaluation::overall() const {
   Tally sum;
   for (const OfClip& clip : clips) sum += clip.tally;
   return sum;
-}
-
-bool is_requested(const Request& request) {
-  if (!request.task.empty()) return is_task_name(request.task);
-  if (chunks::is_url(request.checkpoint)) return false;
-  const Checkpoint checkpoint = open_quietly(request);
-  return !controller::carried_robot_file(checkpoint) && has_saved_environment(checkpoint);
 }
 
 Evaluation evaluate(const Request& request) { return Evaluator(request).run(); }

@@ -35,9 +35,6 @@ struct Evaluation {
   Tally overall() const;
 };
 
-/// Whether the request names this task, or names none and its checkpoint learned this one.
-bool is_requested(const Request& request);
-
 /// Runs the request's number of episodes on each clip, from its first frame, in the environment
 /// that the checkpoint's configuration describes. Writes the record and the film that were asked
 /// for.

@@ -53,20 +53,14 @@ T KeyReader::keep(const std::string& key, T value) {
 
 bool KeyReader::flag(const std::string& key, bool fallback) {
   const std::optional<Field> field = read(key);
-  const std::optional<bool> value = field ? parse_bool(field->text()) : fallback;
-  if (!value) refuse(key, fmt::format("'{}' is neither true nor false", field->text()));
-  return keep(key, *value);
+  return keep(key, field ? field->flag() : fallback);
 }
 
 std::optional<double> KeyReader::optional_number(const std::string& key, double least,
                                                  double most) {
   const std::optional<Field> field = read(key);
   if (!field) return std::nullopt;
-  if (field->number() < least || field->number() > most) {
-    refuse(key, fmt::format("{} is out of range; give a number from {} to {}", field->text(), least,
-                            most));
-  }
-  return keep(key, field->number());
+  return keep(key, field->number_within(least, most));
 }
 
 double KeyReader::number(const std::string& key, double fallback, double least, double most) {

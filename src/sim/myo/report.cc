@@ -100,7 +100,7 @@ nlohmann::ordered_json report_json(const Request& request, const Evaluation& eva
     clip.update(tally_json(tally, evaluation.control_period));
     report["clips"].push_back(std::move(clip));
   }
-  report["model_version"] = evaluation.body_version;
+  report["body_version"] = evaluation.body_version;
   report["other_knee_signs"] = evaluation.has_other_knee_signs;
   if (!request.record.empty()) report["record"] = request.record;
   if (!request.video.empty()) report["video"] = request.video;

@@ -10,6 +10,8 @@
 namespace motoric::sim::sled {
 namespace {
 
+constexpr int file_version = 1;
+
 std::array<double, 2> read_scale(const robot::Field& field) {
   const robot::Values ends = field.is_list() ? field.numbers() : robot::Values{field.number()};
   if (ends.empty() || ends.size() > 2 || ends.front() < 0.01 || ends.front() > ends.back() ||
@@ -24,8 +26,6 @@ Json scale_to_json(const std::array<double, 2>& scale) {
 
 }  // namespace
 
-bool is_task_name(std::string_view name) { return lower_case(trim(name)) == "sled"; }
-
 const robot::Names& Settings::keys() {
   static const robot::Names names{"friction_scale", "depth_size", "colour_size", "wrong_image"};
   return names;
@@ -37,7 +37,12 @@ std::optional<Settings> Settings::carried_by(const Checkpoint& checkpoint) {
   if (!path) return std::nullopt;
   robot::LayeredKeys given(path->string());
   const YamlNode root = parse_yaml(read_text_file(*path, 1 << 20), given.file());
-  robot::Field(root, given.file()).allow_keys(keys());
+  if (const YamlNode* const found = root.find("version");
+      found != nullptr && parse_number(found->text) != file_version)
+    refuse_version(given.file(), found->text, file_version);
+  robot::Names allowed = keys();
+  allowed.emplace_back("version");
+  robot::Field(root, given.file()).allow_keys(allowed);
   given.give(root);
   return Settings().changed_by(given);
 }
@@ -49,11 +54,7 @@ Settings Settings::changed_by(const robot::LayeredKeys& given) const {
     changed.depth_size = robot::read_image_size(*size);
   if (const auto size = given.find("colour_size"))
     changed.colour_size = robot::read_image_size(*size);
-  if (const auto wrong = given.find("wrong_image")) {
-    const std::optional<bool> is_wrong = parse_bool(wrong->text());
-    if (!is_wrong) wrong->refuse(fmt::format("'{}' is neither true nor false", wrong->text()));
-    changed.wrong_image = *is_wrong;
-  }
+  if (const auto wrong = given.find("wrong_image")) changed.wrong_image = wrong->flag();
   return changed;
 }
 
@@ -67,7 +68,9 @@ Json Settings::to_json() const {
 }
 
 CarriedFiles Settings::carried_files() const {
-  return {{task_files::sled, format_yaml(parse_yaml(to_json().dump(), task_files::sled))}};
+  Json file = to_json();
+  file["version"] = file_version;
+  return {{task_files::sled, format_yaml(parse_yaml(file.dump(), task_files::sled))}};
 }
 
 }  // namespace motoric::sim::sled

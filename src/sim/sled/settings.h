@@ -8,8 +8,6 @@
 
 namespace motoric::sim::sled {
 
-bool is_task_name(std::string_view name);
-
 /// What `--set` and a recipe may change of the sled task.
 struct Settings {
   using Size = std::array<std::size_t, 2>;  ///< rows and columns

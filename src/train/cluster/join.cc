@@ -36,8 +36,12 @@ optim::Cluster& join_cluster() {
         "build with `make mpi`, or start one process",
         launched, dlerror());
   }
-  static const std::unique_ptr<optim::Cluster> cluster(
-      reinterpret_cast<decltype(&motoric_join_mpi)>(dlsym(module, "motoric_join_mpi"))());
+  const auto join =
+      reinterpret_cast<decltype(&motoric_join_mpi)>(dlsym(module, "motoric_join_mpi"));
+  static const std::unique_ptr<optim::Cluster> cluster(join != nullptr ? join(MOTORIC_VERSION)
+                                                                       : nullptr);
+  if (!cluster)
+    fail("libmotoric_mpi.so is of another release than this command; build both with `make mpi`");
   if (cluster->size() != launched) {
     fail(
         "{} processes were started, but MPI finds {}; use the mpirun of the MPI that motoric was "

@@ -13,5 +13,6 @@ std::size_t count_own_cores(const optim::Cluster& cluster);
 
 }  // namespace motoric::train
 
-/// What the module libmotoric_mpi.so exports.
-extern "C" [[gnu::visibility("default")]] motoric::optim::Cluster* motoric_join_mpi();
+/// What the module libmotoric_mpi.so exports. It gives null if it is of another release.
+extern "C" [[gnu::visibility("default")]] motoric::optim::Cluster* motoric_join_mpi(
+    const char* release);

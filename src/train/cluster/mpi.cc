@@ -96,4 +96,6 @@ class MpiCluster final : public optim::Cluster {
 }  // namespace
 }  // namespace motoric::train
 
-motoric::optim::Cluster* motoric_join_mpi() { return new motoric::train::MpiCluster(); }
+motoric::optim::Cluster* motoric_join_mpi(const char* release) {
+  return std::string_view(release) == MOTORIC_VERSION ? new motoric::train::MpiCluster() : nullptr;
+}

@@ -177,13 +177,10 @@ class AdaptLearner final : public Learner {
 
     optim::LiveTree resume = progress();
     describe_optimizer(resume, adaptation_->optimizer());
-    Snapshot snapshot{
-        std::to_string(epoch_),
-        {.items = {{"default", adaptation_->merge(frozen_, adaptation_->kernels().all())}}},
-        resume.output()};
-    for (const auto& [name, bytes] : files_)
-      snapshot.contents.files.push_back({name, bytes, false});
-    return snapshot;
+    return {std::to_string(epoch_),
+            {.items = {{"default", adaptation_->merge(frozen_, adaptation_->kernels().all())}}},
+            resume.output(),
+            files_};
   }
 
  private:

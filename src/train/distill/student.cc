@@ -182,10 +182,7 @@ class StudentLearner final : public Learner {
     saved_environments_ = environments_->save();
     optim::LiveTree resume = progress(saved_environments_);
     describe_optimizer(resume, step_->optimizer());
-    Snapshot snapshot{std::to_string(epoch_), {.items = {{"default", tree}}}, resume.output()};
-    for (const auto& [name, bytes] : source_.files)
-      snapshot.contents.files.push_back({name, bytes, false});
-    return snapshot;
+    return {std::to_string(epoch_), {.items = {{"default", tree}}}, resume.output(), source_.files};
   }
 
  private:

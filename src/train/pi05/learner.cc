@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "checkpoint/task_files.h"
 #include "control/timeline.h"
 #include "controller/actor.h"
 #include "core/text.h"
@@ -33,7 +32,6 @@ class Pi final : public Learner {
     recipe_.check_unchanged();
 
     start_.fit_to(*data_);
-    std::ranges::copy(start_.files(), std::back_inserter(files_));
     const Setup& setup = start_.setup();
     batches_.emplace(*data_, start_.surroundings(), setup, plain_share);
     cache_.emplace(context.out, element_count(setup.hidden));
@@ -62,10 +60,10 @@ class Pi final : public Learner {
     Plan plan{.updates = context_.updates.value_or(updates),
               .steps_per_update = start_.setup().batch_size,
               .evaluations = std::max<std::uint64_t>(10, updates / 5000),
-              .columns = {"stage", "hidden_states_computed", "optimizer/gradient_norm",
-                          "optimizer/rate", "optimizer/skipped_steps"},
+              .columns = {"stage", "hidden_states_computed"},
               .curves = {"eval/action", "loss/action"},
               .curve_label = "loss"};
+    std::ranges::copy(optimizer_columns(), std::back_inserter(plan.columns));
     for (const char* term : {"total", "action", "condition", "calibration", "consistency"}) {
       for (const std::string group : {"loss/", "eval/"}) plan.columns.push_back(group + term);
     }
@@ -81,12 +79,7 @@ class Pi final : public Learner {
         batches_->draw(stage().kind, Batches::Side::training, start_.setup().batch_size, random);
     const std::size_t computed = complete(batch);
     Metrics metrics = (*step_)(batches_->filler(batch, *cache_));
-    if (step_->optimizer().skipped_steps() >= max_skipped_in_a_row) {
-      recipe_.refuse("learning_rate",
-                     fmt::format("training has diverged: {} gradients in a row were not finite; "
-                                 "lower this",
-                                 max_skipped_in_a_row));
-    }
+    check_for_divergence(step_->optimizer(), recipe_.file());
     if (stage().moves_hidden_states() || !keeps_hidden_states_) cache_->clear();
     ++steps_;
     metrics.push_back({"stage", static_cast<double>(stage_ + 1)});
@@ -108,11 +101,8 @@ class Pi final : public Learner {
     step_->keep();
     Contents contents{.items = {{"params", network_->output()}}};
     if (start_.module()) contents.items.push_back({"module", network_->output_module()});
-    for (const auto& [name, bytes] : files_) {
-      const bool is_needed = std::ranges::count(task_files::all, name) == 0;
-      contents.files.push_back({name, bytes, is_needed});
-    }
-    return {std::to_string(steps_), std::move(contents), resume_state().output()};
+    for (const auto& [name, bytes] : start_.files()) contents.files.push_back({name, bytes});
+    return {std::to_string(steps_), std::move(contents), resume_state().output(), task_files_};
   }
 
  private:
@@ -147,7 +137,7 @@ class Pi final : public Learner {
     const auto timing = controller::Timing::read(given.root());
     if (timing && needs_module(timing->schedule) && !start_.will_have_module())
       overrides["schedule"] = name_of(Scheduling::naive);
-    files_ = sim::RobotTask(robot::RobotFile(task, overrides), {}).carried_files();
+    task_files_ = sim::RobotTask(robot::RobotFile(task, overrides), {}).carried_files();
   }
 
   const Stage& stage() const { return stages_[stage_]; }
@@ -184,7 +174,7 @@ class Pi final : public Learner {
   Start start_;
   bool keeps_hidden_states_;
   std::size_t eval_samples_;
-  sim::CarriedFiles files_;
+  sim::CarriedFiles task_files_;
   std::optional<data::Demonstrations> data_;
   std::optional<Batches> batches_;
   std::optional<HiddenCache> cache_;

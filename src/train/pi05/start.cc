@@ -61,7 +61,8 @@ Start::Start(const Context& context, std::span<const Stage> stages)
 /// Weights that no stage trains are read from `--from` to the end, since a run's own steps go.
 void Start::open_policy() {
   const auto [checkpoint, model] = openpi::open_without_surroundings(
-      context_.resumed ? context_.from : context_.start->location(), {.settings = settings_});
+      context_.resumed ? models::open_checkpoint(context_.from, print_note) : *context_.start,
+      {.settings = settings_});
   recipe_.record("policy", std::filesystem::weakly_canonical(checkpoint.location()).string());
   nn::Weights weights(checkpoint);
   policy_ = {checkpoint, models::pi05::policy_of(weights.root()).path()};

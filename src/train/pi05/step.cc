@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/split.h"
+#include "train/descent.h"
 
 namespace motoric::train::pi05 {
 namespace {
@@ -54,9 +55,7 @@ Metrics Step::operator()(const Fill& fill) {
   Metrics metrics = loss_(setup_.batch_size, fill);
   for (Metric& metric : metrics) metric.name.insert(0, "loss/");
   const optim::Optimizer::Step step = optimizer_.step(loss_.gradient());
-  metrics.insert(metrics.end(), {{"optimizer/gradient_norm", step.gradient_norm},
-                                 {"optimizer/rate", step.rate},
-                                 {"optimizer/skipped_steps", step.was_taken ? 0.0 : 1.0}});
+  std::ranges::copy(metrics_of(step), std::back_inserter(metrics));
   return metrics;
 }
 

@@ -97,8 +97,7 @@ class PpoLearner final : public Learner {
 
   Snapshot snapshot() override {
     Snapshot snapshot = ppo_->snapshot();
-    for (const auto& [name, bytes] : source_.files)
-      snapshot.contents.files.push_back({name, bytes, false});
+    snapshot.task_files = source_.files;
     Array environments = environments_->save();
     std::ranges::move(state(environments).gather(context_.cluster, ppo_->plan().envs),
                       std::back_inserter(snapshot.resume));

@@ -318,6 +318,8 @@ Json make_stamp(const Collection& collection, const Context& context) {
 
 void check_stamp(const fs::path& folder, const Json& stamp) {
   const Json then = read_json_file(folder / stamp_file);
+  if (then.contains("version") && then["version"] != stamp_version)
+    refuse_version((folder / stamp_file).string(), then["version"].dump(), stamp_version);
   std::vector<std::string> changed;
   for (const auto& [key, value] : stamp.items()) {
     if (then.contains(key) && then[key] != value) changed.push_back(key);

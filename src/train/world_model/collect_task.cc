@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "sim/myo/config.h"
 #include "sim/robot_task.h"
-#include "sim/sled/settings.h"
+#include "sim/task_choice.h"
 
 namespace motoric::train::world_model {
 namespace {
@@ -148,16 +147,12 @@ CollectionTask open_collection_task(const Collection& collection, const Context&
                                     const Checkpoint& expert) {
   const std::optional<fs::path> carried = controller::carried_robot_file(expert);
   const std::string named = context.recipe.given({"task"})["task"];
-  const bool is_sled = named.empty() ? sim::sled::Settings::carried_by(expert).has_value()
-                                     : sim::sled::is_task_name(named);
-  if (!is_sled && !collection.sled_settings.empty()) {
+  const sim::TaskKind kind = sim::choose_task(named, expert);
+  if (kind != sim::TaskKind::sled && !collection.sled_settings.empty()) {
     context.recipe.refuse(collection.sled_settings.begin()->first,
                           "this is a setting of the sled task; leave it out");
   }
-  if (is_sled || (named.empty() ? !carried && sim::myo::has_saved_environment(expert)
-                                : sim::myo::is_task_name(named))) {
-    return open_built_in_task(collection, context, expert);
-  }
+  if (kind != sim::TaskKind::robot_file) return open_built_in_task(collection, context, expert);
   if (named.empty() && !carried) {
     context.recipe.refuse("task", fmt::format("is missing, and {} carries no robot file; name one",
                                               expert.location().string()));

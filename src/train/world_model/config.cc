@@ -6,6 +6,7 @@
 
 #include "core/file.h"
 #include "core/yaml.h"
+#include "models/world_model/world_model.h"
 
 namespace motoric::train::world_model {
 namespace {
@@ -45,6 +46,7 @@ SavedConfig with_training(Json config, const Recipe& recipe, const Options& opti
       recipe,
       {"finetune", "heads", "loss", "training", "model.dropout", "model.dataset.augmentations"},
       config);
+  config[models::world_model::version_key] = models::world_model::config_version;
   at(config, "training.seed") = recipe.resolved().value("seed", Json(0));
   for (const auto& [name, value] : options.settings) at(config, "settings." + name) = value;
   if (!columns.images.empty() && at(config, "settings.image_size").is_null())

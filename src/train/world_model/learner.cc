@@ -73,7 +73,7 @@ class WorldModel final : public Learner {
     Plan plan{.updates = updates,
               .steps_per_update = options_.batch_size,
               .evaluations = std::max<std::uint64_t>(10, updates / 10'000),
-              .columns = {"optimizer/gradient_norm", "optimizer/rate", "optimizer/skipped_steps"},
+              .columns = optimizer_columns(),
               .curves = {"eval/total", "loss/total"},
               .curve_label = "loss",
               .evaluation_interval = eval_interval_};
@@ -92,12 +92,7 @@ class WorldModel final : public Learner {
                   options_.augments ? &noise : nullptr);
     };
     Metrics metrics = (*step_)(fill, random);
-    if (step_->optimizer().skipped_steps() >= max_skipped_in_a_row) {
-      recipe_.refuse(
-          "training.learning_rate",
-          fmt::format("training has diverged: {} gradients in a row were not finite; lower this",
-                      max_skipped_in_a_row));
-    }
+    check_for_divergence(step_->optimizer(), recipe_.file());
     ++updates_;
     return metrics;
   }
@@ -117,8 +112,8 @@ class WorldModel final : public Learner {
   Snapshot snapshot() override {
     Contents contents{.items = {{"default", network_->output()}},
                       .files_beside = {{models::world_model::config_name, config_text_}}};
-    for (const auto& [name, bytes] : carried_) contents.files.push_back({name, bytes, false});
-    return {std::to_string(first_step_ + updates_), std::move(contents), resume_state().output()};
+    return {std::to_string(first_step_ + updates_), std::move(contents), resume_state().output(),
+            carried_};
   }
 
  private:
@@ -170,8 +165,8 @@ class WorldModel final : public Learner {
     recipe_.allow_change({"training.num_epochs", "training.max_steps", "training.eval_interval",
                           "training.eval_windows"});
     recipe_.pass_over({"checkpoint", "data", "loss.type", "model.type", "model.dataset.type",
-                       "model.dropout.mlp", "run_name", "scaler_params_struct", "system",
-                       "training.seed", "wandb"});
+                       "model.dropout.mlp", models::world_model::version_key, "run_name",
+                       "scaler_params_struct", "system", "training.seed", "wandb"});
     recipe_.finish();
   }
 

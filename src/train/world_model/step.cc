@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/primitives/source.h"
+#include "train/descent.h"
 
 namespace motoric::train::world_model {
 namespace {
@@ -71,9 +72,7 @@ Metrics Step::operator()(const Fill& fill, Random& random) {
   for (Metric& metric : metrics) metric.name.insert(0, "loss/");
   const optim::Optimizer::Step step = optimizer_.step(loss_.gradient());
   if (step.was_taken) loss_.keep_statistics();
-  metrics.insert(metrics.end(), {{"optimizer/gradient_norm", step.gradient_norm},
-                                 {"optimizer/rate", step.rate},
-                                 {"optimizer/skipped_steps", step.was_taken ? 0.0 : 1.0}});
+  std::ranges::copy(metrics_of(step), std::back_inserter(metrics));
   return metrics;
 }
 

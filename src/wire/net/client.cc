@@ -66,6 +66,11 @@ class Broken : public Error {
   using Error::Error;
 };
 
+class Refused : public Error {
+ public:
+  using Error::Error;
+};
+
 /// One connection, on which each step waits until a deadline. After a failure it is of no use.
 class Link {
  public:
@@ -91,6 +96,11 @@ class Link {
 
   void set_deadline(Deadline deadline) { deadline_ = std::move(deadline); }
 
+  bool has_unread_bytes() {
+    beast::error_code ignored;
+    return stream_.next_layer().available(ignored) > 0;
+  }
+
   void write(std::string_view message) {
     await("sending", [&](const Done& done) {
       stream_.async_write(asio::buffer(message.data(), message.size()), done);
@@ -104,7 +114,7 @@ class Link {
     std::string message = beast::buffers_to_string(buffer_.data());
     if (stream_.got_binary()) return message;
     message.erase(0, message.size() - std::min(message.size(), max_refusal_bytes));
-    fail("the server refused: {}", printable_lines(trim(message)));
+    throw Refused(fmt::format("the server refused: {}", printable_lines(trim(message))));
   }
 
  private:
@@ -197,9 +207,13 @@ const std::string& Client::metadata() const { return impl_->metadata.value(); }
 
 std::string Client::exchange(std::string_view request, const std::stop_token& stop) {
   const Deadline until = impl_->deadline(stop);
+  // A server may drop a link that was idle, and ours first says why, which is then no answer.
+  const bool was_told = impl_->link && impl_->link->has_unread_bytes();
   try {
     if (impl_->link) return impl_->exchange(request, until);
-  } catch (const Broken&) {  // NOLINT(bugprone-empty-catch): a server may drop a link that was idle
+  } catch (const Broken&) {  // NOLINT(bugprone-empty-catch): it connects again below
+  } catch (const Refused&) {
+    if (!was_told) throw;
   }
   impl_->connect(until);
   return impl_->exchange(request, until);

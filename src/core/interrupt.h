@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-namespace motoric::train {
+namespace motoric {
 
 /// While it lives, SIGINT or SIGTERM asks the run to save and stop, and says so on standard error.
 /// Another ends the process at once, unless it comes within half a second: tools such as timeout
@@ -22,4 +22,4 @@ class Interrupt {
   struct sigaction former_pipe_{};
 };
 
-}  // namespace motoric::train
+}  // namespace motoric

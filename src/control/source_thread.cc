@@ -1,4 +1,4 @@
-#include "control/inference.h"
+#include "control/source_thread.h"
 
 #include <pthread.h>
 

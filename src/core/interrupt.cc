@@ -1,4 +1,4 @@
-#include "report/interrupt.h"
+#include "core/interrupt.h"
 
 #include <unistd.h>
 
@@ -8,7 +8,7 @@
 #include <ctime>
 #include <string_view>
 
-namespace motoric::train {
+namespace motoric {
 namespace {
 
 constexpr std::int64_t never = -1;
@@ -69,4 +69,4 @@ Interrupt::~Interrupt() {
 
 bool Interrupt::requested() const { return requested_at_ms != never; }
 
-}  // namespace motoric::train
+}  // namespace motoric
