@@ -7,6 +7,7 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/motoric
 JUDGES := "$(CACHE)/venv-judges/bin/python"
 BENCHMARK := PYTHONPATH=tests:build/python $(JUDGES) benchmarks/
 BENCH_CHECKPOINTS := $(BENCHMARK)checkpoints.py --cache "$(CACHE)/bench"
+PYTEST := $(JUDGES) -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist loadfile
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 
 # So that a clone in another folder finds this one's objects in ccache.
@@ -20,7 +21,7 @@ INSTALLED := motoric_library motoric_help_files
 pack = cpack --config $(1)/CPackConfig.cmake -G '$(2)' && rm -r build/package/_CPack_Packages
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build mpi demo test lint format sanitize bench bench-tools bench-checkpoints bench-serve bench-pi05 bench-delay bench-loop bench-trace install package wheel package-aarch64 test-aarch64 cartpole-policy help
+.PHONY: build mpi demo test lint format sanitize coverage bench bench-tools bench-checkpoints bench-serve bench-pi05 bench-delay bench-loop bench-trace install package wheel package-aarch64 test-aarch64 cartpole-policy help
 .NOTPARALLEL:
 
 build: ## Build build/motoric (the default)
@@ -41,7 +42,7 @@ test: ## Run the C++ and Python tests
 	@$(call configure,test)
 	ninja -C build -j$(JOBS)
 	$(CTEST) build
-	$(JUDGES) -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist loadfile
+	$(PYTEST)
 
 lint: ## Check format, clang-tidy, ruff and mypy
 	@tools/setup.sh build test mpi lint
@@ -66,6 +67,15 @@ sanitize: ## Run the C++ tests under the address, undefined-behaviour and thread
 	@$(call configure,tsan)
 	ninja -C build/tsan -j$(JOBS) threaded_tests
 	$(CTEST) build/tsan --label-regex threaded
+
+coverage: ## Run all the tests with counters, and list the lines of src/ that they miss
+	@tools/setup.sh build test mpi coverage
+	@$(call configure,coverage)
+	ninja -C build/coverage -j$(JOBS)
+	@find build/coverage -name '*.gcda' -delete
+	$(CTEST) build/coverage
+	MOTORIC=build/coverage/motoric $(PYTEST) -o 'pythonpath=build/coverage/python tests benchmarks'
+	gcovr -j $(JOBS) --filter src/ --fail-under-line 90 build/coverage
 
 bench-tools:
 	@tools/setup.sh build test bench

@@ -67,13 +67,22 @@ Tokenizer Tokenizer::trained_on(const std::vector<std::string>& prompts) {
   Sentences sentences(texts);
   std::string model;
   Tokenizer tokenizer;
-  // PaliGemma's settings, but for the size.
-  const auto status = sentencepiece::SentencePieceTrainer::Train(
-      "--model_type=bpe --vocab_size=2048 --hard_vocab_limit=false --byte_fallback=true "
-      "--normalization_rule_name=identity --add_dummy_prefix=false "
-      "--remove_extra_whitespaces=false --pad_id=0 --eos_id=1 --bos_id=2 --unk_id=3 "
-      "--num_threads=1 --minloglevel=2",
-      &sentences, &model);
+  // PaliGemma's settings, but for the size. Given as one text, they would be logged.
+  const std::unordered_map<std::string, std::string> settings{
+      {"model_type", "bpe"},
+      {"vocab_size", "2048"},
+      {"hard_vocab_limit", "false"},
+      {"byte_fallback", "true"},
+      {"normalization_rule_name", "identity"},
+      {"add_dummy_prefix", "false"},
+      {"remove_extra_whitespaces", "false"},
+      {"pad_id", "0"},
+      {"eos_id", "1"},
+      {"bos_id", "2"},
+      {"unk_id", "3"},
+      {"num_threads", "1"},
+      {"minloglevel", "2"}};
+  const auto status = sentencepiece::SentencePieceTrainer::Train(settings, &sentences, &model);
   if (!status.ok() || !tokenizer.processor_->LoadFromSerializedProto(model).ok())
     fail("no tokenizer can be trained on these prompts; give one as settings.tokenizer");
   return tokenizer;

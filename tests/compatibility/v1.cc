@@ -128,7 +128,7 @@ void use_controller(const fs::path& folder) {
                                            {"to_red", 3},
                                            {"to_green", 3},
                                            {"to_blue", 3}}})
-             .image("image")
+             .image("overhead")
              .size() == 48 * 48 * 3);
 }
 

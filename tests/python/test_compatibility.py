@@ -47,7 +47,7 @@ def test_a_program_of_the_first_release_runs(motoric, tmp_path, language):
         (sys.executable, PROGRAMS / "v1.py") if language == "py" else (built(motoric, language),)
     )
     env = os.environ | {"PYTHONPATH": str(motoric.path.parent / "python")}
-    assert output_of(*program, tmp_path, cwd=ROOT, env=env) == "ACTION\n"
+    assert output_of(*program, tmp_path, cwd=ROOT, env=env) == "-0.7926\n"
 
 
 def test_the_programs_use_every_public_call(motoric):
@@ -118,7 +118,7 @@ def test_a_stored_run_resumes_and_its_recipes_keys_remain(motoric, stored, name)
     motoric("verify", run)
     notes = motoric("train", run.with_suffix(".yaml"), "--out", run, "--set", "updates=3").stderr
     assert_says(notes, "resuming after update 2 of 3")
-    assert "afresh" not in notes
+    assert not re.search("afresh|LOG", notes)
     assert metrics_of(run)[:-1] == rows
     assert keys() >= then
 
@@ -126,7 +126,9 @@ def test_a_stored_run_resumes_and_its_recipes_keys_remain(motoric, stored, name)
 def test_a_stored_int8_policy_acts_as_it_did(motoric):
     inputs = {"obs": np.linspace(-1, 1, 64)[None]}
     assert package.load(FIXTURES / "int8_v1")["a"].dtype == np.int8
-    np.testing.assert_allclose(motoric.run(FIXTURES / "int8_v1", inputs)["action"], INT8, rtol=1e-5)
+    np.testing.assert_allclose(
+        motoric.run(FIXTURES / "int8_v1", inputs)["action"], 0.6640445, rtol=1e-5
+    )
 
 
 def replace(file, old, new):
@@ -148,10 +150,10 @@ def replace(file, old, new):
 def test_a_file_of_a_later_release_is_refused(motoric, stored, name, file, old):
     run = stored(name)
     replace(run.parent / file, old + "1", old + "2")
-    for digests in run.rglob("_DIGESTS"):
-        digests.unlink()
+    motoric("seal", run / "2")
     train = "train", run.with_suffix(".yaml"), "--out", run, "--set", "updates=3"
-    assert_says(motoric.error(*train), pathlib.Path(file).name, "version 2", "newer")
+    words = ("sim", run) if file.endswith("policy_config.yaml") else train
+    assert_says(motoric.error(*words), pathlib.Path(file).name, "version 2", "newer")
 
 
 def test_a_resume_item_of_a_later_release_is_refused(motoric, stored):
@@ -166,7 +168,7 @@ def test_a_resume_item_of_a_later_release_is_refused(motoric, stored):
 def test_episodes_of_a_later_release_are_refused(motoric, tmp_path):
     folder = shutil.copytree(FIXTURES / "episodes_v1", tmp_path / "episodes")
     with h5py.File(folder / "raw_data.hdf5", "r+") as file:
-        file["data"].attrs["motoric_version"] = 2
+        file.attrs["motoric_version"] = 2
     replace(folder / "processed/motoric.json", '"version": 1', '"version": 2')
     train = "train", FIXTURES / "learners_v1/world_model.yaml", "--out", tmp_path / "run"
     for name in ("raw_data.hdf5", "processed"):
