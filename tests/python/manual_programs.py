@@ -64,6 +64,13 @@ def build(language, source, library_folder, program):
     return program
 
 
+def check_within_source(block, build_folder):
+    folders = ROOT / "include", *(build_folder / "layers").iterdir()
+    command = *COMPILERS["cpp"], "-", "-fsyntax-only", "-Wall", *(f"-I{path}" for path in folders)
+    done = subprocess.run(command, input=located(block), capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def join_fragments(blocks):
     """One program, since the headers take most of the time. Its argument picks a fragment."""
     cases = "".join(

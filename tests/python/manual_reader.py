@@ -3,6 +3,7 @@
 sh              is typed, a command at a time. One that must fail says `# exits with 1`.
 text            is what the block before it printed, or some lines of that.
 python, c, cpp  is run.
+c++             is code for src/, and is compiled with its headers.
 yaml            is saved, if its first line is `# NAME.yaml`; else it is tried in a training run.
 """
 
@@ -20,7 +21,7 @@ import numpy as np
 import yaml
 from manual_budgets import shortened
 from manual_pages import PAGES, ROOT
-from manual_programs import build, is_program, located
+from manual_programs import check_within_source, build, is_program, located
 
 from reference.judges import python_of
 
@@ -69,6 +70,8 @@ class Reader(contextlib.ExitStack):
             self.run_python(block)
         elif block.language in ("c", "cpp"):
             self.run_program(block)
+        elif block.language == "c++":
+            check_within_source(block, self.motoric.parent)
         elif block.language == "yaml":
             self.load_yaml(block)
         else:
