@@ -128,7 +128,7 @@ void Recorder::add_targets(std::span<const JointTarget> targets) noexcept {
 
 void Recorder::add_status(const ControlStatus& status) noexcept {
   enqueue(status_topic, [&](CdrWriter& out) {
-    out(describe(status.mode), name_of(status.fault), status.culprit, status.is_holding,
+    out(name_of(status.mode), name_of(status.fault), status.culprit, status.is_holding,
         status.is_position_limited, status.is_rate_limited, status.missed_steps, status.policy,
         dropped_, static_cast<std::uint32_t>(status.unfamiliar.size()));
     for (const char* name : status.unfamiliar) out(name);

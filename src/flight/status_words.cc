@@ -2,7 +2,9 @@
 
 namespace motoric {
 
-const char* describe(Mode mode) noexcept {
+const char* describe(Mode mode) noexcept { return flight::name_of(mode); }
+
+const char* flight::name_of(Mode mode) noexcept {
   switch (mode) {
     case Mode::damping: return "damping";
     case Mode::ramping: return "ramping";

@@ -60,6 +60,8 @@ struct Pipeline::Loaded {
                   CompiledPolicy::compile(model, model.entry("encode")),
                   CompiledPolicy::compile(model, model.entry("denoise"))};
     loaded.sources.push_back(loaded.surroundings.statistics_file);
+    if (const auto& tokenizer = loaded.surroundings.tokenizer)
+      loaded.sources.push_back(tokenizer->file());
     if (correction != nullptr) loaded.correct = CompiledPolicy::compile(model, *correction);
     if (loaded.surroundings.guides)
       loaded.guide = CompiledPolicy::compile(model, model.entry("denoise_guided"));

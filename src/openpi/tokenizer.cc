@@ -91,6 +91,7 @@ Tokenizer Tokenizer::trained_on(const std::vector<std::string>& prompts) {
 std::string Tokenizer::bytes() const { return processor_->serialized_model_proto(); }
 
 Tokenizer::Tokenizer(const std::filesystem::path& file) : Tokenizer() {
+  file_ = file;
   const std::string bytes = read_file(file, max_tokenizer_bytes);
   if (!processor_->LoadFromSerializedProto(bytes).ok() || processor_->bos_id() < 0) {
     fail(

@@ -23,6 +23,8 @@ class Tokenizer {
   static Tokenizer trained_on(const std::vector<std::string>& prompts);
 
   std::size_t vocabulary_size() const;
+  /// Empty if it was trained here.
+  const std::filesystem::path& file() const { return file_; }
   /// As a file holds it.
   std::string bytes() const;
 
@@ -34,6 +36,7 @@ class Tokenizer {
   Tokenizer();
 
   std::shared_ptr<sentencepiece::SentencePieceProcessor> processor_;
+  std::filesystem::path file_;
 };
 
 }  // namespace motoric::openpi

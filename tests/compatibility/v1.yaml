@@ -72,6 +72,11 @@ policies:
     settings: [weights, precision, instruction_set]
     entries:
       act: [obs, image, token, is_there, hidden, noise, action, next_hidden]
+# The arguments of `serve`, and the keys of its first message.
+servers:
+  examples/cartpole/policy: [motoric/version, fingerprint, family, entry, inputs, outputs]
+  examples/foresight/policy --set=robot=generic --set=rtc=true --set=tokenizer=none --set=default_prompt=go:
+    [motoric/version, fingerprint, family, robot, action_horizon, action_size, has_correction, has_rtc, max_delay]
 robot keys: [version, control_period, joints, action, command, gait, observation, observation_history,
   critic_observation, noise_level, fall, success, reward, reward_floor, feet, prompt, expert, schedule,
   when_dry, rest, safety, scene, physics_step, keyframe, base, camera, episode_steps, delay, push, reset,

@@ -21,7 +21,7 @@ import numpy as np
 import yaml
 from manual_budgets import shortened
 from manual_pages import PAGES, ROOT
-from manual_programs import check_within_source, build, is_program, located
+from manual_programs import build, check_within_source, is_program, located
 
 from reference.judges import python_of
 

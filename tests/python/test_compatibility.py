@@ -16,6 +16,7 @@ from judge import assert_says
 from training import metrics_of
 
 import motoric as package
+from reference.protocol import serving
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 PROGRAMS, FIXTURES = ROOT / "tests/compatibility", ROOT / "tests/fixtures"
@@ -83,7 +84,29 @@ def test_a_policy_keeps_its_entries_and_settings(motoric, path):
     assert set(pinned["settings"]) <= set(report["settings"])
     for name, ports in pinned["entries"].items():
         entry = report["entries"][name]
-        assert set(ports) <= {*entry.get("inputs", ports), *entry.get("outputs", ())}, name
+        assert set(ports) <= {*entry["inputs"], *entry["outputs"]}, name
+        required = {key for key, port in entry["inputs"].items() if port["role"] == "data"}
+        assert required <= set(ports), name
+
+
+@pytest.mark.parametrize("arguments", NAMES["servers"])
+def test_a_server_keeps_its_first_message(motoric, arguments):
+    with serving(motoric.path, *arguments.split(), cwd=ROOT) as server, server.connect() as client:
+        assert set(NAMES["servers"][arguments]) <= set(client.metadata)
+
+
+def test_reports_keep_their_keys(motoric, tmp_path):
+    for folder in ("examples", "tests"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    np.savez(tmp_path / "in.npz", obs=np.ones((1, 5)))
+    for command, keys in yaml.safe_load((PROGRAMS / "v1_reports.yaml").read_text()).items():
+        report = motoric.json(*command.split(), cwd=tmp_path)
+        for key in keys:
+            node = report
+            for step in key.split("/"):
+                node = node[0] if isinstance(node, list) else node
+                assert step in node, f"{command}: {key}"
+                node = node[step]
 
 
 def test_a_robot_file_keeps_its_keys_and_terms(motoric, examples):

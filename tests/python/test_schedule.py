@@ -257,15 +257,20 @@ def test_a_policy_with_no_chunks_has_no_schedule(motoric, examples):
     assert_says(motoric.error(*flags, "clock=wall"), "give the key 'schedule'")
 
 
-def test_the_servers_fingerprint_follows_the_statistics(motoric, tmp_path):
+def test_the_servers_fingerprint_follows_the_statistics_and_the_tokenizer(motoric, tmp_path):
     def fingerprint():
-        with serving(motoric.path, folder) as server, server.connect() as client:
+        with (
+            serving(motoric.path, folder, "--set", f"tokenizer={tokenizer}") as server,
+            server.connect() as client,
+        ):
             return client.metadata["fingerprint"]
 
     folder = shutil.copytree(EXAMPLE, tmp_path / "policy")
-    (folder / "params/_DIGESTS").unlink()
+    tokenizer = pathlib.Path(shutil.copy(folder / "tokenizer.model", tmp_path))
+    first = fingerprint()
+    assert fingerprint() == first
+    tokenizer.touch()
     before = fingerprint()
-    assert fingerprint() == before
-    with (folder / "assets/robot/norm_stats.json").open("a") as file:
-        file.write(" ")
+    assert before != first
+    (folder / "assets/robot/norm_stats.json").touch()
     assert fingerprint() != before
