@@ -4,7 +4,6 @@
 import argparse
 import csv
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any

@@ -8,7 +8,6 @@ import argparse
 import functools
 import json
 import runpy
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any

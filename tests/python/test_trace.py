@@ -212,7 +212,7 @@ def test_a_graph_file_as_an_editor_saves_it_opens_and_a_newer_one_says_so(folder
     (tmp_path / GRAPH).write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert_close(package.open(tmp_path / "1").run(obs=OBS), linear(weights(), OBS))
     (tmp_path / GRAPH).write_text(text.replace('"version": 1', '"version": 2'))
-    with pytest.raises(package.Error, match="version 2.*newer"):
+    with pytest.raises(package.Error, match=r"version 2.*newer"):
         package.open(tmp_path / "1")
 
 
