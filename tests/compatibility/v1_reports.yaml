@@ -14,7 +14,7 @@ sim examples/quadruped/policy --steps 5 --set precision=int8: [float32/mean_retu
 sim examples/quadruped/policy --steps 50 --set safety.velocity=0.1: [faults/fault, faults/culprit, faults/episodes]
 sim examples/foresight/policy --steps 5 --set schedule=naive: [success_rate, schedule/delay, schedule/stops]
 replay a.mcap examples/quadruped/policy: [compared, differing, max_abs, first_difference, lost, unchecked, finished]
-convert examples/cartpole/policy narrow --cast float16: [path, leaves, bytes, side_files]
+convert examples/cartpole/policy narrow --cast bfloat16: [path, leaves, bytes, side_files]
 seal narrow: [changes]
 verify narrow: [ok, proof, path, digest, arrays, bytes, damage, non_finite, other_items]
 diff narrow narrow: [equal, a, b, equal_leaves, unmatched_empty_nodes, differences]
