@@ -69,13 +69,13 @@ sanitize: ## Run the C++ tests under the address, undefined-behaviour and thread
 	$(CTEST) build/tsan --label-regex threaded
 
 coverage: ## Run all the tests with counters, and list the lines of src/ that they miss
-	@tools/setup.sh build test mpi coverage
+	@tools/setup.sh build test mpi
 	@$(call configure,coverage)
 	ninja -C build/coverage -j$(JOBS)
 	@find build/coverage -name '*.gcda' -delete
 	$(CTEST) build/coverage
 	MOTORIC=build/coverage/motoric $(PYTEST) -o 'pythonpath=build/coverage/python tests benchmarks'
-	gcovr -j $(JOBS) --filter src/ --fail-under-line 90 build/coverage
+	$(JUDGES) tools/missed_lines.py --least 90 build/coverage
 
 bench-tools:
 	@tools/setup.sh build test bench

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each job named: core, build, test, lint, sanitize, coverage, bench, mpi,
+# Installs what is missing for each job named: core, build, test, lint, sanitize, bench, mpi,
 # brax, jax2onnx, photos, package, consumers or aarch64.
 #
 # System packages come from apt. MuJoCo, the muscle body and the Python environments go to
@@ -102,7 +102,6 @@ for job; do
       ;;
     lint) install_packages clang-19 clang-tidy-19 clang-format-19 ;;
     sanitize) install_packages clang-19 libclang-rt-19-dev llvm-19 ;;
-    coverage) install_packages gcovr ;;
     bench) install_packages time ;;
     mpi) have mpicxx || install_packages libopenmpi-dev openmpi-bin ;;
     brax)

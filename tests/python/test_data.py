@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import resource
 import shutil
 import signal
@@ -381,7 +382,9 @@ def test_a_full_disk_is_an_error_that_leaves_nothing(probe, tmp_path):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 
-    assert "cannot be written (File too large)" in probe(raw, status=1, preexec_fn=limit)
+    # The limit would also cut short, and so spoil, the counters of `make coverage`.
+    env = os.environ | {"GCOV_PREFIX": str(tmp_path / "counters")}
+    assert "cannot be written (File too large)" in probe(raw, status=1, preexec_fn=limit, env=env)
     assert not list(tmp_path.glob("work/*"))
 
 

@@ -107,6 +107,10 @@ def started(*command: object, **options: Any) -> Iterator[Server]:
                 text += line
             yield Server(p, json.loads(text)["port"], log)
         finally:
+            # A process that is killed writes no counters for `make coverage`.
+            p.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                p.wait(2)
             p.kill()
 
 
