@@ -302,11 +302,15 @@ TEST_P(Kernels, LargeProductsAreRightAndTheSameForAnyBatchAndTeam) {
   Team team(3);
   for (const auto& [rows, depth, columns] :
        {std::array<std::size_t, 3>{7, 1601, 67}, {301, 23, 19}, {2, 131, 331}}) {
-    const ProductCase product(isa, rows, depth, columns, random);
-    const std::vector<float> all = product.run(rows, Team::solo());
-    EXPECT_TRUE(are_close(all, product.expected, 1e-5));  // rounding grows as √depth
-    EXPECT_EQ(product.run(rows, team), all);
-    EXPECT_EQ(product.run(1, team), std::vector(all.begin(), all.begin() + columns + 2));
+    // A deep product goes in blocks, of which only one may add the addend.
+    for (bool had_addend = false; !had_addend;) {
+      const ProductCase product(isa, rows, depth, columns, random);
+      const std::vector<float> all = product.run(rows, Team::solo());
+      EXPECT_TRUE(are_close(all, product.expected, 1e-5));  // rounding grows as √depth
+      EXPECT_EQ(product.run(rows, team), all);
+      EXPECT_EQ(product.run(1, team), std::vector(all.begin(), all.begin() + columns + 2));
+      had_addend = !product.addend.empty();
+    }
   }
 }
 
